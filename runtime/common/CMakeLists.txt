@@ -1,0 +1,12 @@
+# Settings for all code that ends up inside users' programs.
+add_library(runtime_settings INTERFACE)
+target_include_directories(runtime_settings INTERFACE
+    ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(runtime_settings INTERFACE _GNU_SOURCE)
+target_compile_options(runtime_settings INTERFACE
+    -fPIC -fvisibility=hidden -fno-plt -fno-lto -fno-sanitize=all -fno-stack-protector
+    -U_FORTIFY_SOURCE -ffunction-sections -fdata-sections)
+
+# Every runtime archive holds these objects; a program with two runtimes takes each one once.
+add_library(runtime_common OBJECT build_id.c files.c options.c signals.c text.c)
+target_link_libraries(runtime_common PUBLIC runtime_settings)

@@ -1,0 +1,22 @@
+/* The GNU build ids of loaded modules, read from their note segments. No system calls. */
+#ifndef PROFMILL_RUNTIME_BUILD_ID_H
+#define PROFMILL_RUNTIME_BUILD_ID_H
+
+#include <elf.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Points into the module. The size is 0 if the module has no id. */
+struct pmrt_build_id {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* The arguments are dl_iterate_phdr's dlpi_addr, dlpi_phdr and dlpi_phnum. */
+struct pmrt_build_id pmrt_find_build_id(uintptr_t load_bias, const Elf64_Phdr *segments,
+                                        size_t segment_count);
+
+/* The id of the program or library that this copy of the runtime is linked into. */
+struct pmrt_build_id pmrt_own_build_id(void);
+
+#endif

@@ -1,0 +1,67 @@
+/*
+ * The runtimes' layer over the operating system: files and memory.
+ *
+ * Calls go straight to the kernel. So they are no cancellation points, interceptors (a sanitizer's,
+ * or the heap runtime's own) never see them, and the archives link with any age of glibc.
+ * A function that returns `int` gives a negated errno value on failure, and may change errno: put
+ * a shield around the work.
+ */
+#ifndef PROFMILL_RUNTIME_FILES_H
+#define PROFMILL_RUNTIME_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+/*
+ * Hides a stretch of the runtime's work from the program. Meanwhile no signal handler runs on this
+ * thread. Afterwards errno is as it was, and a SIGXFSZ or SIGPIPE that the work raised is dropped.
+ * Shields nest.
+ */
+struct pmrt_shield {
+    uint64_t blocked_before;
+    int errno_before;
+};
+
+struct pmrt_shield pmrt_raise_shield(void);
+void pmrt_lower_shield(struct pmrt_shield shield);
+
+/* Zeroed pages that cost nothing until touched, or NULL. */
+void *pmrt_allocate(size_t size);
+/* A shared mapping of part of a file, or NULL with errno set. */
+void *pmrt_map(int fd, uint64_t offset, size_t size, bool writable);
+/* Undoes either of the two. Accepts NULL. */
+void pmrt_release(const void *pages, size_t size);
+
+/* Stores `path` in `absolute`, behind the working directory if it is relative. */
+int pmrt_absolute_path(const char *path, char *absolute, size_t capacity);
+
+/* Creates the folders that lead to `path`, which is changed meanwhile and then restored. */
+int pmrt_make_parents(char *path, unsigned mode);
+
+/* Returns a close-on-exec descriptor. With O_CREAT it also creates missing folders. */
+int pmrt_open(const char *path, int flags);
+/* The permissions of those folders: 0755 at first. */
+extern unsigned pmrt_folder_mode;
+
+int pmrt_close(int fd);
+int pmrt_stat(int fd, struct stat *status);
+int pmrt_truncate(int fd, uint64_t size);
+int pmrt_rename(const char *from, const char *to);
+int pmrt_unlink(const char *path);
+
+/* These transfer all `size` bytes, or fail. A file that ends too soon gives -ENODATA. */
+int pmrt_write(int fd, const void *bytes, size_t size);
+int pmrt_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+int pmrt_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+
+/*
+ * Waits for the sole right to write a file. The lock belongs to the open file, so it also keeps
+ * out other threads and libraries of this process, and it conflicts with the lock of LLVM's
+ * runtime.
+ */
+int pmrt_lock(int fd);
+void pmrt_unlock(int fd);
+
+#endif

@@ -1,0 +1,128 @@
+/*
+ * Our handler stands in for the default action of the signals that end a program.
+ *
+ * Every instrumented library has a private copy of this file, yet a signal has one handler. So the
+ * hooks of all copies form a ring. A copy finds the ring through the installed handler, which it
+ * knows by an unlikely signal mask, and asks by calling it with signal 0.
+ */
+#include "common/signals.h"
+
+#include "common/files.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    ASK_FOR_RING = 0,
+    MARK_FIRST = 53, /* the two real-time signals that our handler leaves unblocked */
+    MARK_SECOND = 59,
+    SIGNAL_STACK_SIZE = 256 * 1024,
+};
+
+static const int fatal_signals[] = {SIGHUP, SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
+                                    SIGFPE, SIGSEGV, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU};
+#define FATAL_SIGNAL_COUNT (sizeof fatal_signals / sizeof *fatal_signals)
+
+static struct pmrt_signal_hook *own_hook;
+
+static void die_by(int number, siginfo_t *info)
+{
+    const uint64_t default_action[4] = {0};
+    syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    /* Delivered when the handler returns, so that a core dump shows the original place. */
+    const long thread = syscall(SYS_gettid);
+    if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, number, info) != 0)
+        syscall(SYS_tgkill, getpid(), thread, number);
+}
+
+static void handle_signal(int number, siginfo_t *info, void *context)
+{
+    if (number == ASK_FOR_RING) {
+        *(struct pmrt_signal_hook **)context = own_hook;
+        return;
+    }
+    const struct pmrt_shield shield = pmrt_raise_shield();
+    for (struct pmrt_signal_hook *hook = own_hook; hook;) {
+        hook->write();
+        hook = hook->next == own_hook ? NULL : hook->next;
+    }
+    pmrt_lower_shield(shield);
+    die_by(number, info);
+}
+
+static struct sigaction action_of(int number)
+{
+    struct sigaction action = {0};
+    sigaction(number, NULL, &action);
+    return action;
+}
+
+static bool is_ours(const struct sigaction *action)
+{
+    const sigset_t *mask = &action->sa_mask;
+    return (action->sa_flags & SA_SIGINFO) && sigismember(mask, MARK_FIRST + 1) &&
+           !sigismember(mask, MARK_FIRST) && !sigismember(mask, MARK_SECOND);
+}
+
+static void install(int number, const struct pmrt_signal_hook *hook)
+{
+    struct sigaction action = {.sa_sigaction = hook->handler, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    sigdelset(&action.sa_mask, MARK_FIRST);
+    sigdelset(&action.sa_mask, MARK_SECOND);
+    sigaction(number, &action, NULL);
+}
+
+/* Without a stack of its own, the handler could not run after a stack overflow. */
+static void provide_signal_stack(void)
+{
+    stack_t stack = {0};
+    if (sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE))
+        return;
+    stack = (stack_t){.ss_sp = pmrt_allocate(SIGNAL_STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE};
+    if (stack.ss_sp)
+        sigaltstack(&stack, NULL);
+}
+
+void pmrt_watch_signals(struct pmrt_signal_hook *hook)
+{
+    const struct pmrt_shield shield = pmrt_raise_shield();
+    struct pmrt_signal_hook *ring = own_hook;
+    hook->handler = handle_signal;
+    for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++) {
+        const struct sigaction action = action_of(fatal_signals[i]);
+        if (action.sa_handler == SIG_DFL)
+            install(fatal_signals[i], hook);
+        else if (!ring && is_ours(&action))
+            action.sa_sigaction(ASK_FOR_RING, NULL, (void *)&ring);
+    }
+    hook->next = ring ? ring->next : hook;
+    if (ring)
+        ring->next = hook;
+    own_hook = hook;
+    provide_signal_stack();
+    pmrt_lower_shield(shield);
+}
+
+void pmrt_unwatch_signals(struct pmrt_signal_hook *hook)
+{
+    if (!hook->next)
+        return;
+    const struct pmrt_shield shield = pmrt_raise_shield();
+    struct pmrt_signal_hook *heir = hook;
+    while (heir->next != hook)
+        heir = heir->next;
+    heir->next = hook->next;
+    hook->next = NULL;
+    if (own_hook == hook)
+        own_hook = heir == hook ? NULL : heir;
+    for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++) {
+        if (action_of(fatal_signals[i]).sa_sigaction != handle_signal)
+            continue;
+        if (heir == hook)
+            signal(fatal_signals[i], SIG_DFL);
+        else
+            install(fatal_signals[i], heir);
+    }
+    pmrt_lower_shield(shield);
+}

@@ -1,0 +1,29 @@
+/* Writing a profile when a signal is about to end the program. */
+#ifndef PROFMILL_RUNTIME_SIGNALS_H
+#define PROFMILL_RUNTIME_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Static storage for one runtime's hook. Set `write` and leave the rest zero. */
+struct pmrt_signal_hook {
+    /*
+     * Runs in a signal handler on any thread, with all signals blocked and perhaps only 4 KiB of
+     * stack. It must not call malloc, nor wait forever for a lock that this thread may hold.
+     */
+    void (*write)(void);
+    void (*handler)(int, siginfo_t *, void *);
+    struct pmrt_signal_hook *next;
+};
+
+/*
+ * From now on, a signal whose default action ends the program first calls the hooks of all runtimes
+ * in all modules, and then ends the program as it would have. A signal that the program handles or
+ * ignores stays the program's. Call it at start-up, if the write_on_signal option is set.
+ */
+void pmrt_watch_signals(struct pmrt_signal_hook *hook);
+
+/* Call this before the hook's module is unloaded. It does nothing if the hook is not in use. */
+void pmrt_unwatch_signals(struct pmrt_signal_hook *hook);
+
+#endif

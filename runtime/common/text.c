@@ -1,0 +1,55 @@
+/* Bounded strings and one-line messages. */
+#include "common/text.h"
+
+#include "common/files.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    MESSAGE_CAPACITY = 1024
+};
+
+struct pmrt_text pmrt_text_in(char *buffer, size_t capacity)
+{
+    buffer[0] = '\0';
+    return (struct pmrt_text){.data = buffer, .capacity = capacity};
+}
+
+void pmrt_vappend(struct pmrt_text *text, const char *format, va_list arguments)
+{
+    const size_t room = text->capacity - text->length;
+    const int wanted = vsnprintf(text->data + text->length, room, format, arguments);
+    if (wanted >= 0 && (size_t)wanted < room) {
+        text->length += (size_t)wanted;
+        return;
+    }
+    text->length = text->capacity - 1;
+    text->data[text->length] = '\0';
+    text->overflowed = true;
+}
+
+void pmrt_append(struct pmrt_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    pmrt_vappend(text, format, arguments);
+    va_end(arguments);
+}
+
+void pmrt_message(const char *prefix, const char *format, ...)
+{
+    const struct pmrt_shield shield = pmrt_raise_shield();
+    char buffer[MESSAGE_CAPACITY];
+    struct pmrt_text line = pmrt_text_in(buffer, sizeof buffer);
+    pmrt_append(&line, "%s: ", prefix);
+
+    va_list arguments;
+    va_start(arguments, format);
+    pmrt_vappend(&line, format, arguments);
+    va_end(arguments);
+
+    buffer[line.length] = '\n';
+    pmrt_write(STDERR_FILENO, buffer, line.length + 1);
+    pmrt_lower_shield(shield);
+}

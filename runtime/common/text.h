@@ -1,0 +1,30 @@
+/*
+ * Text and messages for the runtimes. Nothing here calls malloc or touches a stdio stream, so it
+ * can run inside an allocator or a signal handler.
+ */
+#ifndef PROFMILL_RUNTIME_TEXT_H
+#define PROFMILL_RUNTIME_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A string that grows inside the caller's buffer. It always ends in a NUL. */
+struct pmrt_text {
+    char *data;
+    size_t capacity;
+    size_t length;
+    bool overflowed; /* some appended text did not fit */
+};
+
+struct pmrt_text pmrt_text_in(char *buffer, size_t capacity);
+void pmrt_append(struct pmrt_text *text, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void pmrt_vappend(struct pmrt_text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+/* Prints "PREFIX: MESSAGE\n" to standard error in one write, and leaves errno alone. */
+void pmrt_message(const char *prefix, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif
