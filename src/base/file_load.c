@@ -1,0 +1,78 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Below this size, copying is cheaper than setting up and tearing down a mapping. */
+enum {
+    SMALLEST_MAPPED_FILE = 256 * 1024
+};
+
+static void unload(struct file *file)
+{
+    if (file->mapped)
+        munmap((void *)file->contents.data, file->contents.size);
+    file->mapped = false;
+    file->copy.size = 0;
+    file->contents = buffer_contents(&file->copy);
+}
+
+static struct error *map_all(struct file *file, int descriptor, size_t size, const char *path)
+{
+    const void *const data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    if (data == MAP_FAILED)
+        return error_system(errno, "%s", path);
+    file->contents = (struct span){data, size};
+    file->mapped = true;
+    return NULL;
+}
+
+static struct error *read_all(struct file *file, int descriptor, size_t expected, const char *path)
+{
+    struct buffer *const copy = &file->copy;
+    for (size_t more = expected;; more = 1) {
+        TRY_ALLOC(buffer_reserve(copy, more));
+        const ssize_t got = read(descriptor, copy->data + copy->size, copy->capacity - copy->size);
+        if (got == 0)
+            break;
+        if (got > 0)
+            copy->size += (size_t)got;
+        else if (errno != EINTR)
+            return error_system(errno, "%s", path);
+    }
+    file->contents = buffer_contents(copy);
+    return NULL;
+}
+
+struct error *file_load_descriptor(struct file *file, int descriptor, const char *path)
+{
+    unload(file);
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return error_system(errno, "%s", path);
+    const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    return size >= SMALLEST_MAPPED_FILE ? map_all(file, descriptor, size, path)
+                                        : read_all(file, descriptor, size, path);
+}
+
+struct error *file_load(struct file *file, const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return file_load_descriptor(file, STDIN_FILENO, "standard input");
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_system(errno, "%s", path);
+    struct error *const error = file_load_descriptor(file, descriptor, path);
+    close(descriptor);
+    return error;
+}
+
+void file_destroy(struct file *file)
+{
+    unload(file);
+    buffer_destroy(&file->copy);
+    *file = (struct file){0};
+}

@@ -1,0 +1,117 @@
+/* Atomic output: the contents go to a hidden file beside the target, which then takes its name. */
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The helpers here return 0 or an errno value. */
+static int write_all(int descriptor, struct span contents)
+{
+    while (contents.size) {
+        const ssize_t written = write(descriptor, contents.data, contents.size);
+        if (written >= 0)
+            contents = span_from(contents, (size_t)written);
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
+static int write_and_close(int descriptor, struct span contents)
+{
+    const int failure = write_all(descriptor, contents);
+    return close(descriptor) != 0 && !failure ? errno : failure;
+}
+
+static int write_in_place(const char *path, struct span contents)
+{
+    const int descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    return descriptor < 0 ? errno : write_and_close(descriptor, contents);
+}
+
+static int folder_length(const char *path)
+{
+    const char *const slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* `old` describes the file that is replaced, if there is one. */
+static int write_and_rename(const char *path, const struct stat *old, struct span contents)
+{
+    uint64_t unique;
+    if (getrandom(&unique, sizeof(unique), 0) < 0)
+        return errno;
+    char temporary[PATH_MAX + 32];
+    snprintf(temporary, sizeof(temporary), "%.*s.profmill-%016" PRIx64, folder_length(path), path,
+             unique);
+    const int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return errno;
+    if (old)
+        fchmod(descriptor, old->st_mode & 0777); /* some file systems have no modes */
+    int failure = write_and_close(descriptor, contents);
+    if (!failure && rename(temporary, path) != 0)
+        failure = errno;
+    if (failure)
+        unlink(temporary);
+    return failure;
+}
+
+/* A symbolic link stays one, even if it dangles: it is its target that gets replaced. */
+static int follow_links(char path[static PATH_MAX])
+{
+    for (int depth = 0; depth < 40; depth++) {
+        char target[PATH_MAX];
+        const ssize_t length = readlink(path, target, sizeof(target));
+        if (length <= 0)
+            return 0;
+        const ssize_t kept = target[0] == '/' ? 0 : folder_length(path);
+        if (kept + length >= PATH_MAX)
+            return ENAMETOOLONG;
+        memcpy(path + kept, target, (size_t)length);
+        path[kept + length] = '\0';
+    }
+    return ELOOP;
+}
+
+static bool is_standard_output(const struct stat *file)
+{
+    struct stat output;
+    return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file->st_dev &&
+           output.st_ino == file->st_ino;
+}
+
+static int replace(const char *path, struct span contents)
+{
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (strcmp(path, "-") == 0 || (exists && is_standard_output(&old)))
+        return write_all(STDOUT_FILENO, contents);
+    if (exists && !S_ISREG(old.st_mode))
+        return write_in_place(path, contents);
+    char target[PATH_MAX];
+    if (snprintf(target, sizeof(target), "%s", path) >= PATH_MAX)
+        return ENAMETOOLONG;
+    const int failure = follow_links(target);
+    return failure ? failure : write_and_rename(target, exists ? &old : NULL, contents);
+}
+
+struct error *file_replace(const char *path, struct span contents)
+{
+    const int failure = replace(path, contents);
+    if (!failure)
+        return NULL;
+    return error_system(failure, "cannot write %s", strcmp(path, "-") ? path : "standard output");
+}
+
+struct error *file_replace_with_buffer(const char *path, const struct buffer *buffer)
+{
+    TRY(buffer_check(buffer));
+    return file_replace(path, buffer_contents(buffer));
+}

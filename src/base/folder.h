@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+bool is_folder(const char *path);
+
+/* `path` is valid only during the call. */
+typedef struct error *file_visitor(void *context, const char *path);
+
+/*
+ * Visits every regular file in and below `folder`, in the order of their names, and stops at the
+ * first error. It follows symbolic links, except round in a circle.
+ */
+MUST_CHECK struct error *folder_walk(const char *folder, file_visitor *visit, void *context);
