@@ -1,0 +1,25 @@
+/* A set of names, found by their MD5. It borrows the names. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/span.h"
+#include "base/vector.h"
+
+struct symbol {
+    struct span name;
+    uint64_t md5;
+};
+
+struct symbols {
+    VECTOR(struct symbol) list;
+    struct map by_md5;
+};
+
+/* Does nothing if the MD5 is in the set already. */
+MUST_CHECK struct error *symbols_add(struct symbols *symbols, struct symbol symbol);
+
+/* NULL if there is none. */
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t md5);
+
+void symbols_destroy(struct symbols *symbols);

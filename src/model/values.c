@@ -1,0 +1,116 @@
+#include "model/values.h"
+
+#include <stdlib.h>
+
+static int compare_by_value(const void *left, const void *right)
+{
+    const struct value_count *const a = left, *const b = right;
+    return a->value != b->value ? COMPARE(a->value, b->value) : COMPARE(b->count, a->count);
+}
+
+static int compare_by_count(const void *left, const void *right)
+{
+    const struct value_count *const a = left, *const b = right;
+    return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->value, b->value);
+}
+
+/* Nearly all sites have a handful of values, for which qsort() is mostly overhead. */
+static inline void sort(const struct value_site *site, int (*compare)(const void *, const void *))
+{
+    struct value_count *const items = site->items;
+    if (site->count > 24) {
+        qsort(items, site->count, sizeof(*items), compare);
+        return;
+    }
+    for (uint32_t next = 1; next < site->count; next++) {
+        const struct value_count item = items[next];
+        uint32_t i = next;
+        for (; i > 0 && compare(&items[i - 1], &item) > 0; i--)
+            items[i] = items[i - 1];
+        items[i] = item;
+    }
+}
+
+void value_site_sort_by_value(const struct value_site *site)
+{
+    sort(site, compare_by_value);
+}
+
+void value_site_sort_by_count(const struct value_site *site)
+{
+    sort(site, compare_by_count);
+}
+
+/* Adds the values that `sum` has already, and returns how many others there are. */
+static uint32_t add_known(const struct value_site *sum, const struct value_site *addend,
+                          uint64_t weight, bool *saturated)
+{
+    uint32_t unknown = 0;
+    for (uint32_t i = 0, j = 0; j < addend->count; j++) {
+        const struct value_count item = addend->items[j];
+        while (i < sum->count && sum->items[i].value < item.value)
+            i++;
+        if (i == sum->count || sum->items[i].value != item.value) {
+            unknown++;
+            continue;
+        }
+        sum->items[i].count =
+            count_add(sum->items[i].count, item.count, weight, UINT64_MAX, saturated);
+        i++;
+    }
+    return unknown;
+}
+
+static struct error *make_room(struct value_site *site, uint64_t wanted, struct arena *arena)
+{
+    if (wanted <= site->capacity)
+        return NULL;
+    const uint64_t capacity = MAX(wanted, 2 * (uint64_t)site->capacity);
+    TRY_ALLOC(capacity <= UINT32_MAX);
+    struct value_count *const items = arena_alloc(arena, capacity * sizeof(*items));
+    TRY_ALLOC(items);
+    if (site->count)
+        memcpy(items, site->items, site->count * sizeof(*items));
+    site->items = items;
+    site->capacity = (uint32_t)capacity;
+    return NULL;
+}
+
+/* Moves the old values up by `unknown` places, then merges them back down with the new ones. */
+static void insert_unknown(struct value_site *sum, const struct value_site *addend,
+                           uint32_t unknown, uint64_t weight, bool *saturated)
+{
+    struct value_count *out = sum->items;
+    const struct value_count *old = memmove(out + unknown, out, sum->count * sizeof(*out));
+    const struct value_count *const end = old + sum->count;
+    for (uint32_t j = 0; j < addend->count; j++) {
+        const struct value_count item = addend->items[j];
+        while (old < end && old->value < item.value)
+            *out++ = *old++;
+        if (old < end && old->value == item.value)
+            *out++ = *old++;
+        else
+            *out++ = (struct value_count){item.value,
+                                          count_add(0, item.count, weight, UINT64_MAX, saturated)};
+    }
+    sum->count += unknown;
+}
+
+struct error *value_site_add(struct value_site *sum, const struct value_site *addend,
+                             uint64_t weight, struct arena *arena, bool *saturated)
+{
+    const uint32_t unknown = add_known(sum, addend, weight, saturated);
+    if (unknown) {
+        TRY(make_room(sum, (uint64_t)sum->count + unknown, arena));
+        insert_unknown(sum, addend, unknown, weight, saturated);
+    }
+    return NULL;
+}
+
+uint64_t value_site_total(const struct value_site *site)
+{
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < site->count; i++)
+        total = saturating_add(total, site->items[i].count);
+    return total;
+}
