@@ -1,0 +1,5 @@
+/* The subcommands, one file each. argv[0] is the subcommand's name; each returns an exit status. */
+#pragma once
+
+int merge_command(int argc, char **argv);
+int show_command(int argc, char **argv);

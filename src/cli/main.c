@@ -1,0 +1,53 @@
+/* Picks the subcommand. Under the name llvm-profdata the program is the same. */
+#include "base/number.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/help.h"
+
+#include <stdio.h>
+
+struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+};
+
+static const struct command commands[] = {
+    {"merge", merge_command, "Add profiles up into one that a compiler or llvm-cov can use"},
+    {"show", show_command, "Print what a profile holds"},
+};
+
+static void print_commands(FILE *stream)
+{
+    fputs("Usage: profmill COMMAND [OPTIONS] ...\n\n"
+          "Works with the profiles of programs built by clang or rustc.\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'profmill COMMAND --help' explains a command.\n", stream);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+    const struct span name = span_of(argv[0] + strspn(argv[0], "-"));
+    if (is_help_option(name))
+        print_commands(stdout);
+    else if (span_equal(name, SPAN("version")))
+        print_version();
+    else
+        return console_finish(error_note(error_new(ERROR_USAGE, "unknown command '%s'", argv[0]),
+                                         "'profmill --help' lists the commands"));
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_commands(stderr);
+        return EXIT_FAILURE;
+    }
+    return run_command(argc - 1, argv + 1);
+}
