@@ -1,0 +1,45 @@
+# Shortcuts around CMake. Each installs the packages that it needs.
+JOBS ?= $(shell nproc)
+COMMA = ,
+
+# $(call build,NAME,CMAKE OPTIONS) makes build/NAME.
+define build
+	cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2)
+	cmake --build build/$(1) -j $(JOBS)
+endef
+CHECKED = -DPROFMILL_TESTS=ON -DPROFMILL_WERROR=ON
+SANITIZED = $(CHECKED) -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
+CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
+
+.PHONY: all demo test test-sanitized lint bench clean
+
+all:
+	scripts/install-packages
+	$(call build,release)
+
+demo: all
+	scripts/install-packages demo
+	examples/pgo-demo/run build/release/bin/profmill build/demo
+
+test:
+	scripts/install-packages test
+	$(call build,release,$(CHECKED))
+	cd build/release && $(CTEST)
+
+# The runtimes live in programs of their own, which the tool's sanitizers do not see.
+test-sanitized:
+	scripts/install-packages test
+	$(call build,sanitized,$(SANITIZED) -DPROFMILL_SANITIZE=address$(COMMA)undefined)
+	cd build/sanitized && $(CTEST) -E '^runtime/'
+
+lint:
+	scripts/install-packages lint
+	$(call build,release,$(CHECKED))
+	scripts/lint
+
+bench: all
+	scripts/install-packages test bench
+	for script in bench/bench_*.py; do python3 "$$script" || exit; done
+
+clean:
+	rm -rf build

@@ -1,0 +1,33 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  libdeflate
+  libmd
+  libxxhash
+)
+
+# Every layer below the command line.
+file(GLOB core_sources CONFIGURE_DEPENDS format/*.c base/*.c model/*.c object/*.c codec/*.c
+     ops/*.c report/*.c)
+add_library(profmill_core STATIC ${core_sources})
+target_include_directories(profmill_core PUBLIC .)
+target_link_libraries(profmill_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_options(profmill_core PUBLIC LINKER:--as-needed)
+if(PROFMILL_SANITIZE)
+  target_compile_options(profmill_core PUBLIC -fsanitize=${PROFMILL_SANITIZE}
+                         -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(profmill_core PUBLIC -fsanitize=${PROFMILL_SANITIZE})
+endif()
+if(PROFMILL_FUZZERS)
+  target_compile_options(profmill_core PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(profmill ${cli_sources})
+target_link_libraries(profmill PRIVATE profmill_core)
+set_target_properties(profmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS profmill DESTINATION bin)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/profmill)
+file(CREATE_LINK ../../bin/profmill ${PROJECT_BINARY_DIR}/libexec/profmill/llvm-profdata SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/libexec/profmill/llvm-profdata DESTINATION libexec/profmill)

@@ -1,0 +1,34 @@
+# Tests are found by their place and name: unit/test_*.c, */test_*.py and fuzz/fuzz_*.c.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE profmill_core PkgConfig::CMOCKA)
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(script IN LISTS scripts)
+  string(REPLACE ".py" "" name ${script})
+  add_test(NAME ${name} COMMAND ${PYTEST} ${script} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+    "PROFMILL_BUILD=${PROJECT_BINARY_DIR};PROFMILL_SANITIZE=${PROFMILL_SANITIZE}")
+endforeach()
+
+# Without libFuzzer the targets are still compiled, so that they cannot rot.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(source IN LISTS fuzz_targets)
+  get_filename_component(name ${source} NAME_WE)
+  if(PROFMILL_FUZZERS)
+    add_executable(${name} ${source})
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE profmill_core)
+endforeach()

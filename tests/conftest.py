@@ -1,0 +1,16 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+# The caller's settings must not change what the tests see.
+for name in ("LLVM_PROFILE_FILE", "PROFMILL_LLVM_VERSION", "PROFMILL_OPTIONS", "MEMPROF_OPTIONS",
+             "DEBUGINFOD_URLS"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    """Each test starts in a folder of its own, and so can use bare file names."""
+    monkeypatch.chdir(tmp_path)
