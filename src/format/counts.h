@@ -11,7 +11,6 @@
 #define VARIANT_CONTEXT_SENSITIVE (UINT64_C(1) << 57)
 #define VARIANT_ENTRY_FIRST (UINT64_C(1) << 58)
 #define VARIANT_CORRELATED (UINT64_C(1) << 59) /* the records are not in the file */
-*/
 #define VARIANT_BYTE_COVERAGE (UINT64_C(1) << 60)
 #define VARIANT_ENTRY_ONLY (UINT64_C(1) << 61)
 #define VARIANT_HEAP (UINT64_C(1) << 62)
@@ -21,7 +20,7 @@
 /* In an IR profile, this bit of a function's hash marks the context-sensitive record. */
 #define HASH_CONTEXT_SENSITIVE (UINT64_C(1) << 60)
 
-    enum value_kind {
+enum value_kind {
     VALUE_CALL_TARGET,
     VALUE_MEMOP_SIZE,
     VALUE_VTABLE,
