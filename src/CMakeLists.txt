@@ -2,8 +2,11 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libdeflate
+  libdw
+  libelf
   libmd
   libxxhash
+  libzstd
 )
 
 # Every layer below the command line.
@@ -11,8 +14,14 @@ file(GLOB core_sources CONFIGURE_DEPENDS format/*.c base/*.c model/*.c object/*.
      ops/*.c report/*.c)
 add_library(profmill_core STATIC ${core_sources})
 target_include_directories(profmill_core PUBLIC .)
-target_link_libraries(profmill_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(profmill_core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(profmill_core PUBLIC LINKER:--as-needed)
+option(PROFMILL_DEMANGLE "Demangle C++ and Rust names; links libiberty (LGPL) statically" ON)
+if(PROFMILL_DEMANGLE)
+  find_library(LIBIBERTY iberty REQUIRED)
+  target_link_libraries(profmill_core PUBLIC ${LIBIBERTY})
+  target_compile_definitions(profmill_core PUBLIC PROFMILL_DEMANGLE)
+endif()
 if(PROFMILL_SANITIZE)
   target_compile_options(profmill_core PUBLIC -fsanitize=${PROFMILL_SANITIZE}
                          -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -1,0 +1,17 @@
+/* The options that say where to look for debug files, for every command that opens binaries. */
+#pragma once
+
+#include "cli/options.h"
+#include "object/debug_search.h"
+
+struct debug_options {
+    struct string_list folders;
+    bool debuginfod;
+};
+
+struct option_group debug_option_group(struct debug_options *options);
+
+/* Valid as long as `options` is. */
+struct debug_search debug_options_search(const struct debug_options *options);
+
+void debug_options_destroy(struct debug_options *options);

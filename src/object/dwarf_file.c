@@ -1,0 +1,49 @@
+#include "object/dwarf_file.h"
+
+#include "base/cleanup.h"
+
+#include <dwarf.h>
+
+struct error *dwarf_failure(const char *path)
+{
+    return error_note(
+        error_new(ERROR_MALFORMED, "%s: damaged debug info: %s", path, dwarf_errmsg(-1)),
+        "pass an intact copy of the file that the linker wrote");
+}
+
+struct error *dwarf_file_begin(struct dwarf_file *file)
+{
+    for (struct elf_section section = {0}; elf_file_next_section(&file->elf, &section);) {
+        struct span contents;
+        if (section.header.sh_flags & SHF_COMPRESSED &&
+            span_starts_with(span_of(section.name), SPAN(".debug_")))
+            TRY(elf_file_read(&file->elf, &section, &contents));
+    }
+    file->dwarf = dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
+    return file->dwarf ? NULL : dwarf_failure(file->elf.path);
+}
+
+void dwarf_file_destroy(struct dwarf_file *file)
+{
+    dwarf_end(TAKE(file->dwarf));
+    elf_file_destroy(&file->elf);
+}
+
+const char *dwarf_string_of(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+bool dwarf_number_of(Dwarf_Die *die, unsigned attribute, uint64_t *value)
+{
+    Dwarf_Attribute found;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), value) == 0;
+}
+
+const char *dwarf_linkage_name(Dwarf_Die *function)
+{
+    return dwarf_string_of(function, DW_AT_linkage_name)
+               ?: dwarf_string_of(function, DW_AT_MIPS_linkage_name)
+                      ?: dwarf_string_of(function, DW_AT_name);
+}
