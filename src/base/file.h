@@ -18,6 +18,9 @@ MUST_CHECK struct error *file_load(struct file *file, const char *path);
 /* The same for a descriptor, which stays open. `path` is for messages. */
 MUST_CHECK struct error *file_load_descriptor(struct file *file, int descriptor, const char *path);
 
+/* Lets go of the memory behind a part of the contents that has been read. It stays readable. */
+void file_release(const struct file *file, struct span part);
+
 void file_destroy(struct file *file);
 
 /*
@@ -28,3 +31,26 @@ MUST_CHECK struct error *file_replace(const char *path, struct span contents);
 
 /* Ends a writer's work: buffer_check(), then file_replace(). */
 MUST_CHECK struct error *file_replace_with_buffer(const char *path, const struct buffer *buffer);
+
+/* For output too large to hold: append to `buffer`, and call file_stream_drain() now and then. */
+struct file_stream {
+    struct buffer buffer;
+    int descriptor;
+    int failure; /* an errno value */
+};
+
+void file_stream_flush(struct file_stream *stream);
+
+/* Returns false once writing has failed, so that the producer can stop early. */
+static inline bool file_stream_drain(struct file_stream *stream)
+{
+    if (stream->buffer.size >= 64 * 1024)
+        file_stream_flush(stream);
+    return !stream->failure;
+}
+
+typedef void file_producer(void *context, struct file_stream *stream);
+
+/* file_replace() with whatever `produce` appends. */
+MUST_CHECK struct error *file_replace_with_stream(const char *path, file_producer *produce,
+                                                  void *context);

@@ -70,6 +70,14 @@ struct error *file_load(struct file *file, const char *path)
     return error;
 }
 
+void file_release(const struct file *file, struct span part)
+{
+    const uintptr_t page = (uintptr_t)getpagesize();
+    const uintptr_t start = (uintptr_t)part.data & ~(page - 1);
+    if (file->mapped)
+        madvise((void *)start, (uintptr_t)part.data + part.size - start, MADV_DONTNEED);
+}
+
 void file_destroy(struct file *file)
 {
     unload(file);

@@ -10,6 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Either ready, or made as they are written. */
+struct contents {
+    struct span ready;
+    file_producer *produce;
+    void *context;
+};
+
 /* The helpers here return 0 or an errno value. */
 static int write_all(int descriptor, struct span contents)
 {
@@ -23,13 +30,33 @@ static int write_all(int descriptor, struct span contents)
     return 0;
 }
 
-static int write_and_close(int descriptor, struct span contents)
+void file_stream_flush(struct file_stream *stream)
 {
-    const int failure = write_all(descriptor, contents);
+    if (!stream->failure && stream->buffer.failed)
+        stream->failure = ENOMEM;
+    if (!stream->failure)
+        stream->failure = write_all(stream->descriptor, buffer_contents(&stream->buffer));
+    stream->buffer.size = 0;
+}
+
+static int write_contents(int descriptor, const struct contents *contents)
+{
+    if (!contents->produce)
+        return write_all(descriptor, contents->ready);
+    struct file_stream stream = {.descriptor = descriptor};
+    contents->produce(contents->context, &stream);
+    file_stream_flush(&stream);
+    buffer_destroy(&stream.buffer);
+    return stream.failure;
+}
+
+static int write_and_close(int descriptor, const struct contents *contents)
+{
+    const int failure = write_contents(descriptor, contents);
     return close(descriptor) != 0 && !failure ? errno : failure;
 }
 
-static int write_in_place(const char *path, struct span contents)
+static int write_in_place(const char *path, const struct contents *contents)
 {
     const int descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     return descriptor < 0 ? errno : write_and_close(descriptor, contents);
@@ -42,7 +69,8 @@ static int folder_length(const char *path)
 }
 
 /* `old` describes the file that is replaced, if there is one. */
-static int write_and_rename(const char *path, const struct stat *old, struct span contents)
+static int write_and_rename(const char *path, const struct stat *old,
+                            const struct contents *contents)
 {
     uint64_t unique;
     if (getrandom(&unique, sizeof(unique), 0) < 0)
@@ -87,12 +115,12 @@ static bool is_standard_output(const struct stat *file)
            output.st_ino == file->st_ino;
 }
 
-static int replace(const char *path, struct span contents)
+static int replace(const char *path, const struct contents *contents)
 {
     struct stat old;
     const bool exists = stat(path, &old) == 0;
     if (strcmp(path, "-") == 0 || (exists && is_standard_output(&old)))
-        return write_all(STDOUT_FILENO, contents);
+        return write_contents(STDOUT_FILENO, contents);
     if (exists && !S_ISREG(old.st_mode))
         return write_in_place(path, contents);
     char target[PATH_MAX];
@@ -102,12 +130,22 @@ static int replace(const char *path, struct span contents)
     return failure ? failure : write_and_rename(target, exists ? &old : NULL, contents);
 }
 
-struct error *file_replace(const char *path, struct span contents)
+static struct error *replace_or_explain(const char *path, const struct contents *contents)
 {
     const int failure = replace(path, contents);
     if (!failure)
         return NULL;
     return error_system(failure, "cannot write %s", strcmp(path, "-") ? path : "standard output");
+}
+
+struct error *file_replace(const char *path, struct span contents)
+{
+    return replace_or_explain(path, &(struct contents){.ready = contents});
+}
+
+struct error *file_replace_with_stream(const char *path, file_producer *produce, void *context)
+{
+    return replace_or_explain(path, &(struct contents){.produce = produce, .context = context});
 }
 
 struct error *file_replace_with_buffer(const char *path, const struct buffer *buffer)
