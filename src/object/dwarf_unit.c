@@ -1,71 +1,22 @@
 #include "object/dwarf_unit.h"
 
 #include "base/cursor.h"
-#include "base/vector.h"
+#include "object/die_walk.h"
 #include "object/split_dwarf.h"
 
 #include <dwarf.h>
 
-struct die_walk {
-    const struct dwarf_file *file; /* the one that holds the unit's DIEs */
-    const char *end;               /* of the unit */
-    VECTOR(Dwarf_Die) ancestors;
-    Dwarf_Die die;
-};
-
-static void die_walk_destroy(struct die_walk *walk)
-{
-    vector_destroy(&walk->ancestors);
-}
-
-/*
- * Moves past the current DIE and all below it. Asking an ancestor for its sibling would parse its
- * whole subtree again, once for each level, so we step over the ends of the child lists ourselves.
- */
-static struct error *skip_subtree(struct die_walk *walk)
-{
-    Dwarf_Die next;
-    const int result = dwarf_siblingof(&walk->die, &next);
-    if (result <= 0) {
-        walk->die = next;
-        return result ? dwarf_failure(walk->file->elf.path) : NULL;
-    }
-    char *position = next.addr ?: (char *)walk->end;
-    for (; walk->ancestors.count && (position >= walk->end || !*position); position++)
-        walk->ancestors.count--;
-    if (walk->ancestors.count && !dwarf_die_addr_die(walk->file->dwarf, position, &walk->die))
-        return dwarf_failure(walk->file->elf.path);
-    return NULL;
-}
-
-static struct error *step(struct die_walk *walk)
-{
-    Dwarf_Die child;
-    const int result = dwarf_child(&walk->die, &child);
-    if (result < 0)
-        return dwarf_failure(walk->file->elf.path);
-    if (result > 0)
-        return walk->ancestors.count ? skip_subtree(walk) : NULL;
-    TRY_ALLOC(vector_push(&walk->ancestors, walk->die));
-    walk->die = child;
-    return NULL;
-}
-
 static struct error *walk_unit(const struct dwarf_file *file, struct dwarf_unit *unit,
                                const struct die_visitor *visitor)
 {
-    const Dwarf_Off root = dwarf_dieoffset(&unit->root);
-    Dwarf_Off end;
-    if (dwarf_nextcu(file->dwarf, root - dwarf_cuoffset(&unit->root), &end, NULL, NULL, NULL, NULL))
-        return dwarf_failure(file->elf.path);
-    AUTO(die_walk) walk = {file, (char *)unit->root.addr + (end - root), .die = unit->root};
-    TRY(step(&walk));
+    AUTO(die_walk) walk = {0};
+    TRY(die_walk_begin(&walk, &unit->root, file->elf.path));
     while (walk.ancestors.count) {
         const bool wanted = dwarf_tag(&walk.die) == visitor->tag && dwarf_haschildren(&walk.die);
         if (wanted)
             TRY(visitor->visit(visitor->context, unit,
                                &walk.ancestors.items[walk.ancestors.count - 1], &walk.die));
-        TRY(wanted ? skip_subtree(&walk) : step(&walk));
+        TRY(wanted ? die_walk_skip(&walk) : die_walk_step(&walk));
     }
     return NULL;
 }
