@@ -1,0 +1,48 @@
+#include "object/symbol_table.h"
+
+static bool is_function(const GElf_Sym *symbol)
+{
+    const int type = GELF_ST_TYPE(symbol->st_info);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
+}
+
+static struct error *add_functions(struct symbol_table *table, const struct elf_file *file,
+                                   const struct elf_section *section, bool reserved)
+{
+    Elf_Data *const data = elf_getdata(section->handle, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *const name = elf_strptr(file->elf, section->header.sh_link, symbol.st_name);
+        if (!is_function(&symbol) || !name || !*name || (*name == '_') != reserved)
+            continue;
+        TRY(address_map_add(&table->functions, symbol.st_value, symbol.st_value + symbol.st_size,
+                            (uint32_t)table->names.count));
+        TRY_ALLOC(vector_push(&table->names, name));
+    }
+    return NULL;
+}
+
+struct error *symbol_table_read(struct symbol_table *table, const struct elf_file *file)
+{
+    const char *const name = elf_file_holds(file, ".symtab") ? ".symtab" : ".dynsym";
+    if (!elf_file_holds(file, name))
+        return NULL;
+    const struct elf_section section = elf_file_section(file, name);
+    /* Of several names for one function the last wins, and people know strdup, not __strdup. */
+    TRY(add_functions(table, file, &section, true));
+    TRY(add_functions(table, file, &section, false));
+    address_map_seal(&table->functions);
+    return NULL;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    uint32_t index;
+    return address_map_find(&table->functions, address, &index) ? table->names.items[index] : NULL;
+}
+
+void symbol_table_destroy(struct symbol_table *table)
+{
+    vector_destroy(&table->names);
+    address_map_destroy(&table->functions);
+}

@@ -1,0 +1,19 @@
+/* Function names by address, for code without debug info. */
+#pragma once
+
+#include "object/address_map.h"
+#include "object/elf_file.h"
+
+/* A zeroed table is empty. */
+struct symbol_table {
+    VECTOR(const char *) names; /* in the file, which must stay open */
+    struct address_map functions;
+};
+
+/* Reads the file's .symtab or, if that was stripped, its .dynsym. Having neither is no error. */
+MUST_CHECK struct error *symbol_table_read(struct symbol_table *table, const struct elf_file *file);
+
+/* NULL if no function holds the address. */
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+void symbol_table_destroy(struct symbol_table *table);
