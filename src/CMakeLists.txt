@@ -7,6 +7,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libmd
   libxxhash
   libzstd
+  yaml-0.1
 )
 
 # Every layer below the command line.
