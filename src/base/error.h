@@ -19,7 +19,8 @@ enum error_code {
     ERROR_TRUNCATED,   /* the input ends too early */
     ERROR_MALFORMED,   /* the input contradicts its format */
     ERROR_UNSUPPORTED, /* a format, version or size that we do not handle */
-    ERROR_MISMATCH,    /* inputs that are each fine, but do not belong together */
+    ERROR_MISMATCH,    /* an input does not belong to the binary or profile given with it */
+    ERROR_CONFLICT,    /* inputs are each fine, but cannot be added up; skipping is no way out */
 };
 
 struct error {
