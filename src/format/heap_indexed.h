@@ -20,7 +20,6 @@ enum {
     HEAP_INDEXED_LAST_VERSION = 4,
     HEAP_INDEXED_DEFAULT_VERSION = 3, /* LLVM 19 to 23 read it */
     HEAP_FRAME_SIZE = 17,             /* u64 GUID, u32 line offset, u32 column, u8 is inline */
-    HEAP_SUMMARY_FIELDS = 6,
 };
 
 enum heap_stack_form {

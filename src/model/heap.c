@@ -16,6 +16,13 @@ struct error *heap_context_add(struct heap_profile *profile, uint32_t stack,
     return NULL;
 }
 
+void heap_context_take_back(struct heap_profile *profile)
+{
+    profile->contexts.count--;
+    profile->values.count -= heap_field_count(profile->fields);
+    profile->usages.count -= profile->keeps_usage;
+}
+
 struct heap_block heap_block_of(const struct heap_profile *profile, size_t context)
 {
     struct heap_block block = {0};

@@ -68,6 +68,9 @@ struct heap_profile {
 MUST_CHECK struct error *heap_context_add(struct heap_profile *profile, uint32_t stack,
                                           const struct heap_block *block, uint32_t *context);
 
+/* Undoes the last heap_context_add(). */
+void heap_context_take_back(struct heap_profile *profile);
+
 static inline size_t heap_field_count(uint32_t fields)
 {
     return (size_t)__builtin_popcount(fields);

@@ -1,5 +1,14 @@
 #include "model/heap_data_access.h"
 
+struct span heap_canonical_symbol(struct span symbol)
+{
+    const struct span unique = SPAN(".__uniq.");
+    const char *const marker = memmem(symbol.data, symbol.size, unique.data, unique.size);
+    const size_t from = marker ? (size_t)(marker - symbol.data) + unique.size : 0;
+    const char *const dot = memchr(symbol.data + from, '.', symbol.size - from);
+    return dot && dot != symbol.data ? span_slice(symbol, 0, (size_t)(dot - symbol.data)) : symbol;
+}
+
 struct error *heap_datum_add(struct heap_data_access *access, struct heap_datum datum)
 {
     datum.symbol = arena_copy_span(&access->arena, datum.symbol);

@@ -27,6 +27,9 @@ struct heap_data_access {
     struct arena arena;
 };
 
+/* Drops the ".llvm.123" that ThinLTO appends to a symbol, but not a ".__uniq.123" before it. */
+struct span heap_canonical_symbol(struct span symbol);
+
 /* Appends a copy, strings included. */
 MUST_CHECK struct error *heap_datum_add(struct heap_data_access *access, struct heap_datum datum);
 

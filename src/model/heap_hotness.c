@@ -13,7 +13,7 @@ static void count_context(struct heap_summary *summary, const struct heap_block 
 
 struct error *heap_summarize(const struct heap_profile *profile, struct heap_summary *summary)
 {
-    AUTO_FREE bool * counted = calloc(profile->stacks.nodes.count + 1, sizeof(*counted));
+    AUTO_FREE bool *counted = calloc(profile->stacks.nodes.count + 1, sizeof(*counted));
     TRY_ALLOC(counted);
     *summary = (struct heap_summary){0};
     vector_for_each(record, &profile->records) {

@@ -15,8 +15,8 @@ static struct error *add_functions(struct symbol_table *table, const struct elf_
         const char *const name = elf_strptr(file->elf, section->header.sh_link, symbol.st_name);
         if (!is_function(&symbol) || !name || !*name || (*name == '_') != reserved)
             continue;
-        TRY(address_map_add(&table->functions, symbol.st_value, symbol.st_value + symbol.st_size,
-                            (uint32_t)table->names.count));
+        TRY(range_map_add(&table->functions, symbol.st_value, symbol.st_value + symbol.st_size,
+                          (uint32_t)table->names.count));
         TRY_ALLOC(vector_push(&table->names, name));
     }
     return NULL;
@@ -31,18 +31,18 @@ struct error *symbol_table_read(struct symbol_table *table, const struct elf_fil
     /* Of several names for one function the last wins, and people know strdup, not __strdup. */
     TRY(add_functions(table, file, &section, true));
     TRY(add_functions(table, file, &section, false));
-    address_map_seal(&table->functions);
+    range_map_seal(&table->functions);
     return NULL;
 }
 
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
     uint32_t index;
-    return address_map_find(&table->functions, address, &index) ? table->names.items[index] : NULL;
+    return range_map_find(&table->functions, address, &index) ? table->names.items[index] : NULL;
 }
 
 void symbol_table_destroy(struct symbol_table *table)
 {
     vector_destroy(&table->names);
-    address_map_destroy(&table->functions);
+    range_map_destroy(&table->functions);
 }

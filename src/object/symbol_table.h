@@ -1,13 +1,13 @@
 /* Function names by address, for code without debug info. */
 #pragma once
 
-#include "object/address_map.h"
 #include "object/elf_file.h"
+#include "object/range_map.h"
 
 /* A zeroed table is empty. */
 struct symbol_table {
     VECTOR(const char *) names; /* in the file, which must stay open */
-    struct address_map functions;
+    struct range_map functions;
 };
 
 /* Reads the file's .symtab or, if that was stripped, its .dynsym. Having neither is no error. */

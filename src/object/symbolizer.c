@@ -17,15 +17,15 @@ struct source_unit {
     const char *folder;
     Dwarf_Files *files;
     VECTOR(struct scope) scopes;
-    struct address_map scope_map;
+    struct range_map scope_map;
 };
 
-static struct error *add_ranges(struct address_map *map, Dwarf_Die *die, uint32_t value)
+static struct error *add_ranges(struct range_map *map, Dwarf_Die *die, uint32_t value)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
         if (start) /* linkers move the code that they discard to address 0 */
-            TRY(address_map_add(map, start, end, value));
+            TRY(range_map_add(map, start, end, value));
     return NULL;
 }
 
@@ -49,7 +49,7 @@ struct error *symbolizer_begin(struct symbolizer *symbolizer)
         TRY(add_ranges(&symbolizer->unit_map, &die, rank_of_unit(symbolizer->units.count)));
         TRY_ALLOC(vector_push(&symbolizer->units, (struct source_unit){.die = die}));
     }
-    address_map_seal(&symbolizer->unit_map);
+    range_map_seal(&symbolizer->unit_map);
     return result < 0 ? dwarf_failure(symbolizer->file.elf.path) : NULL;
 }
 
@@ -82,7 +82,7 @@ static struct error *read_scopes(struct source_unit *unit, Dwarf_Die *root, cons
         TRY_ALLOC(vector_push(&scope_at_depth, scope));
         TRY(die_walk_step(&walk));
     }
-    address_map_seal(&unit->scope_map);
+    range_map_seal(&unit->scope_map);
     return NULL;
 }
 
@@ -135,12 +135,12 @@ struct error *symbolizer_find(struct symbolizer *symbolizer, uint64_t address,
 {
     frames->count = 0;
     uint32_t found;
-    if (!address_map_find(&symbolizer->unit_map, address, &found))
+    if (!range_map_find(&symbolizer->unit_map, address, &found))
         return NULL;
     struct source_unit *const unit = &symbolizer->units.items[rank_of_unit(found)];
     if (!unit->is_read)
         TRY(read_unit(symbolizer, unit));
-    if (!address_map_find(&unit->scope_map, address, &found))
+    if (!range_map_find(&unit->scope_map, address, &found))
         return NULL;
     struct source_frame frame = place_of_address(unit, address);
     for (struct scope *scope = &unit->scopes.items[found];;) {
@@ -159,9 +159,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     vector_for_each(unit, &symbolizer->units) {
         vector_destroy(&unit->scopes);
-        address_map_destroy(&unit->scope_map);
+        range_map_destroy(&unit->scope_map);
     }
     vector_destroy(&symbolizer->units);
-    address_map_destroy(&symbolizer->unit_map);
+    range_map_destroy(&symbolizer->unit_map);
     dwarf_file_destroy(&symbolizer->file);
 }

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "object/address_map.h"
 #include "object/dwarf_file.h"
+#include "object/range_map.h"
 
 /* The strings hold until the symbolizer is destroyed. */
 struct source_frame {
@@ -24,7 +24,7 @@ struct source_frames VECTOR_OF(struct source_frame);
 struct symbolizer {
     struct dwarf_file file;
     VECTOR(struct source_unit) units;
-    struct address_map unit_map;
+    struct range_map unit_map;
     const char *missing_part; /* the first .dwo file that an address needed in vain, or NULL */
 };
 

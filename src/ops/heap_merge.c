@@ -5,7 +5,7 @@ struct transfer {
     struct heap_merger *merger;
     const struct heap_profile *run;
     uint64_t weight;
-    bool has_peak; /* this run's peak is the highest so far */
+    bool has_peak;             /* this run's peak is the highest so far */
     uint32_t *frames, *stacks; /* NULL if the total already has the run's stacks, as they are */
     uint32_t *contexts;
 };

@@ -1,0 +1,149 @@
+#include "ops/heap_load.h"
+
+#include "codec/heap_yaml_reader.h"
+
+#include <inttypes.h>
+
+struct error *heap_loader_begin(struct heap_loader *loader, const struct heap_load_options *options)
+{
+    const bool is_for_people = options->detail == HEAP_DETAIL_SOURCE;
+    loader->options = *options;
+    loader->merger.always_combine = is_for_people;
+    loader->binaries.detail = options->detail;
+    loader->binaries.search = is_for_people || !options->binary_count;
+    loader->binaries.given.search = options->search;
+    for (size_t i = 0; i < options->binary_count; i++)
+        TRY(binary_set_add(&loader->binaries.given, options->binaries[i], options->warnings));
+    return NULL;
+}
+
+static struct heap_profile empty_run(const struct heap_loader *loader)
+{
+    return (struct heap_profile){.fields = loader->options.fields ?: HEAP_ALL_FIELDS,
+                                 .keeps_usage = loader->options.detail == HEAP_DETAIL_SOURCE};
+}
+
+struct error *heap_loader_add_raw(struct heap_loader *loader, const struct file *file,
+                                  const struct heap_raw *raw, uint64_t weight)
+{
+    struct heap_symbolize_counts counts = loader->counts;
+    AUTO(heap_merger) runs = {0};
+    for (size_t first = 0, count; first < raw->dumps.count; first += count) {
+        count = heap_raw_run_length(raw, first);
+        AUTO(heap_profile) run = empty_run(loader);
+        const struct heap_run dumps = {file, &raw->dumps.items[first], count};
+        TRY(heap_symbolize(&loader->binaries, dumps, &run, &counts));
+        TRY(heap_merger_add(&runs, &run, 1));
+    }
+    AUTO(heap_profile) all = {0};
+    TRY(heap_merger_finish(&runs, &all));
+    loader->counts = counts;
+    loader->has_raw_input = true;
+    return heap_merger_add(&loader->merger, &all, weight);
+}
+
+static struct error *read_symbolized(struct span contents, struct heap_profile *run)
+{
+    if (heap_yaml_recognize(contents))
+        return heap_yaml_read(contents, run);
+    return error_new(ERROR_UNSUPPORTED, "not a heap profile");
+}
+
+struct error *heap_loader_add(struct heap_loader *loader, const struct file *file, uint64_t weight)
+{
+    if (heap_raw_recognize(file->contents)) {
+        AUTO(heap_raw) raw = {0};
+        TRY(heap_raw_open(&raw, file->contents));
+        return heap_loader_add_raw(loader, file, &raw, weight);
+    }
+    AUTO(heap_profile) run = empty_run(loader);
+    TRY(read_symbolized(file->contents, &run));
+    return heap_merger_add(&loader->merger, &run, weight);
+}
+
+static struct error *missing_part(const struct heap_module *module)
+{
+    return error_note(error_new(ERROR_MISMATCH,
+                                "%s: part of its debug info is in %s, which is missing or unusable",
+                                module->name, module->symbolizer.missing_part),
+                      "put the .dwo files back where they were built; .dwp packages and .dwo "
+                      "files compressed with zstd cannot be used for heap profiles");
+}
+
+/* Why some frames of a module were dropped or have no source place, or NULL. */
+static struct error *shortcoming_of(const struct heap_module *module)
+{
+    if (module->binary.path && heap_module_lacks_debug_info(module))
+        return binary_lacks_debug_info(&module->binary);
+    return module->symbolizer.missing_part ? missing_part(module) : NULL;
+}
+
+static struct error *explain_nothing_left(const struct heap_loader *loader)
+{
+    const uint64_t count = loader->counts.contexts;
+    if (!count)
+        return error_note(error_new(ERROR_MISMATCH, "the heap profile holds no allocation"),
+                          "compile and link with -fmemory-profile, and run code that allocates");
+    vector_for_each(module, &loader->binaries.modules)
+        TRY(error_context(shortcoming_of(*module), "no context of the heap profile is left"));
+    return error_note(
+        error_new(ERROR_MISMATCH,
+                  "no context of the heap profile is left: all frames of its %" PRIu64
+                  " stack%s are the runtime's, or in code without debug info",
+                  count, plural(count)),
+        "compile with -g (or -gmlt -fdebug-info-for-profiling) and -fno-omit-frame-pointer, and "
+        "name each shared library that allocates with --profiled-binary");
+}
+
+static void warn_about_binaries(const struct heap_loader *loader)
+{
+    const struct warnings *const warnings = loader->options.warnings;
+    vector_for_each(binary, &loader->binaries.given.binaries)
+        if (binary->named && !heap_binaries_used(&loader->binaries, binary))
+            warning(warnings, "%s (build id %s) is in none of the heap profiles", binary->path,
+                    build_id_text(binary->build_id).text);
+    vector_for_each(module, &loader->binaries.modules) {
+        struct error *const shortcoming = shortcoming_of(*module);
+        if (shortcoming && ((*module)->binary.named || (*module)->symbolizer.missing_part))
+            warning(warnings, "%s; %s", shortcoming->message,
+                    loader->options.detail == HEAP_DETAIL_SOURCE ? "its frames have no source lines"
+                                                                 : "its frames are dropped");
+        error_free(shortcoming);
+    }
+}
+
+struct error *heap_loader_finish(struct heap_loader *loader, struct heap_profile *profile)
+{
+    TRY(heap_merger_finish(&loader->merger, profile));
+    if (!loader->has_raw_input)
+        return NULL;
+    if (!profile->contexts.count)
+        return explain_nothing_left(loader);
+    warn_about_binaries(loader);
+    const uint64_t cut = loader->counts.cut_stacks;
+    if (cut)
+        warning(loader->options.warnings,
+                "%" PRIu64 " of %" PRIu64 " stacks were cut at %" PRIu64
+                " frames; MEMPROF_OPTIONS=malloc_context_size=N raises the limit",
+                cut, loader->counts.contexts, profile->origin.stack_limit);
+    return NULL;
+}
+
+void heap_loader_destroy(struct heap_loader *loader)
+{
+    heap_binaries_destroy(&loader->binaries);
+    heap_merger_destroy(&loader->merger);
+}
+
+struct error *heap_load(const char *const *paths, size_t count,
+                        const struct heap_load_options *options, struct heap_profile *profile)
+{
+    AUTO(heap_loader) loader = {0};
+    TRY(heap_loader_begin(&loader, options));
+    for (size_t i = 0; i < count; i++) {
+        AUTO(file) file = {0};
+        TRY(file_load(&file, paths[i]));
+        TRY(error_context(heap_loader_add(&loader, &file, 1), "%s", paths[i]));
+    }
+    return heap_loader_finish(&loader, profile);
+}
