@@ -19,18 +19,11 @@ bool buffer_reserve(struct buffer *buffer, size_t more)
     return !buffer->failed;
 }
 
-void buffer_uleb128(struct buffer *buffer, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        buffer_uint(buffer, value | 0x80, 1);
-    buffer_uint(buffer, value, 1);
-}
-
-void buffer_zeros(struct buffer *buffer, size_t count)
+void buffer_repeat(struct buffer *buffer, char c, size_t count)
 {
     char *const room = buffer_extend(buffer, count);
     if (room)
-        memset(room, 0, count);
+        memset(room, c, count);
 }
 
 void buffer_align(struct buffer *buffer, size_t alignment)

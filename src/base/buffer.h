@@ -67,8 +67,19 @@ static inline void buffer_patch_u64(struct buffer *buffer, size_t offset, uint64
         store_u64(buffer->data + offset, value);
 }
 
-void buffer_uleb128(struct buffer *buffer, uint64_t value);
-void buffer_zeros(struct buffer *buffer, size_t count);
+static inline void buffer_uleb128(struct buffer *buffer, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_uint(buffer, value | 0x80, 1);
+    buffer_uint(buffer, value, 1);
+}
+
+void buffer_repeat(struct buffer *buffer, char c, size_t count);
+
+static inline void buffer_zeros(struct buffer *buffer, size_t count)
+{
+    buffer_repeat(buffer, 0, count);
+}
 
 /* Pads with zeros up to a multiple of `alignment`. */
 void buffer_align(struct buffer *buffer, size_t alignment);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-uint64_t cursor_uleb128(struct cursor *cursor)
+uint64_t cursor_long_uleb128(struct cursor *cursor)
 {
     uint64_t value = 0;
     for (unsigned shift = 0;; shift = MIN(shift + 7, 64)) {

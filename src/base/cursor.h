@@ -89,8 +89,25 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
     return cursor_uint(cursor, 8);
 }
 
+uint64_t cursor_long_uleb128(struct cursor *cursor);
+
 /* A number beyond 64 bits reads as UINT64_MAX. */
-uint64_t cursor_uleb128(struct cursor *cursor);
+static inline uint64_t cursor_uleb128(struct cursor *cursor)
+{
+    /* Most numbers are short. A failed cursor has nothing left. */
+    if (cursor_left(cursor) < 3)
+        return cursor_long_uleb128(cursor);
+    const uint8_t *const bytes = (const uint8_t *)cursor->input.data + cursor->offset;
+    uint64_t value = 0;
+    for (size_t i = 0; i < 3; i++) {
+        value |= (uint64_t)(bytes[i] & 0x7f) << 7 * i;
+        if (bytes[i] < 0x80) {
+            cursor->offset += i + 1;
+            return value;
+        }
+    }
+    return cursor_long_uleb128(cursor);
+}
 
 /* Moves to an offset from the start of the input, which may be its very end. */
 void cursor_seek(struct cursor *cursor, uint64_t offset);
