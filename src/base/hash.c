@@ -11,6 +11,12 @@ uint64_t hash_bytes(const void *data, size_t size)
     return XXH3_64bits(data, size);
 }
 
+struct wide_hash hash_wide(struct span span)
+{
+    const XXH128_hash_t hash = XXH3_128bits(span.data, span.size);
+    return (struct wide_hash){hash.low64, hash.high64};
+}
+
 uint64_t name_md5(struct span name)
 {
     MD5_CTX context;

@@ -10,6 +10,13 @@ static inline uint64_t hash_span(struct span span)
     return hash_bytes(span.data, span.size);
 }
 
+/* Wide enough that equal hashes may stand for equal bytes. */
+struct wide_hash {
+    uint64_t low, high;
+};
+
+struct wide_hash hash_wide(struct span span);
+
 /* One table key from two numbers, in this order. */
 static inline uint64_t hash_pair(uint64_t a, uint64_t b)
 {

@@ -50,6 +50,22 @@ const struct release *release_first_with_raw(unsigned raw_version)
     return release;
 }
 
+const struct release *release_last_with_raw(unsigned raw_version)
+{
+    const struct release *release = last;
+    while (release > releases && release->raw_version > raw_version)
+        release--;
+    return release;
+}
+
+const struct release *release_first_with_variant(uint64_t variant)
+{
+    const struct release *release = releases;
+    while (release < last && (variant & ~release->variants))
+        release++;
+    return release;
+}
+
 const struct release *release_first_with_indexed(unsigned indexed_version)
 {
     const struct release *release = releases;

@@ -19,5 +19,11 @@ const struct release *release_find(uint64_t llvm);
 /* The oldest release that writes this raw version or a later one. */
 const struct release *release_first_with_raw(unsigned raw_version);
 
+/* The newest release that writes this raw version or an earlier one. */
+const struct release *release_last_with_raw(unsigned raw_version);
+
+/* The oldest release that understands all these VARIANT_ bits. */
+const struct release *release_first_with_variant(uint64_t variant);
+
 /* The oldest release that reads this indexed version. */
 const struct release *release_first_with_indexed(unsigned indexed_version);

@@ -4,18 +4,37 @@ void profile_destroy(struct profile *profile)
 {
     vector_destroy(&profile->functions);
     symbols_destroy(&profile->vtables);
+    symbols_destroy(&profile->callees);
     vector_destroy(&profile->binary_ids);
     trace_set_destroy(&profile->traces);
     arena_destroy(&profile->arena);
     *profile = (struct profile){0};
 }
 
-struct error *profile_function_names(const struct profile *profile, struct symbols *names)
+void profile_adopt_traits(struct profile *profile, const struct profile *part)
+{
+    profile->variant |= part->variant;
+    profile->origin.indexed_versions |= part->origin.indexed_versions;
+    profile->origin.hashes_undecided |= part->origin.hashes_undecided;
+    profile->has_gpu_uniformity |= part->has_gpu_uniformity;
+}
+
+struct error *profile_names(const struct profile *profile, struct symbols *names)
 {
     TRY_ALLOC(map_reserve(&names->by_md5, profile->functions.count));
     vector_for_each(function, &profile->functions)
         TRY(symbols_add(names, (struct symbol){function->name, function->name_md5}));
-    return NULL;
+    TRY(symbols_add_all(names, &profile->vtables));
+    return symbols_add_all(names, &profile->callees);
+}
+
+size_t profile_name_run(const struct profile *profile, size_t first)
+{
+    const struct function *const functions = profile->functions.items;
+    size_t end = first + 1;
+    while (end < profile->functions.count && functions[end].name_md5 == functions[first].name_md5)
+        end++;
+    return end - first;
 }
 
 bool function_ran(const struct function *function)

@@ -20,16 +20,10 @@ struct function {
     uint16_t site_counts[VALUE_KIND_COUNT];
 };
 
-enum profile_format {
-    PROFILE_RAW,
-    PROFILE_INDEXED,
-    PROFILE_TEXT,
-};
-
-/* Where a profile came from, which decides the version that it is written in by default. */
+/* Which compilers the counts came from. That decides the version that they are written in. */
 struct origin {
-    unsigned indexed_version; /* the oldest that its compiler may write; 0 if unknown */
-    bool hashes_undecided;    /* the compiler may be one that shortens front-end hashes */
+    uint32_t indexed_versions; /* bit N: one that writes version N, or for all we know does */
+    bool hashes_undecided;     /* only the front-end hashes can tell whether one shortens them */
 };
 
 struct profile {
@@ -37,6 +31,7 @@ struct profile {
     struct origin origin;
     VECTOR(struct function) functions;
     struct symbols vtables;
+    struct symbols callees; /* that a text file names, with or without a record */
     VECTOR(struct span) binary_ids;
     struct trace_set traces;
     bool has_gpu_uniformity; /* in the input: the model has no place for it */
@@ -45,9 +40,14 @@ struct profile {
 
 void profile_destroy(struct profile *profile);
 
-/* Gathers the names that call targets and traces refer to. */
-MUST_CHECK struct error *profile_function_names(const struct profile *profile,
-                                                struct symbols *names);
+/* Takes on the variant and origin of a profile whose contents it is given. */
+void profile_adopt_traits(struct profile *profile, const struct profile *part);
+
+/* Gathers the names that call targets, vtable values and traces can refer to. */
+MUST_CHECK struct error *profile_names(const struct profile *profile, struct symbols *names);
+
+/* How many functions from `first` on have its name, in a profile that is sorted. */
+size_t profile_name_run(const struct profile *profile, size_t first);
 
 /* Whether the record belongs to the second, context-sensitive, pass of IR instrumentation. */
 static inline bool function_is_context_sensitive(const struct profile *profile,

@@ -1,12 +1,33 @@
 #include "model/symbols.h"
 
-struct error *symbols_add(struct symbols *symbols, struct symbol symbol)
+static struct error *append(struct symbols *symbols, struct symbol symbol)
 {
-    if (symbols_find(symbols, symbol.md5))
-        return NULL;
     TRY_ALLOC(vector_push(&symbols->list, symbol));
     TRY_ALLOC(map_add(&symbols->by_md5, symbol.md5, symbols->list.count - 1));
     return NULL;
+}
+
+struct error *symbols_add(struct symbols *symbols, struct symbol symbol)
+{
+    return symbols_find(symbols, symbol.md5) ? NULL : append(symbols, symbol);
+}
+
+struct error *symbols_add_all(struct symbols *symbols, const struct symbols *others)
+{
+    vector_for_each(symbol, &others->list)
+        TRY(symbols_add(symbols, *symbol));
+    return NULL;
+}
+
+struct error *symbols_intern(struct symbols *symbols, struct symbol symbol, struct arena *arena,
+                             size_t *index)
+{
+    if (map_find(&symbols->by_md5, symbol.md5, index))
+        return NULL;
+    *index = symbols->list.count;
+    symbol.name = arena_copy_span(arena, symbol.name);
+    TRY_ALLOC(symbol.name.data);
+    return append(symbols, symbol);
 }
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t md5)

@@ -1,6 +1,7 @@
 /* A set of names, found by their MD5. It borrows the names. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "base/span.h"
@@ -18,6 +19,11 @@ struct symbols {
 
 /* Does nothing if the MD5 is in the set already. */
 MUST_CHECK struct error *symbols_add(struct symbols *symbols, struct symbol symbol);
+MUST_CHECK struct error *symbols_add_all(struct symbols *symbols, const struct symbols *others);
+
+/* Adds a copy, made in `arena`, if the MD5 is new. Either way `*index` is its place in the list. */
+MUST_CHECK struct error *symbols_intern(struct symbols *symbols, struct symbol symbol,
+                                        struct arena *arena, size_t *index);
 
 /* NULL if there is none. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t md5);

@@ -1,0 +1,85 @@
+/* Multikey quicksort, seven bytes at a time. */
+#include "base/name_sort.h"
+
+#include "base/hash.h"
+#include "base/number.h"
+#include "format/bytes.h"
+
+enum {
+    KEY_BYTES = 7,
+    FEW = 12
+};
+
+/* Seven bytes of the name, then how many of them there are, so that a prefix sorts first. */
+static uint64_t key_at(struct span name, size_t depth)
+{
+    const size_t left = name.size - depth;
+    if (left > KEY_BYTES)
+        return (load_uint(name.data + depth, 8, true) & ~UINT64_C(0xff)) | KEY_BYTES;
+    uint64_t key = left;
+    for (size_t i = 0; i < left; i++)
+        key |= (uint64_t)(uint8_t)name.data[depth + i] << (56 - 8 * i);
+    return key;
+}
+
+static void load_keys(struct named_index *items, size_t count, size_t depth)
+{
+    for (size_t i = 0; i < count; i++)
+        items[i].key = key_at(items[i].name, depth);
+}
+
+static bool comes_after(const struct named_index *a, const struct named_index *b, size_t depth)
+{
+    if (a->key != b->key)
+        return a->key > b->key;
+    return span_compare(span_from(a->name, depth), span_from(b->name, depth)) > 0;
+}
+
+static void insertion_sort(struct named_index *items, size_t count, size_t depth)
+{
+    for (size_t next = 1; next < count; next++) {
+        const struct named_index item = items[next];
+        size_t i = next;
+        for (; i > 0 && comes_after(&items[i - 1], &item, depth); i--)
+            items[i] = items[i - 1];
+        items[i] = item;
+    }
+}
+
+/* Moves the items whose key is below `bound` to the front, without a branch to mispredict. */
+static size_t partition(struct named_index *items, size_t count, uint64_t bound)
+{
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct named_index item = items[i];
+        items[i] = items[below];
+        items[below] = item;
+        below += item.key < bound;
+    }
+    return below;
+}
+
+/* The names agree up to `depth`, and their keys hold what follows. */
+static void sort(struct named_index *items, size_t count, size_t depth)
+{
+    while (count > FEW) {
+        const uint64_t pivot = items[hash_pair(count, depth) % count].key;
+        const size_t below = partition(items, count, pivot);
+        const size_t equal = partition(items + below, count - below, pivot + 1);
+        sort(items, below, depth);
+        sort(items + below + equal, count - below - equal, depth);
+        if ((pivot & 0xff) < KEY_BYTES)
+            return;
+        items += below;
+        count = equal;
+        depth += KEY_BYTES;
+        load_keys(items, count, depth);
+    }
+    insertion_sort(items, count, depth);
+}
+
+void name_sort(struct named_index *items, size_t count)
+{
+    load_keys(items, count, 0);
+    sort(items, count, 0);
+}
