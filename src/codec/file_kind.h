@@ -1,0 +1,27 @@
+/* Tells files apart by their contents. Their names mean nothing. */
+#pragma once
+
+#include "base/span.h"
+
+enum file_kind {
+    FILE_EMPTY,
+    FILE_RAW,
+    FILE_INDEXED,
+    FILE_TEXT, /* of any sort */
+    FILE_HEAP_RAW,
+    FILE_SAMPLE_BINARY,
+    FILE_ELF,
+    FILE_GZIP,
+    FILE_GCOV,
+    FILE_ZEROS,
+    FILE_UNKNOWN,
+};
+
+/* A file that ends inside its magic number still has that kind. */
+enum file_kind file_kind_of(struct span contents);
+
+/* For messages, with its article: "a raw heap profile". */
+const char *file_kind_name(enum file_kind kind);
+
+/* The format version of a raw or indexed count profile; 0 for other files. */
+unsigned file_format_version(struct span contents);

@@ -1,0 +1,17 @@
+/*
+ * Readers for count profiles. Each fills a zeroed profile, which does not refer to `contents`
+ * afterwards, and which the caller destroys even after an error.
+ */
+#pragma once
+
+#include "model/profile.h"
+
+/* Any of the three formats. */
+MUST_CHECK struct error *profile_read(struct span contents, struct profile *profile);
+
+/* The same for a file. Errors name the path. */
+MUST_CHECK struct error *profile_load(const char *path, struct profile *profile);
+
+MUST_CHECK struct error *raw_read(struct span contents, struct profile *profile);
+MUST_CHECK struct error *indexed_read(struct span contents, struct profile *profile);
+MUST_CHECK struct error *text_read(struct span contents, struct profile *profile);

@@ -1,0 +1,194 @@
+#include "codec/raw_binary.h"
+
+#include "codec/binary_ids.h"
+#include "format/indexed.h"
+#include "format/release.h"
+
+/* Records of weak functions share counters, but a file cannot make itself huge that way. */
+enum {
+    SHARING_FACTOR = 16,
+    SHARING_SLACK = 1 << 20
+};
+
+static bool lies_within(uint64_t offset, uint64_t size, uint64_t section_size)
+{
+    return offset <= section_size && size <= section_size - offset;
+}
+
+/* How many counters a function's timestamp takes up. */
+static uint32_t timestamp_slots(const struct raw_view *view)
+{
+    return view->variant & VARIANT_TEMPORAL ? 8 / raw_counter_size(view->variant) : 0;
+}
+
+static const char *find_fault(struct raw_binary *binary, const struct raw_function *function)
+{
+    const struct raw_header *const header = &binary->view.header;
+    const unsigned counter_size = raw_counter_size(binary->view.variant);
+    if (function->counter_count <= timestamp_slots(&binary->view))
+        return "has no counters";
+    if (function->counter_offset % counter_size ||
+        !lies_within(function->counter_offset / counter_size, function->counter_count,
+                     header->counter_count))
+        return "has its counters outside their section";
+    if (function->bitmap_size &&
+        !lies_within(function->bitmap_offset, function->bitmap_size, header->bitmap_size))
+        return "has its MC/DC bitmap outside its section";
+    binary->claimed += (uint64_t)function->counter_count + function->bitmap_size;
+    if (binary->claimed >
+        (header->counter_count + header->bitmap_size) * SHARING_FACTOR + SHARING_SLACK)
+        return "shares its counters with too many others";
+    return NULL;
+}
+
+struct error *raw_binary_add_function(struct raw_binary *binary, const struct raw_function *raw)
+{
+    const char *const fault = find_fault(binary, raw);
+    if (fault)
+        return error_new(ERROR_MALFORMED, "function %.*s %s", SPAN_ARGS(raw->symbol.name), fault);
+    const uint32_t skipped = timestamp_slots(&binary->view);
+    struct function function = {
+        .name = raw->symbol.name,
+        .name_md5 = raw->symbol.md5,
+        .hash = raw->hash,
+        .counters = binary->counters +
+                    raw->counter_offset / raw_counter_size(binary->view.variant) + skipped,
+        .counter_count = raw->counter_count - skipped,
+        .bitmap = raw->bitmap_size ? binary->bitmap + raw->bitmap_offset : NULL,
+        .bitmap_size = raw->bitmap_size,
+    };
+    memcpy(function.site_counts, raw->site_counts, sizeof(function.site_counts));
+    if (function_site_count(&function)) {
+        struct site_owner owner;
+        memcpy(owner.site_counts, raw->site_counts, sizeof(owner.site_counts));
+        TRY_ALLOC(vector_push(&binary->site_owners, owner));
+        binary->site_count += function_site_count(&function);
+    }
+    TRY_ALLOC(vector_push(&binary->profile.functions, function));
+    return NULL;
+}
+
+/* Takes all but the name from the record that lies `at` bytes into its section. */
+static struct raw_function decode_record(const struct raw_view *view, size_t at, bool relative)
+{
+    const struct raw_layout *const layout = &view->layout;
+    const uint64_t pointer_mask = UINT64_MAX >> (64 - 8 * layout->pointer_size);
+    const uint64_t base = relative ? at : 0;
+#define FIELD(name) raw_load(layout, view->records.data + at, layout->record.name)
+    return (struct raw_function){
+        .symbol.md5 = FIELD(name_md5),
+        .hash = FIELD(hash),
+        .counter_offset = (FIELD(counters) + base - view->header.counters_delta) & pointer_mask,
+        .bitmap_offset = (FIELD(bitmap) + base - view->header.bitmap_delta) & pointer_mask,
+        .counter_count = (uint32_t)FIELD(counter_count),
+        .bitmap_size = (uint32_t)FIELD(bitmap_size),
+        .site_counts = {(uint16_t)FIELD(call_sites), (uint16_t)FIELD(memop_sites),
+                        (uint16_t)FIELD(vtable_sites)},
+    };
+#undef FIELD
+}
+
+/* Where the header leaves it open: relative pointers are right if they just fill the section. */
+static bool has_relative_pointers(const struct raw_view *view)
+{
+    const enum raw_addressing addressing = raw_layout_addressing(&view->layout);
+    if (addressing != RAW_ADDRESSES_EITHER)
+        return addressing == RAW_ADDRESSES_RELATIVE;
+    uint64_t end = 0;
+    for (size_t at = 0; at < view->records.size; at += view->layout.record_size) {
+        const struct raw_function function = decode_record(view, at, true);
+        end = MAX(end, saturating_add(function.counter_offset, function.counter_count * 8ULL));
+    }
+    return end == view->counters.size;
+}
+
+static struct error *decode_functions(struct raw_binary *binary, const struct raw_view *view,
+                                      struct name_cache *cache)
+{
+    AUTO(symbols) names = {0};
+    TRY(name_section_read(raw_view_cursor(view, view->names), cache, &names));
+    TRY_ALLOC(vector_reserve(&binary->profile.functions, view->header.record_count));
+    const bool relative = has_relative_pointers(view);
+    const size_t start = raw_view_cursor(view, view->records).offset;
+    for (size_t at = 0; at < view->records.size; at += view->layout.record_size) {
+        struct raw_function function = decode_record(view, at, relative);
+        const struct symbol *const symbol = symbols_find(&names, function.symbol.md5);
+        if (!symbol)
+            return malformed_at(start + at, "a function's name is not in the names section");
+        function.symbol = *symbol;
+        struct error *const error = raw_binary_add_function(binary, &function);
+        if (error)
+            return error_context(error, "malformed at byte %zu", start + at);
+    }
+    return NULL;
+}
+
+static struct error *copy_view(struct raw_binary *binary, const struct raw_view *view)
+{
+    struct raw_view *const copy = &binary->view;
+    *copy = *view;
+    copy->file = copy->counters = copy->bitmap = (struct span){0};
+    struct span *const kept[] = {&copy->binary_ids, &copy->records, &copy->names, &copy->vtables,
+                                 &copy->vtable_names};
+    for (size_t i = 0; i < ARRAY_SIZE(kept); i++) {
+        *kept[i] = arena_copy_span(&binary->profile.arena, *kept[i]);
+        TRY_ALLOC(kept[i]->data);
+    }
+    return NULL;
+}
+
+static struct origin origin_of(const struct raw_layout *layout)
+{
+    const unsigned oldest = release_first_with_raw(layout->version)->indexed_version;
+    const unsigned newest = release_last_with_raw(layout->version)->indexed_version;
+    return (struct origin){
+        .indexed_versions = 1U << oldest,
+        .hashes_undecided =
+            indexed_has(oldest, INDEXED_SHORT_HASHES) != indexed_has(newest, INDEXED_SHORT_HASHES),
+    };
+}
+
+struct error *raw_binary_decode(struct raw_binary *binary, const struct raw_view *view,
+                                struct name_cache *names)
+{
+    struct profile *const profile = &binary->profile;
+    profile->variant = view->variant & ~VARIANT_CORRELATED;
+    profile->origin = origin_of(&view->layout);
+    profile->has_gpu_uniformity = view->header.uniform_count > 0;
+    binary->counters = arena_new(&profile->arena, uint64_t, view->header.counter_count);
+    binary->bitmap = arena_new(&profile->arena, uint8_t, view->header.bitmap_size);
+    TRY_ALLOC(binary->counters && binary->bitmap);
+    TRY(copy_view(binary, view));
+    TRY(binary_ids_read(raw_view_cursor(view, view->binary_ids), profile));
+    TRY(decode_functions(binary, view, names));
+    TRY(name_section_read(raw_view_cursor(view, view->vtable_names), names, &profile->vtables));
+    if (binary->site_count == 0)
+        return NULL;
+    TRY(address_map_build(&binary->addresses[VALUE_CALL_TARGET], view, VALUE_CALL_TARGET));
+    return address_map_build(&binary->addresses[VALUE_VTABLE], view, VALUE_VTABLE);
+}
+
+struct error *raw_binary_check_complete(const struct raw_binary *binary)
+{
+    if (binary->profile.functions.count || binary->view.header.counter_count == 0)
+        return NULL;
+    return error_note(
+        error_new(ERROR_MISMATCH, "has counters only: their functions are recorded in the binary"),
+        "merge it with --debug-info=BINARY or --binary-file=BINARY, as the program was built with "
+        "-profile-correlate=debug-info or =binary");
+}
+
+size_t raw_binary_size(const struct raw_binary *binary)
+{
+    return sizeof(*binary) + binary->profile.arena.size +
+           binary->profile.functions.capacity * sizeof(struct function);
+}
+
+void raw_binary_destroy(struct raw_binary *binary)
+{
+    profile_destroy(&binary->profile);
+    vector_destroy(&binary->site_owners);
+    for (size_t kind = 0; kind < VALUE_KIND_COUNT; kind++)
+        vector_destroy(&binary->addresses[kind]);
+    *binary = (struct raw_binary){0};
+}

@@ -1,0 +1,47 @@
+/* Reads a raw file as it is. Merging goes through ops/merger.h, which shares the decoding. */
+#include "codec/profile_read.h"
+#include "codec/raw_run.h"
+#include "codec/raw_timeline.h"
+
+static struct error *append_profile(struct profile *profile, struct profile *part)
+{
+    TRY_ALLOC(
+        vector_reserve(&profile->functions, profile->functions.count + part->functions.count));
+    vector_for_each(function, &part->functions)
+        profile->functions.items[profile->functions.count++] = *function;
+    vector_for_each(id, &part->binary_ids)
+        TRY_ALLOC(vector_push(&profile->binary_ids, *id));
+    TRY(symbols_add_all(&profile->vtables, &part->vtables));
+    profile_adopt_traits(profile, part);
+    arena_absorb(&profile->arena, &part->arena);
+    return NULL;
+}
+
+static struct error *read_one(struct cursor *in, struct name_cache *names,
+                              struct raw_timeline *timeline, struct profile *profile)
+{
+    struct raw_view view;
+    AUTO(raw_binary) binary = {0};
+    AUTO(raw_run) run = {0};
+    TRY(raw_view_take(in, &view));
+    TRY(raw_binary_decode(&binary, &view, names));
+    TRY(raw_binary_check_complete(&binary));
+    TRY(raw_run_decode(&run, &binary, &view, in));
+    TRY(raw_run_assign(&run, &binary));
+    TRY(raw_timeline_add(timeline, &binary, &view));
+    return append_profile(profile, &binary.profile);
+}
+
+struct error *raw_read(struct span contents, struct profile *profile)
+{
+    AUTO(name_cache) names = {0};
+    AUTO(raw_timeline) timeline = {0};
+    struct cursor in = cursor_of(contents);
+    do {
+        TRY(read_one(&in, &names, &timeline, profile));
+    } while (raw_skip_padding(&in));
+    TRY(raw_timeline_end_trace(&timeline));
+    profile->traces = TAKE(timeline.traces);
+    arena_absorb(&profile->arena, &names.arena);
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/*
+ * The value profile of one function, as raw and indexed files both store it:
+ *
+ *     u32 size, u32 kinds; for each kind with sites:
+ *         u32 kind, u32 sites, u8 values at each site, padding to 8, (u64 value, u64 count)...
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "model/profile.h"
+
+struct value_block {
+    struct value_block_kind {
+        struct span site_sizes; /* a byte for each site */
+        struct span pairs;
+    } kinds[VALUE_KIND_COUNT];
+};
+
+MUST_CHECK struct error *value_block_take(struct cursor *in, struct value_block *block);
+
+/* Decodes all of `pairs`. */
+void value_pairs_decode(struct value_count *items, struct span pairs, bool big_endian);
+
+/* These two leave out the kinds from `kind_count` on. No site may be past its limit. */
+size_t value_block_size(const struct function *function, enum value_kind kind_count);
+char *value_block_write(char *out, const struct function *function, enum value_kind kind_count);
