@@ -1,8 +1,102 @@
+/* `profmill show`: the options that all kinds of profile share, and the choice among the kinds. */
+#include "cli/show.h"
+
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/show_counts.h"
+
+#include <sys/stat.h>
+
+enum show_kind {
+    SHOW_COUNTS,
+};
+
+struct show_arguments {
+    struct show_job job;
+    struct string_list operands;
+    const char *output;
+    enum show_kind kind;
+    bool json;
+    struct show_count_arguments counts;
+};
+
+#define ARGS struct show_arguments
+static const struct option general_options[] = {
+    {"output", "o", OPTION_STRING(ARGS, output, "FILE", "Write to FILE, not standard output")},
+    {"instr", NULL,
+     OPTION_SELECT(ARGS, kind, SHOW_COUNTS, "The input is an instrumentation profile (default)")},
+    {"show-format", NULL,
+     OPTION_CHOICE(ARGS, job.format, "text|json|yaml",
+                   "The format, if the kind of profile has it")},
+    {"json", NULL, OPTION_FLAG(ARGS, json, "The same as --show-format=json")},
+    {0},
+};
+
+static const struct option function_options[] = {
+    {"all-functions", NULL, OPTION_FLAG(ARGS, job.all_functions, "Show every function")},
+    {"function", NULL,
+     OPTION_STRING(ARGS, job.function, "TEXT", "Show the functions whose names contain TEXT")},
+    {"topn", NULL, OPTION_NUMBER(ARGS, job.top, "N", "List the N functions with the top counts")},
+    {"hot-func-list", NULL,
+     OPTION_FLAG(ARGS, job.hot_functions, "List the functions that a compiler takes for hot")},
+    {"detailed-summary", NULL,
+     OPTION_FLAG(ARGS, job.detailed_summary, "Show how the counts are spread over the blocks")},
+    {0},
+};
+
+static void show_arguments_destroy(struct show_arguments *arguments)
+{
+    vector_destroy(&arguments->operands);
+    vector_destroy(&arguments->counts.cutoffs);
+    buffer_destroy(&arguments->job.out);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static struct error *take_profile_path(struct show_arguments *arguments)
+{
+    if (arguments->operands.count != 1)
+        return error_note(error_new(ERROR_USAGE, "show takes one profile, but was given %zu",
+                                    arguments->operands.count),
+                          "'profmill merge' makes one of several");
+    arguments->job.path = arguments->operands.items[0];
+    if (is_same_file(arguments->job.path, arguments->output))
+        return error_new(ERROR_USAGE, "%s: the output would replace the profile",
+                         arguments->output);
+    return NULL;
+}
+
+static struct error *show(int argc, char **argv)
+{
+    AUTO(show_arguments) arguments = {.output = "-"};
+    struct show_job *const job = &arguments.job;
+    struct option_group groups[] = {
+        {"General", general_options, &arguments, 0},
+        {"Functions", function_options, &arguments, 0},
+        {"Instrumentation profiles", show_count_options, &arguments.counts, 0},
+    };
+    const struct command_line line = {
+        "show [OPTIONS] PROFILE",
+        "Prints a summary of a profile, and the functions that you choose. For example:\n\n"
+        "  profmill show --topn=10 app.profdata\n"
+        "  profmill show --function=parse --counts default.profraw",
+        groups, ARRAY_SIZE(groups), false};
+    TRY(command_line_parse(&line, argc, argv, &arguments.operands));
+    if (arguments.json)
+        job->format = SHOW_FORMAT_JSON;
+
+    TRY(take_profile_path(&arguments));
+    TRY(show_counts(job, &arguments.counts));
+    return file_replace_with_buffer(arguments.output, &job->out);
+}
 
 int show_command(int argc, char **argv)
 {
-    (void)argc;
-    return console_finish(error_new(ERROR_UNSUPPORTED, "%s is not implemented", argv[0]));
+    return console_finish(show(argc, argv));
 }

@@ -1,0 +1,98 @@
+#include "cli/merge_counts.h"
+
+#include "base/file.h"
+#include "cli/console.h"
+#include "ops/profile_edit.h"
+
+#define ARGS struct count_arguments
+const struct option count_options[] = {
+    {"sparse", NULL, OPTION_FLAG(ARGS, sparse, "Leave out the functions that never ran")},
+    {"llvm-version", NULL,
+     OPTION_STRING(ARGS, llvm_version, "N",
+                   "Write for LLVM N, not for the release that the inputs came from. The variable "
+                   "PROFMILL_LLVM_VERSION does the same")},
+    {"keep-vtable-symbols", NULL,
+     OPTION_FLAG(ARGS, keep_vtable_symbols, "Keep the names of profiled vtables")},
+    {"temporal-profile-trace-reservoir-size", NULL,
+     OPTION_NUMBER(ARGS, merger.trace_limits.reservoir_size, "N",
+                   "Keep at most N temporal traces (default 100)")},
+    {"temporal-profile-max-trace-length", NULL,
+     OPTION_NUMBER(ARGS, merger.trace_limits.length, "N",
+                   "Keep the first N functions of each trace (default 10000)")},
+    {0},
+};
+
+struct error *chosen_release(const char *option, const struct release **release)
+{
+    const char *const origin = option ? "--llvm-version" : "PROFMILL_LLVM_VERSION";
+    const char *const text = option ? option : getenv(origin);
+    *release = NULL;
+    if (!option && (!text || !*text))
+        return NULL;
+    struct span version = span_trim(span_of(text)), major;
+    span_cut(&version, '.', &major);
+    uint64_t llvm;
+    if (!span_to_u64(major, 10, &llvm))
+        return error_new(ERROR_USAGE, "%s takes a release such as 19, not '%s'", origin, text);
+    return error_context(profile_output_release(llvm, release), "%s", origin);
+}
+
+static struct error *choose_output(const struct merge_job *job,
+                                   const struct count_arguments *arguments,
+                                   struct profile_output *output)
+{
+    if (job->format == MERGE_FORMAT_GCC)
+        return error_new(ERROR_USAGE, "--gcc is a format of sample profiles");
+    output->text = job->format == MERGE_FORMAT_TEXT;
+    output->indexed.threads = input_arguments_threads(&job->arguments);
+    if (output->text && arguments->llvm_version)
+        return error_new(ERROR_USAGE, "--llvm-version does not apply to --text");
+    TRY(merge_job_check_output(job, !output->text));
+    return chosen_release(arguments->llvm_version, &output->release);
+}
+
+static struct error *add_input(void *merger, const struct input *input, struct span contents)
+{
+    return merger_add(merger, contents, input->weight, input->path);
+}
+
+static struct error *add_up(struct merge_job *job, const struct count_arguments *arguments,
+                            struct profile *profile)
+{
+    struct merger_options options = arguments->merger;
+    options.threads = input_arguments_threads(&job->arguments);
+    AUTO_MERGER merger = NULL;
+    TRY(merger_create(&options, &merger));
+    TRY(read_and_report(&job->arguments, &job->inputs, add_input, merger));
+    return merger_finish(merger, profile, &console_warnings);
+}
+
+static struct error *edit(const struct merge_job *job, const struct count_arguments *arguments,
+                          struct profile *profile)
+{
+    if (job->remapping.new_names.count)
+        TRY(profile_remap(profile, &job->remapping, &console_warnings));
+    if (name_filter_is_set(&job->filter)) {
+        const size_t before = profile->functions.count;
+        profile_filter(profile, &job->filter);
+        console_note("%zu of %zu functions dropped by filter", before - profile->functions.count,
+                     before);
+    }
+    if (arguments->sparse)
+        profile_drop_idle(profile);
+    if (!arguments->keep_vtable_symbols)
+        symbols_destroy(&profile->vtables);
+    return NULL;
+}
+
+struct error *merge_counts(struct merge_job *job, const struct count_arguments *arguments)
+{
+    struct profile_output output = {0};
+    TRY(choose_output(job, arguments, &output));
+    AUTO(profile) profile = {0};
+    TRY(add_up(job, arguments, &profile));
+    TRY(edit(job, arguments, &profile));
+    AUTO(buffer) bytes = {0};
+    TRY(profile_encode(&profile, &output, &console_warnings, &bytes));
+    return file_replace_with_buffer(job->output, &bytes);
+}

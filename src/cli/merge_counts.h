@@ -1,0 +1,21 @@
+/* `merge` for instrumentation profiles. */
+#pragma once
+
+#include "cli/merge.h"
+#include "ops/merger.h"
+#include "ops/profile_output.h"
+
+struct count_arguments {
+    bool sparse;
+    bool keep_vtable_symbols;
+    const char *llvm_version;
+    struct merger_options merger;
+};
+
+extern const struct option count_options[];
+
+MUST_CHECK struct error *merge_counts(struct merge_job *job,
+                                      const struct count_arguments *arguments);
+
+/* The release that --llvm-version, if not NULL, or the environment names; else NULL. */
+MUST_CHECK struct error *chosen_release(const char *option, const struct release **release);

@@ -1,0 +1,49 @@
+/* The input files of a merge of any kind of profile: listing them, and reading them in parallel. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+struct input {
+    const char *path;
+    uint64_t weight;
+
+    /* What inputs_read() found. */
+    struct error *error;
+    bool missing;
+    bool empty;
+};
+
+struct inputs {
+    VECTOR(struct input) files;
+    struct arena paths;
+};
+
+/* A folder stands for all files in and below it. */
+MUST_CHECK struct error *inputs_add(struct inputs *inputs, struct span path, uint64_t weight);
+
+/* Adds "WEIGHT,PATH". */
+MUST_CHECK struct error *inputs_add_weighted(struct inputs *inputs, struct span entry);
+
+/* Adds each line of the file `list`: "PATH" or "WEIGHT,PATH". */
+MUST_CHECK struct error *inputs_add_list(struct inputs *inputs, const char *list);
+
+struct input_reader {
+    /* Called from several threads, and not for empty files. Its errors name the path. */
+    struct error *(*read)(void *context, const struct input *input, struct span contents);
+    void *context;
+    unsigned threads; /* 0 for one on each CPU */
+
+    /* Optional. Called after each file, by one thread at a time. */
+    void (*progress)(void *context, size_t done, size_t total);
+    void *progress_context;
+};
+
+/*
+ * Reads every file, and leaves what is wrong with one in its entry. Fails only when skipping a
+ * file would be no way out: on ERROR_CONFLICT and ERROR_NO_MEMORY.
+ */
+MUST_CHECK struct error *inputs_read(struct inputs *inputs, const struct input_reader *reader);
+
+void inputs_destroy(struct inputs *inputs);

@@ -1,0 +1,176 @@
+#include "ops/merger.h"
+
+#include "base/lock.h"
+#include "base/parallel.h"
+#include "codec/file_kind.h"
+#include "codec/profile_read.h"
+#include "codec/raw_run.h"
+#include "codec/raw_timeline.h"
+#include "model/profile_sum.h"
+#include "ops/binary_cache.h"
+#include "ops/instrumentation.h"
+
+struct merger {
+    struct name_cache names;
+    struct binary_cache binaries;
+
+    pthread_mutex_t kind_lock;
+    struct instrumentation instrumentation;
+    uint64_t idle_variant; /* of the inputs without functions, which cannot conflict */
+
+    pthread_mutex_t sum_lock;
+    struct profile_sum sum;
+};
+
+/* A raw file, checked and ready to be added. */
+struct raw_file {
+    VECTOR(struct checked_run) runs;
+    struct raw_timeline timeline;
+};
+
+struct checked_run {
+    struct cached_binary *cached;
+    struct raw_run run;
+};
+
+static struct error *decode_binary(void *context, struct raw_binary *binary,
+                                   const struct raw_view *view)
+{
+    struct merger *const merger = context;
+    TRY(raw_binary_decode(binary, view, &merger->names));
+    return raw_binary_check_complete(binary);
+}
+
+static struct error *add_to_sum(struct merger *merger, struct profile *profile, uint64_t weight,
+                                const char *source, bool saturated)
+{
+    HOLD_LOCK(&merger->sum_lock);
+    merger->sum.saturated |= saturated;
+    if (profile->functions.count == 0) {
+        merger->idle_variant |= profile->variant;
+        profile->variant &= VARIANT_TEMPORAL;
+    }
+    return profile_sum_add(&merger->sum, profile, weight, source);
+}
+
+static struct error *flush_binary(void *context, struct cached_binary *cached)
+{
+    return add_to_sum(context, &cached->binary.profile, 1, cached->source,
+                      cached->binary.saturated);
+}
+
+struct error *merger_create(const struct merger_options *options, struct merger **created)
+{
+    struct merger *const merger = malloc(sizeof(*merger));
+    TRY_ALLOC(merger);
+    *merger = (struct merger){
+        .names.threads = parallel_width(options->threads, SIZE_MAX),
+        .binaries = {.decode = decode_binary, .flush = flush_binary, .context = merger},
+        .sum.trace_limits = options->trace_limits,
+    };
+    *created = merger;
+    return NULL;
+}
+
+static struct error *admit(struct merger *merger, const struct profile *profile, const char *source)
+{
+    if (profile->functions.count == 0)
+        return NULL;
+    HOLD_LOCK(&merger->kind_lock);
+    return instrumentation_admit(&merger->instrumentation, profile->variant, source);
+}
+
+static struct error *check_raw(struct merger *merger, struct span contents, const char *source,
+                               struct raw_file *file)
+{
+    struct cursor in = cursor_of(contents);
+    do {
+        struct raw_view view;
+        TRY(raw_view_take(&in, &view));
+        TRY_ALLOC(vector_push(&file->runs, (struct checked_run){0}));
+        struct checked_run *const checked = &file->runs.items[file->runs.count - 1];
+        TRY(binary_cache_acquire(&merger->binaries, &view, source, &checked->cached));
+        TRY(raw_run_decode(&checked->run, &checked->cached->binary, &view, &in));
+        TRY(raw_timeline_add(&file->timeline, &checked->cached->binary, &view));
+    } while (raw_skip_padding(&in));
+    return raw_timeline_end_trace(&file->timeline);
+}
+
+static struct error *apply_raw(struct merger *merger, struct raw_file *file, uint64_t weight,
+                               const char *source)
+{
+    vector_for_each(checked, &file->runs)
+        TRY(admit(merger, &checked->cached->binary.profile, source));
+    vector_for_each(checked, &file->runs) {
+        HOLD_LOCK(&checked->cached->lock);
+        TRY(raw_run_add(&checked->run, &checked->cached->binary, weight));
+    }
+    AUTO(profile) traces = {0};
+    traces.traces = TAKE(file->timeline.traces);
+    return traces.traces.seen ? add_to_sum(merger, &traces, weight, source, false) : NULL;
+}
+
+/* Passes `error` on, unless a binary's counts are lost here, which matters more. */
+static struct error *release_raw(struct merger *merger, struct raw_file *file, struct error *error)
+{
+    vector_for_each(checked, &file->runs) {
+        raw_run_destroy(&checked->run);
+        struct error *const lost =
+            checked->cached ? binary_cache_release(&merger->binaries, checked->cached) : NULL;
+        if (lost) {
+            error_free(error);
+            error = lost;
+        }
+    }
+    vector_destroy(&file->runs);
+    raw_timeline_destroy(&file->timeline);
+    return error;
+}
+
+static struct error *add_raw(struct merger *merger, struct span contents, uint64_t weight,
+                             const char *source)
+{
+    struct raw_file file = {0};
+    struct error *error = error_context(check_raw(merger, contents, source, &file), "%s", source);
+    if (!error)
+        error = apply_raw(merger, &file, weight, source);
+    return release_raw(merger, &file, error);
+}
+
+struct error *merger_add_profile(struct merger *merger, struct profile *profile, uint64_t weight,
+                                 const char *source)
+{
+    TRY(admit(merger, profile, source));
+    return add_to_sum(merger, profile, weight, source, false);
+}
+
+struct error *merger_add(struct merger *merger, struct span contents, uint64_t weight,
+                         const char *source)
+{
+    if (file_kind_of(contents) == FILE_RAW)
+        return add_raw(merger, contents, weight, source);
+    AUTO(profile) profile = {0};
+    TRY(error_context(profile_read(contents, &profile), "%s", source));
+    return merger_add_profile(merger, &profile, weight, source);
+}
+
+struct error *merger_finish(struct merger *merger, struct profile *result,
+                            const struct warnings *warnings)
+{
+    TRY(binary_cache_flush(&merger->binaries));
+    name_cache_destroy(&merger->names);
+    if (merger->sum.profile.functions.count == 0)
+        merger->sum.profile.variant |= merger->idle_variant;
+    return profile_sum_finish(&merger->sum, result, warnings);
+}
+
+void merger_free(struct merger *merger)
+{
+    if (!merger)
+        return;
+    binary_cache_destroy(&merger->binaries);
+    name_cache_destroy(&merger->names);
+    instrumentation_destroy(&merger->instrumentation);
+    profile_sum_destroy(&merger->sum);
+    free(merger);
+}

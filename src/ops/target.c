@@ -1,0 +1,185 @@
+/*
+ * Clang 19 to 22 write the same raw version, and text has none, but 22 hashes differently: it
+ * clears the top four bits. Only large functions show that. A small one's hash is the list of its
+ * statement kinds, six bits each, and a large one's is an MD5. So MD5s whose top bits are all clear
+ * come from clang 22 or later, or, with a chance of one in 16 each, from an earlier one.
+ */
+#include "ops/target.h"
+
+#include "format/indexed.h"
+
+enum {
+    LAST_STATEMENT_KIND = 32,
+    /* Rust's own hashes mean nothing to clang, and its unmangled names hide among C's. */
+    RUST_ALLOWANCE = 2,
+};
+
+struct census {
+    size_t long_hashes, short_hashes; /* of large functions */
+    struct span long_example, short_example;
+    bool has_rust;
+    size_t with_bitmaps, with_vtables;
+};
+
+static bool is_md5(uint64_t hash)
+{
+    if (hash >> 60)
+        return true;
+    if (hash >> 42 == 0)
+        return false;
+    for (; hash; hash >>= 6)
+        if (hash % 64 == 0 || hash % 64 > LAST_STATEMENT_KIND)
+            return true;
+    return false;
+}
+
+static bool is_rust_name(struct span name)
+{
+    const size_t legacy_suffix = sizeof("17h0123456789abcdefE") - 1;
+    return span_starts_with(name, SPAN("_R")) ||
+           (name.size > legacy_suffix && name.data[name.size - 1] == 'E' &&
+            span_starts_with(span_from(name, name.size - legacy_suffix), SPAN("17h")));
+}
+
+static void count_hash(struct census *census, const struct function *function)
+{
+    if (!is_md5(function->hash))
+        return;
+    if (is_rust_name(function->name)) {
+        census->has_rust = true;
+    } else if (function->hash >> 60) {
+        census->long_hashes++;
+        census->long_example = function->name;
+    } else {
+        census->short_hashes++;
+        census->short_example = function->name;
+    }
+}
+
+static struct census take_census(const struct profile *profile)
+{
+    struct census census = {0};
+    vector_for_each(function, &profile->functions) {
+        census.with_bitmaps += function->bitmap_size > 0;
+        census.with_vtables += function->site_counts[VALUE_VTABLE] > 0;
+        if (!(profile->variant & VARIANT_IR))
+            count_hash(&census, function);
+    }
+    return census;
+}
+
+static bool hashes_were_shortened(const struct census *census)
+{
+    return census->short_hashes > census->long_hashes + (census->has_rust ? RUST_ALLOWANCE : 0);
+}
+
+/* Both are 0 if no input had a version. */
+static unsigned newest_origin(const struct profile *profile)
+{
+    return 31 - (unsigned)__builtin_clz(profile->origin.indexed_versions | 1);
+}
+
+static unsigned oldest_origin(const struct profile *profile)
+{
+    const uint32_t versions = profile->origin.indexed_versions;
+    return versions ? (unsigned)__builtin_ctz(versions) : 0;
+}
+
+static unsigned written_version(unsigned version)
+{
+    return MIN(MAX(version, INDEXED_VERSION_FIRST_WRITTEN), INDEXED_VERSION_LAST_WRITTEN);
+}
+
+unsigned target_default_version(const struct profile *profile)
+{
+    const struct census census = take_census(profile);
+    unsigned version =
+        MAX(newest_origin(profile), release_first_with_variant(profile->variant)->indexed_version);
+    if (census.with_bitmaps && !indexed_has(version, INDEXED_BITMAPS))
+        version = INDEXED_BITMAPS_PACKED;
+    if (census.with_vtables)
+        version = MAX(version, INDEXED_VTABLES);
+    if (profile->origin.hashes_undecided && hashes_were_shortened(&census))
+        version = MAX(version, INDEXED_SHORT_HASHES);
+    return written_version(version);
+}
+
+unsigned target_version_of(const struct release *release)
+{
+    return written_version(release->indexed_version);
+}
+
+static void warn_of_hashes(const struct profile *profile, const struct census *census,
+                           unsigned version, const struct warnings *warnings)
+{
+    const unsigned oldest = oldest_origin(profile);
+    if (oldest &&
+        indexed_hash_generation(oldest) < indexed_hash_generation(INDEXED_VERSION_FIRST_WRITTEN))
+        warning(warnings, "some front-end hashes may come from a clang before 12, and would not "
+                          "match in -fprofile-instr-use; llvm-cov is not affected");
+
+    const bool wants_short = indexed_has(version, INDEXED_SHORT_HASHES);
+    const bool has_short =
+        indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES) ||
+        (profile->origin.hashes_undecided &&
+         (hashes_were_shortened(census) || census->short_hashes > census->long_hashes / 6 + 4));
+    const size_t count = wants_short ? census->long_hashes : has_short ? census->short_hashes : 0;
+    const struct span example = wants_short ? census->long_example : census->short_example;
+    if (count)
+        warning(warnings,
+                "the front-end hashes of %zu large function%s, such as %.*s, come from %s, and "
+                "would not match in -fprofile-instr-use of a version %u profile; llvm-cov is not "
+                "affected",
+                count, plural(count), SPAN_ARGS(example),
+                wants_short ? "a clang before 22" : "clang 22 or later", version);
+}
+
+static void warn_of_bitmaps(const struct profile *profile, size_t count, unsigned version,
+                            const struct warnings *warnings)
+{
+    const uint32_t unpacked = 1U << INDEXED_BITMAPS;
+    const uint32_t packed = ~0U << INDEXED_BITMAPS_PACKED;
+    const uint32_t foreign = indexed_has(version, INDEXED_BITMAPS_PACKED) ? unpacked : packed;
+    if (!indexed_has(version, INDEXED_BITMAPS))
+        warning(warnings, "indexed version %u cannot hold the MC/DC bitmaps of %zu function%s",
+                version, count, plural(count));
+    else if (profile->origin.indexed_versions & foreign)
+        warning(warnings,
+                "LLVM 18 numbers MC/DC test vectors unlike later releases, so some bitmaps would "
+                "not match in indexed version %u",
+                version);
+}
+
+static void warn_of_release(const struct profile *profile, unsigned version,
+                            const struct release *release, const struct warnings *warnings)
+{
+    const size_t ids = profile->binary_ids.count;
+    if (ids && !indexed_has(version, INDEXED_BINARY_IDS))
+        warning(warnings, "indexed version %u cannot hold the %zu binary id%s", version, ids,
+                plural(ids));
+    const uint64_t unknown = profile->variant & ~release->variants;
+    if (unknown & VARIANT_BYTE_COVERAGE)
+        warning(warnings, "LLVM %u would take single-byte coverage for counts", release->llvm);
+    if (unknown & VARIANT_LOOP_ENTRIES)
+        warning(warnings, "LLVM %u has no loop-entry counters, so the counts would not match",
+                release->llvm);
+}
+
+void target_warn(const struct profile *profile, unsigned version, const struct release *release,
+                 const struct warnings *warnings)
+{
+    const struct census census = take_census(profile);
+    if (profile->functions.count && !(profile->variant & VARIANT_IR))
+        warn_of_hashes(profile, &census, version, warnings);
+    if (census.with_bitmaps)
+        warn_of_bitmaps(profile, census.with_bitmaps, version, warnings);
+    if (census.with_vtables && !indexed_has(version, INDEXED_VTABLES))
+        warning(warnings, "indexed version %u cannot hold the vtable profiles of %zu function%s",
+                version, census.with_vtables, plural(census.with_vtables));
+    const size_t traces = profile->traces.kept.count;
+    if (traces && !indexed_has(version, INDEXED_TRACES))
+        warning(warnings, "indexed version %u cannot hold the %zu temporal trace%s", version,
+                traces, plural(traces));
+    if (release)
+        warn_of_release(profile, version, release, warnings);
+}
