@@ -77,6 +77,8 @@ struct error *show_counts(struct show_job *job, const struct show_count_argument
     AUTO(profile) profile = {0};
     TRY(file_load(&file, job->path));
     TRY(error_context(profile_read(file.contents, &profile), "%s", job->path));
+    /* As in LLVM, only an indexed profile gets the heading without any ids below it. */
+    options.binary_ids &= profile.binary_ids.count || file_kind_of(file.contents) == FILE_INDEXED;
     if (profile.has_gpu_uniformity)
         warning(&console_warnings, "%s: GPU uniform counters are not shown", job->path);
     return show_profile(&profile, file_format_version(file.contents), &options, &job->out);

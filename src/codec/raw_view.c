@@ -60,6 +60,23 @@ static struct span section_at(const struct cursor *in, struct raw_extent extent)
     return span_slice(in->input, in->offset + extent.offset, extent.size);
 }
 
+/* On Windows the section opens with a marker byte, so the counters start up to 7 bytes into it. */
+static void skip_counter_marker(struct raw_view *view)
+{
+    struct raw_header *const header = &view->header;
+    if (header->record_count == 0 || header->counter_count == 0)
+        return;
+    const uint64_t first =
+        raw_load(&view->layout, view->records.data, view->layout.record.counters);
+    const unsigned size = raw_counter_size(view->variant);
+    const uint64_t skipped = (first - header->counters_delta) % size;
+    if (skipped == 0)
+        return;
+    header->counters_delta += skipped;
+    header->counter_count--;
+    view->counters = span_slice(view->counters, skipped, header->counter_count * size);
+}
+
 struct error *raw_view_take(struct cursor *in, struct raw_view *view)
 {
     TRY(resolve_layout(*in, view));
@@ -80,6 +97,7 @@ struct error *raw_view_take(struct cursor *in, struct raw_view *view)
     view->names = section_at(in, sections.names);
     view->vtables = section_at(in, sections.vtables);
     view->vtable_names = section_at(in, sections.vtable_names);
+    skip_counter_marker(view);
     cursor_take(in, sections.values);
     return NULL;
 }
