@@ -46,15 +46,21 @@ struct pmrt_build_id pmrt_find_build_id(uintptr_t load_bias, const Elf64_Phdr *s
     return id;
 }
 
-struct pmrt_build_id pmrt_own_build_id(void)
+struct pmrt_segments pmrt_own_segments(void)
 {
     const Elf64_Ehdr *header = &__ehdr_start;
     if (!header)
-        return (struct pmrt_build_id){0};
+        return (struct pmrt_segments){0};
     const Elf64_Phdr *segments = (const Elf64_Phdr *)((uintptr_t)header + header->e_phoff);
     for (size_t i = 0; i < header->e_phnum; i++)
         if (segments[i].p_type == PT_LOAD && segments[i].p_offset == 0)
-            return pmrt_find_build_id((uintptr_t)header - segments[i].p_vaddr, segments,
-                                      header->e_phnum);
-    return (struct pmrt_build_id){0};
+            return (struct pmrt_segments){(uintptr_t)header - segments[i].p_vaddr, segments,
+                                          header->e_phnum};
+    return (struct pmrt_segments){0};
+}
+
+struct pmrt_build_id pmrt_own_build_id(void)
+{
+    const struct pmrt_segments own = pmrt_own_segments();
+    return pmrt_find_build_id(own.load_bias, own.headers, own.count);
 }

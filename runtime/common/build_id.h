@@ -1,6 +1,5 @@
 /* The GNU build ids of loaded modules, read from their note segments. No system calls. */
-#ifndef PROFMILL_RUNTIME_BUILD_ID_H
-#define PROFMILL_RUNTIME_BUILD_ID_H
+#pragma once
 
 #include <elf.h>
 #include <stddef.h>
@@ -16,7 +15,12 @@ struct pmrt_build_id {
 struct pmrt_build_id pmrt_find_build_id(uintptr_t load_bias, const Elf64_Phdr *segments,
                                         size_t segment_count);
 
-/* The id of the program or library that this copy of the runtime is linked into. */
-struct pmrt_build_id pmrt_own_build_id(void);
+struct pmrt_segments {
+    uintptr_t load_bias;
+    const Elf64_Phdr *headers;
+    size_t count;
+};
 
-#endif
+/* Of the program or library that this copy of the runtime is linked into. */
+struct pmrt_segments pmrt_own_segments(void);
+struct pmrt_build_id pmrt_own_build_id(void);

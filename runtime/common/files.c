@@ -1,10 +1,13 @@
 /* Files and memory by direct system call. */
 #include "common/files.h"
 
+#include "common/build_id.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -126,6 +129,11 @@ int pmrt_stat(int fd, struct stat *status)
     return checked(syscall(SYS_fstat, fd, status));
 }
 
+int pmrt_stat_path(const char *path, struct stat *status)
+{
+    return checked(syscall(SYS_newfstatat, AT_FDCWD, path, status, 0));
+}
+
 int pmrt_truncate(int fd, uint64_t size)
 {
     return checked(syscall(SYS_ftruncate, fd, size));
@@ -170,22 +178,45 @@ int pmrt_read_at(int fd, void *bytes, size_t size, uint64_t offset)
     return transfer(SYS_pread64, fd, bytes, size, offset);
 }
 
-static int set_lock(int fd, short type)
+static int set_lock(int fd, int command, short type)
 {
     const struct flock whole_file = {.l_type = type, .l_whence = SEEK_SET};
     int result;
     do
-        result = checked(syscall(SYS_fcntl, fd, F_OFD_SETLKW, &whole_file));
+        result = checked(syscall(SYS_fcntl, fd, command, &whole_file));
     while (result == -EINTR);
     return result;
 }
 
 int pmrt_lock(int fd)
 {
-    return set_lock(fd, F_WRLCK);
+    return set_lock(fd, F_OFD_SETLKW, F_WRLCK);
 }
 
 void pmrt_unlock(int fd)
 {
-    set_lock(fd, F_UNLCK);
+    set_lock(fd, F_OFD_SETLKW, F_UNLCK);
+}
+
+int pmrt_lock_for_process(int fd)
+{
+    return set_lock(fd, F_SETLKW, F_WRLCK);
+}
+
+void pmrt_unlock_for_process(int fd)
+{
+    set_lock(fd, F_SETLKW, F_UNLCK);
+}
+
+uint64_t pmrt_unique_number(void)
+{
+    struct timespec now = {0};
+    syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+    const uint64_t nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (nanoseconds ^ (uint64_t)getpid() << 40) | UINT64_C(1) << 63;
+}
+
+bool pmrt_is_main_program(void)
+{
+    return getauxval(AT_PHDR) == (uintptr_t)pmrt_own_segments().headers;
 }

@@ -6,8 +6,7 @@
  * A function that returns `int` gives a negated errno value on failure, and may change errno: put
  * a shield around the work.
  */
-#ifndef PROFMILL_RUNTIME_FILES_H
-#define PROFMILL_RUNTIME_FILES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -47,6 +46,7 @@ extern unsigned pmrt_folder_mode;
 
 int pmrt_close(int fd);
 int pmrt_stat(int fd, struct stat *status);
+int pmrt_stat_path(const char *path, struct stat *status);
 int pmrt_truncate(int fd, uint64_t size);
 int pmrt_rename(const char *from, const char *to);
 int pmrt_unlink(const char *path);
@@ -64,4 +64,12 @@ int pmrt_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 int pmrt_lock(int fd);
 void pmrt_unlock(int fd);
 
-#endif
+/* The same for a file that was opened before a fork. This lock belongs to the process. */
+int pmrt_lock_for_process(int fd);
+void pmrt_unlock_for_process(int fd);
+
+/* Not zero, and in practice never the same twice, in any process. */
+uint64_t pmrt_unique_number(void);
+
+/* Whether this copy of the runtime is in the program itself, and not in a shared library. */
+bool pmrt_is_main_program(void);

@@ -2,8 +2,7 @@
  * Option strings in the sanitizers' syntax: NAME=VALUE pairs between colons, commas or white
  * space. A value that holds one of those goes in single or double quotes.
  */
-#ifndef PROFMILL_RUNTIME_OPTIONS_H
-#define PROFMILL_RUNTIME_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -40,5 +39,3 @@ struct pmrt_options {
 
 /* Parses the value of PMRT_OPTIONS_VARIABLE, which may be NULL. Only the first call warns. */
 struct pmrt_options pmrt_read_options(const char *text);
-
-#endif

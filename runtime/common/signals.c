@@ -9,6 +9,8 @@
 
 #include "common/files.h"
 
+#include "common/libc.h"
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -35,25 +37,30 @@ static void die_by(int number, siginfo_t *info)
         syscall(SYS_tgkill, getpid(), thread, number);
 }
 
-static void handle_signal(int number, siginfo_t *info, void *context)
+static void call_hooks(void)
 {
-    if (number == ASK_FOR_RING) {
-        *(struct pmrt_signal_hook **)context = own_hook;
-        return;
-    }
     const struct pmrt_shield shield = pmrt_raise_shield();
     for (struct pmrt_signal_hook *hook = own_hook; hook;) {
         hook->write();
         hook = hook->next == own_hook ? NULL : hook->next;
     }
     pmrt_lower_shield(shield);
+}
+
+static void handle_signal(int number, siginfo_t *info, void *context)
+{
+    if (number == ASK_FOR_RING) {
+        *(struct pmrt_signal_hook **)context = own_hook;
+        return;
+    }
+    call_hooks();
     die_by(number, info);
 }
 
 static struct sigaction action_of(int number)
 {
     struct sigaction action = {0};
-    sigaction(number, NULL, &action);
+    pmrt_libc_sigaction(number, NULL, &action);
     return action;
 }
 
@@ -66,11 +73,12 @@ static bool is_ours(const struct sigaction *action)
 
 static void install(int number, const struct pmrt_signal_hook *hook)
 {
-    struct sigaction action = {.sa_sigaction = hook->handler, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = hook->handler,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     sigfillset(&action.sa_mask);
     sigdelset(&action.sa_mask, MARK_FIRST);
     sigdelset(&action.sa_mask, MARK_SECOND);
-    sigaction(number, &action, NULL);
+    pmrt_libc_sigaction(number, &action, NULL);
 }
 
 /* Without a stack of its own, the handler could not run after a stack overflow. */
@@ -120,9 +128,41 @@ void pmrt_unwatch_signals(struct pmrt_signal_hook *hook)
         if (action_of(fatal_signals[i]).sa_sigaction != handle_signal)
             continue;
         if (heir == hook)
-            signal(fatal_signals[i], SIG_DFL);
+            pmrt_libc_sigaction(fatal_signals[i], &(struct sigaction){0}, NULL);
         else
             install(fatal_signals[i], heir);
     }
     pmrt_lower_shield(shield);
+}
+
+static bool is_watched(int number)
+{
+    for (size_t i = 0; own_hook && i < FATAL_SIGNAL_COUNT; i++)
+        if (fatal_signals[i] == number)
+            return true;
+    return false;
+}
+
+bool pmrt_stands_in_for_default(int number)
+{
+    if (!is_watched(number))
+        return false;
+    const struct sigaction action = action_of(number);
+    return is_ours(&action);
+}
+
+void pmrt_stand_in_again(int number)
+{
+    if (is_watched(number))
+        install(number, own_hook);
+}
+
+void pmrt_write_if_in_handler(void)
+{
+    uint64_t blocked = 0, fatal = 0;
+    for (size_t i = 0; own_hook && i < FATAL_SIGNAL_COUNT; i++)
+        fatal |= UINT64_C(1) << (fatal_signals[i] - 1);
+    if (fatal && syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked) == 0 &&
+        (blocked & fatal))
+        call_hooks();
 }

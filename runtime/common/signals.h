@@ -1,6 +1,5 @@
 /* Writing a profile when a signal is about to end the program. */
-#ifndef PROFMILL_RUNTIME_SIGNALS_H
-#define PROFMILL_RUNTIME_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -23,7 +22,14 @@ struct pmrt_signal_hook {
  */
 void pmrt_watch_signals(struct pmrt_signal_hook *hook);
 
+/*
+ * A program must not see our handler: Python and Rust, for two, install theirs only in place of the
+ * default action. So the files in hide/ stand in for libc's calls within the module, through these.
+ */
+bool pmrt_stands_in_for_default(int number);
+void pmrt_stand_in_again(int number);
+/* For _exit: calls the hooks if a handler of a fatal signal seems to be running. */
+void pmrt_write_if_in_handler(void);
+
 /* Call this before the hook's module is unloaded. It does nothing if the hook is not in use. */
 void pmrt_unwatch_signals(struct pmrt_signal_hook *hook);
-
-#endif

@@ -4,6 +4,7 @@
 #include "common/files.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -35,6 +36,26 @@ void pmrt_append(struct pmrt_text *text, const char *format, ...)
     va_start(arguments, format);
     pmrt_vappend(text, format, arguments);
     va_end(arguments);
+}
+
+void pmrt_append_bytes(struct pmrt_text *text, const char *bytes, size_t size)
+{
+    const size_t room = text->capacity - text->length - 1;
+    text->overflowed |= size > room;
+    size = size > room ? room : size;
+    memcpy(text->data + text->length, bytes, size);
+    text->length += size;
+    text->data[text->length] = '\0';
+}
+
+void pmrt_append_number(struct pmrt_text *text, uint64_t number)
+{
+    char digits[20];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    pmrt_append_bytes(text, digits + first, sizeof digits - first);
 }
 
 void pmrt_message(const char *prefix, const char *format, ...)

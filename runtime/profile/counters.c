@@ -1,0 +1,93 @@
+/* The loops are plain on purpose: the compiler vectorizes them. */
+#include "profile/counters.h"
+
+#include "profile/values.h"
+
+#pragma weak pmrt_reset_values
+
+enum {
+    STRIDE = 256
+};
+
+struct counting_state pmrt_counting;
+
+static uint8_t *biased(struct section section, const intptr_t *bias)
+{
+    return (uint8_t *)((intptr_t)section.start + (bias ? *bias : 0));
+}
+
+uint8_t *pmrt_live_counters(const struct module *module)
+{
+    return biased(module->counters, &__llvm_profile_counter_bias);
+}
+
+uint8_t *pmrt_live_bitmap(const struct module *module)
+{
+    return biased(module->bitmap, &__llvm_profile_bitmap_bias);
+}
+
+bool pmrt_is_filled_with(const uint8_t *bytes, size_t size, uint8_t byte)
+{
+    const uint64_t word = byte * UINT64_C(0x0101010101010101);
+    uint64_t differences = 0;
+    size_t at = 0;
+    for (; at + STRIDE <= size && !differences; at += STRIDE)
+        for (size_t i = 0; i < STRIDE; i += 8)
+            differences |= load_u64(bytes + at + i) ^ word;
+    for (; at < size && !differences; at++)
+        differences = bytes[at] ^ byte;
+    return !differences;
+}
+
+void pmrt_fill(uint8_t *bytes, size_t size, uint8_t byte)
+{
+    for (size_t at = 0; at < size; at += STRIDE) {
+        const size_t part = size - at < STRIDE ? size - at : STRIDE;
+        if (!pmrt_is_filled_with(bytes + at, part, byte))
+            __builtin_memset(bytes + at, byte, part);
+    }
+}
+
+void pmrt_add_counters(const struct module *module, uint8_t *sum, const uint8_t *left,
+                       const uint8_t *right, size_t size)
+{
+    if (module->version & VARIANT_BYTE_COVERAGE)
+        for (size_t i = 0; i < size; i++)
+            sum[i] = left[i] & right[i];
+    else
+        for (size_t i = 0; i < size / 8; i++)
+            store_u64(sum + i * 8, load_u64(left + i * 8) + load_u64(right + i * 8));
+}
+
+void pmrt_add_bitmaps(uint8_t *sum, const uint8_t *left, const uint8_t *right, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        sum[i] = left[i] | right[i];
+}
+
+void pmrt_subtract_counters(const struct module *module, uint8_t *difference, const uint8_t *now,
+                            const uint8_t *before, size_t size)
+{
+    if (module->version & VARIANT_BYTE_COVERAGE) {
+        for (size_t i = 0; i < size; i++)
+            difference[i] = now[i] == before[i] ? 0xff : now[i];
+        return;
+    }
+    /* Threads that race on a counter can set it back. */
+    for (size_t at = 0; at < size; at += 8) {
+        const uint64_t later = load_u64(now + at), earlier = load_u64(before + at);
+        store_u64(difference + at, later > earlier ? later - earlier : 0);
+    }
+}
+
+void pmrt_reset(void)
+{
+    const struct module module = pmrt_own_module();
+    if (!pmrt_counting.pooled) {
+        pmrt_fill(pmrt_live_counters(&module), module.counters.size, blank_byte(&module));
+        pmrt_fill(pmrt_live_bitmap(&module), module.bitmap.size, 0);
+    }
+    if (pmrt_reset_values)
+        pmrt_reset_values();
+    pmrt_counting.resets++;
+}

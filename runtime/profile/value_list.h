@@ -1,0 +1,42 @@
+/* Lists of counted values, copied out of the module or out of a profile. */
+#pragma once
+
+#include "profile/value_data.h"
+#include "profile/view.h"
+
+/* Those that return false have run out of memory. A zeroed list is empty and owns nothing. */
+bool pmrt_reserve_values(struct value_list *list, size_t capacity);
+void pmrt_release_values(struct value_list *list);
+
+/* The values that the module has counted so far. */
+bool pmrt_collect_values(struct value_list *list, const struct module *module);
+
+/* What was counted between `before` and `now`. */
+bool pmrt_subtract_values(struct value_list *difference, struct value_list now,
+                          struct value_list before);
+
+/* Where one run had the module's functions and vtables. */
+struct placement {
+    const struct record *records;
+    const struct vtable *vtables;
+};
+
+static inline struct placement placement_in_memory(const struct module *module)
+{
+    return (struct placement){record_at(module, 0), (const struct vtable *)module->vtables.start};
+}
+
+static inline struct placement placement_in_view(const struct view *view)
+{
+    return (struct placement){view_records(view), view_vtables(view)};
+}
+
+/*
+ * Call targets and vtables are addresses, which change from run to run. This copies `list` with the
+ * addresses of one run replaced by those of another. What no record names becomes 0.
+ */
+bool pmrt_translate_values(struct value_list *translated, struct value_list list,
+                           const struct module *module, struct placement from, struct placement to);
+
+/* Counts the values of a compatible profile as the module's own: all of them, or none. */
+bool pmrt_absorb_values(const struct module *module, const struct view *view);
