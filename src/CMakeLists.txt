@@ -41,3 +41,7 @@ install(TARGETS profmill DESTINATION bin)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/profmill)
 file(CREATE_LINK ../../bin/profmill ${PROJECT_BINARY_DIR}/libexec/profmill/llvm-profdata SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/libexec/profmill/llvm-profdata DESTINATION libexec/profmill)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(CREATE_LINK profmill ${PROJECT_BINARY_DIR}/bin/profmill-wrap SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/bin/profmill-wrap DESTINATION bin)

@@ -3,3 +3,5 @@
 
 int merge_command(int argc, char **argv);
 int show_command(int argc, char **argv);
+int wrap_command(int argc, char **argv);
+int flags_command(int argc, char **argv);

@@ -15,6 +15,8 @@ struct command {
 static const struct command commands[] = {
     {"merge", merge_command, "Add profiles up into one that a compiler or llvm-cov can use"},
     {"show", show_command, "Print what a profile holds"},
+    {"wrap", wrap_command, "Run a compiler, and have it link profmill's runtimes"},
+    {"flags", flags_command, "Print the flags that link profmill's runtimes"},
 };
 
 static void print_commands(FILE *stream)
@@ -45,6 +47,9 @@ static int run_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* For settings such as RUSTC_WRAPPER, which take one word. */
+    if (argc > 0 && strcmp(basename(argv[0]), "profmill-wrap") == 0)
+        return wrap_command(argc, argv);
     if (argc < 2) {
         print_commands(stderr);
         return EXIT_FAILURE;
