@@ -1,0 +1,53 @@
+/*
+ * Runs a user's command, and stays out of its way: it keeps our terminal and process group, gets
+ * the signals that are sent to us, and its end becomes ours.
+ *
+ *     AUTO(child) child = {0};
+ *     error = child_start(&child, argv);
+ *     if (!error)
+ *         child_wait(&child);
+ *     ... read what it wrote; no Ctrl-C interrupts that ...
+ *     return child_pass_on_status(&child);
+ *
+ * The command inherits the environment, so setenv() comes first.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct child {
+    pid_t pid;        /* 0 unless it started */
+    bool ended;       /* the command itself; `status` and `signal` are valid from then on */
+    int status;       /* as a shell has it: 128 + N after signal N, 126 or 127 if it cannot start */
+    int signal;       /* that ended it, or 0 */
+    bool left_behind; /* processes that it started were still running when the wait ended */
+
+    int signals;     /* a signalfd */
+    double deadline; /* for the processes that outlive the command */
+};
+
+/* `argv` ends in NULL. From here to the end of this process, signals cannot stop it early. */
+MUST_CHECK struct error *child_start(struct child *child, const char *const *argv);
+
+/*
+ * Passes signals on until the command has ended. Processes that outlive it get a few more seconds:
+ * after Ctrl-C a script ends at once, while the server that it started is still shutting down.
+ */
+void child_wait(struct child *child);
+
+/*
+ * One step of child_wait(), which also ends when `descriptor` is readable or after `timeout_ms`.
+ * Either may be -1. Returns false once the wait is over.
+ */
+bool child_poll(struct child *child, int descriptor, int timeout_ms);
+
+/*
+ * Returns the command's exit status. If a signal ended it, the same one ends this process instead,
+ * since a shell leaves a loop only when its command really dies of Ctrl-C.
+ */
+int child_pass_on_status(const struct child *child);
+
+void child_destroy(struct child *child);
