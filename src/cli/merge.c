@@ -11,6 +11,7 @@
 
 enum merge_kind {
     MERGE_COUNTS,
+    MERGE_SAMPLES,
 };
 
 struct merge_arguments {
@@ -18,6 +19,7 @@ struct merge_arguments {
     enum merge_kind kind;
     const char *function, *no_function, *remapping_file;
     struct count_arguments counts;
+    struct sample_arguments samples;
 };
 
 #define ARGS struct merge_arguments
@@ -26,6 +28,7 @@ static const struct option output_options[] = {
      OPTION_STRING(ARGS, job.output, "FILE", "Write to FILE, or with - to standard output")},
     {"instr", NULL,
      OPTION_SELECT(ARGS, kind, MERGE_COUNTS, "The inputs are instrumentation profiles (default)")},
+    {"sample", NULL, OPTION_SELECT(ARGS, kind, MERGE_SAMPLES, "The inputs are sample profiles")},
     {"text", NULL, OPTION_SELECT(ARGS, job.format, MERGE_FORMAT_TEXT, "Write text")},
     {"binary", NULL,
      OPTION_SELECT(ARGS, job.format, MERGE_FORMAT_BINARY,
@@ -70,18 +73,44 @@ static struct error *dump_inputs(const struct inputs *inputs)
     return file_replace_with_buffer("-", &out);
 }
 
+enum {
+    GROUP_INPUTS,
+    GROUP_OUTPUT,
+    GROUP_COUNTS,
+    GROUP_SUPPLEMENT,
+    GROUP_SAMPLES,
+};
+
+static struct error *refuse_idle_options(const struct merge_arguments *arguments,
+                                         const struct option_group *groups)
+{
+    if (arguments->kind == MERGE_SAMPLES) {
+        for (size_t group = GROUP_COUNTS; group < GROUP_SAMPLES; group++)
+            TRY(option_group_refuse(&groups[group], "does not apply to --sample"));
+        return NULL;
+    }
+    if (!arguments->counts.supplement.path)
+        TRY(option_group_refuse(&groups[GROUP_SUPPLEMENT], "needs --supplement-instr-with-sample"));
+    return option_group_refuse(&groups[GROUP_SAMPLES], "needs --sample");
+}
+
 static struct error *merge(int argc, char **argv)
 {
     AUTO(merge_arguments)
     arguments = {
         .job = {.output = "-", .arguments.failure_mode = FAIL_IF_ANY},
         .counts.merger = MERGER_DEFAULTS,
+        .counts.supplement = SUPPLEMENT_ARGUMENT_DEFAULTS,
+        .samples = SAMPLE_ARGUMENT_DEFAULTS,
     };
     struct merge_job *const job = &arguments.job;
     struct option_group groups[] = {
-        {"Inputs", input_options, &job->arguments, 0},
-        {"Output", output_options, &arguments, 0},
-        {"Instrumentation profiles", count_options, &arguments.counts, 0},
+        [GROUP_INPUTS] = {"Inputs", input_options, &job->arguments, 0},
+        [GROUP_OUTPUT] = {"Output", output_options, &arguments, 0},
+        [GROUP_COUNTS] = {"Instrumentation profiles", count_options, &arguments.counts, 0},
+        [GROUP_SUPPLEMENT] = {"Correcting them with samples", supplement_options,
+                              &arguments.counts.supplement, 0},
+        [GROUP_SAMPLES] = {"Sample profiles", sample_options, &arguments.samples, 0},
     };
     const struct command_line line = {
         "merge [OPTIONS] -o OUTPUT FILES_OR_FOLDERS...",
@@ -91,6 +120,7 @@ static struct error *merge(int argc, char **argv)
         "  clang -O2 -fprofile-use=app.profdata app.c",
         groups, ARRAY_SIZE(groups), false};
     TRY(command_line_parse(&line, argc, argv, &job->arguments.operands));
+    TRY(refuse_idle_options(&arguments, groups));
 
     TRY(input_arguments_list(&job->arguments, &job->inputs));
     if (job->arguments.dump_list)
@@ -98,6 +128,8 @@ static struct error *merge(int argc, char **argv)
     TRY(name_filter_compile(&job->filter, arguments.function, arguments.no_function));
     if (arguments.remapping_file && *arguments.remapping_file)
         TRY(remapping_load(&job->remapping, arguments.remapping_file));
+    if (arguments.kind == MERGE_SAMPLES)
+        return merge_samples(job, &groups[GROUP_SAMPLES]);
     return merge_counts(job, &arguments.counts);
 }
 

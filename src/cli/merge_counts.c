@@ -91,6 +91,7 @@ struct error *merge_counts(struct merge_job *job, const struct count_arguments *
     TRY(choose_output(job, arguments, &output));
     AUTO(profile) profile = {0};
     TRY(add_up(job, arguments, &profile));
+    TRY(supplement_counts(&profile, &arguments->supplement));
     TRY(edit(job, arguments, &profile));
     AUTO(buffer) bytes = {0};
     TRY(profile_encode(&profile, &output, &console_warnings, &bytes));

@@ -1,7 +1,7 @@
 /* `merge` for instrumentation profiles. */
 #pragma once
 
-#include "cli/merge.h"
+#include "cli/merge_samples.h"
 #include "ops/merger.h"
 #include "ops/profile_output.h"
 
@@ -10,6 +10,7 @@ struct count_arguments {
     bool keep_vtable_symbols;
     const char *llvm_version;
     struct merger_options merger;
+    struct supplement_arguments supplement;
 };
 
 extern const struct option count_options[];

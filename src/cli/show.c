@@ -5,11 +5,13 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/show_counts.h"
+#include "cli/show_samples.h"
 
 #include <sys/stat.h>
 
 enum show_kind {
     SHOW_COUNTS,
+    SHOW_SAMPLES,
 };
 
 struct show_arguments {
@@ -19,6 +21,7 @@ struct show_arguments {
     enum show_kind kind;
     bool json;
     struct show_count_arguments counts;
+    struct show_sample_arguments samples;
 };
 
 #define ARGS struct show_arguments
@@ -26,6 +29,7 @@ static const struct option general_options[] = {
     {"output", "o", OPTION_STRING(ARGS, output, "FILE", "Write to FILE, not standard output")},
     {"instr", NULL,
      OPTION_SELECT(ARGS, kind, SHOW_COUNTS, "The input is an instrumentation profile (default)")},
+    {"sample", NULL, OPTION_SELECT(ARGS, kind, SHOW_SAMPLES, "The input is a sample profile")},
     {"show-format", NULL,
      OPTION_CHOICE(ARGS, job.format, "text|json|yaml",
                    "The format, if the kind of profile has it")},
@@ -72,14 +76,32 @@ static struct error *take_profile_path(struct show_arguments *arguments)
     return NULL;
 }
 
+enum {
+    GROUP_GENERAL,
+    GROUP_FUNCTIONS,
+    GROUP_COUNTS,
+    GROUP_SAMPLES,
+};
+
+static struct error *show_kind(struct show_arguments *arguments, const struct option_group *groups)
+{
+    if (arguments->kind == SHOW_SAMPLES) {
+        TRY(option_group_refuse(&groups[GROUP_COUNTS], "does not apply to --sample"));
+        return show_samples(&arguments->job, &arguments->samples);
+    }
+    TRY(option_group_refuse(&groups[GROUP_SAMPLES], "needs --sample"));
+    return show_counts(&arguments->job, &arguments->counts);
+}
+
 static struct error *show(int argc, char **argv)
 {
     AUTO(show_arguments) arguments = {.output = "-"};
     struct show_job *const job = &arguments.job;
     struct option_group groups[] = {
-        {"General", general_options, &arguments, 0},
-        {"Functions", function_options, &arguments, 0},
-        {"Instrumentation profiles", show_count_options, &arguments.counts, 0},
+        [GROUP_GENERAL] = {"General", general_options, &arguments, 0},
+        [GROUP_FUNCTIONS] = {"Functions", function_options, &arguments, 0},
+        [GROUP_COUNTS] = {"Instrumentation profiles", show_count_options, &arguments.counts, 0},
+        [GROUP_SAMPLES] = {"Sample profiles", show_sample_options, &arguments.samples, 0},
     };
     const struct command_line line = {
         "show [OPTIONS] PROFILE",
@@ -92,7 +114,7 @@ static struct error *show(int argc, char **argv)
         job->format = SHOW_FORMAT_JSON;
 
     TRY(take_profile_path(&arguments));
-    TRY(show_counts(job, &arguments.counts));
+    TRY(show_kind(&arguments, groups));
     return file_replace_with_buffer(arguments.output, &job->out);
 }
 

@@ -1,6 +1,7 @@
 #include "model/sample_profile.h"
 
 #include "base/hash.h"
+#include "model/symbols.h"
 
 #include <inttypes.h>
 
@@ -246,14 +247,6 @@ bool sample_profile_has_md5_names(const struct sample_profile *profile)
     return false;
 }
 
-struct error *sample_profile_list_names(const struct sample_profile *profile, struct symbols *known)
-{
-    vector_for_each(name, &profile->names.list)
-        if (!(*name)->is_md5)
-            TRY(symbols_add(known, (struct symbol){(*name)->text, name_md5((*name)->text)}));
-    return NULL;
-}
-
 static const struct sample_name *reveal(const void *known, struct sample_names *names,
                                         const struct sample_name *name)
 {
@@ -262,9 +255,15 @@ static const struct sample_name *reveal(const void *known, struct sample_names *
 }
 
 struct error *sample_profile_reveal_names(struct sample_profile *profile,
-                                          const struct symbols *known)
+                                          const struct sample_names *known)
 {
-    return sample_profile_rename(profile, reveal, known);
+    if (!sample_profile_has_md5_names(profile))
+        return NULL;
+    AUTO(symbols) texts = {0};
+    vector_for_each(name, &known->list)
+        if (!(*name)->is_md5)
+            TRY(symbols_add(&texts, (struct symbol){(*name)->text, name_md5((*name)->text)}));
+    return sample_profile_rename(profile, reveal, &texts);
 }
 
 uint64_t sample_profile_entry_estimate(const struct sample_profile *profile,

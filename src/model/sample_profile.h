@@ -9,7 +9,6 @@
 #include "base/warn.h"
 #include "model/sample_sum.h"
 #include "model/summary.h"
-#include "model/symbols.h"
 
 struct sample_frame {
     const struct sample_name *name;
@@ -122,13 +121,9 @@ MUST_CHECK struct error *sample_profile_rename(struct sample_profile *profile,
 
 bool sample_profile_has_md5_names(const struct sample_profile *profile);
 
-/* Adds those of the profile's names that are text to `known`, which borrows them. */
-MUST_CHECK struct error *sample_profile_list_names(const struct sample_profile *profile,
-                                                   struct symbols *known);
-
-/* Renames each bare MD5 that is in `known` to its text. */
+/* Gives each bare MD5 its text, if `known` has it. That may be the profile's own table. */
 MUST_CHECK struct error *sample_profile_reveal_names(struct sample_profile *profile,
-                                                     const struct symbols *known);
+                                                     const struct sample_names *known);
 
 /* How often a top-level function was entered. */
 uint64_t sample_profile_entry_estimate(const struct sample_profile *profile,

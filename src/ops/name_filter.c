@@ -1,5 +1,6 @@
 #include "ops/name_filter.h"
 
+#include "base/hash.h"
 #include "base/number.h"
 
 #include <limits.h>
@@ -19,6 +20,8 @@ static struct error *compile(regex_t *regex, const char *pattern, bool *compiled
 
 struct error *name_filter_compile(struct name_filter *filter, const char *keep, const char *drop)
 {
+    filter->keep_md5 = name_md5(span_of(keep ?: ""));
+    filter->drop_md5 = name_md5(span_of(drop ?: ""));
     TRY(compile(&filter->keep, keep, &filter->has_keep));
     return compile(&filter->drop, drop, &filter->has_drop);
 }
@@ -33,6 +36,12 @@ bool name_filter_keeps(const struct name_filter *filter, struct span name)
 {
     return (!filter->has_keep || matches(&filter->keep, name)) &&
            (!filter->has_drop || !matches(&filter->drop, name));
+}
+
+bool name_filter_keeps_md5(const struct name_filter *filter, struct span digits, uint64_t md5)
+{
+    return (!filter->has_keep || md5 == filter->keep_md5 || matches(&filter->keep, digits)) &&
+           (!filter->has_drop || (md5 != filter->drop_md5 && !matches(&filter->drop, digits)));
 }
 
 void name_filter_destroy(struct name_filter *filter)

@@ -192,18 +192,16 @@ static struct error *learn_names(struct sample_profile *profile, const struct sa
 {
     if (!sample_profile_has_md5_names(profile))
         return NULL;
-    AUTO(symbols) known = {0};
-    TRY(sample_profile_list_names(other, &known));
-    TRY(sample_profile_reveal_names(profile, &known));
+    TRY(sample_profile_reveal_names(profile, &other->names));
     return sample_profile_settle(profile, NULL);
 }
 
-struct error *sample_overlap_measure(struct sample_file files[SAMPLE_SIDES],
+struct error *sample_overlap_measure(struct sample_file *const files[SAMPLE_SIDES],
                                      const struct sample_overlap_options *options,
                                      struct sample_overlap *overlap)
 {
-    struct sample_profile *const base = &files[SAMPLE_BASE].profile;
-    struct sample_profile *const test = &files[SAMPLE_TEST].profile;
+    struct sample_profile *const base = &files[SAMPLE_BASE]->profile;
+    struct sample_profile *const test = &files[SAMPLE_TEST]->profile;
     const char *const difference = sample_traits_conflict(base->traits, test->traits);
     if (difference)
         return error_new(ERROR_MISMATCH, "cannot compare a %s profile with one that is not",
@@ -213,8 +211,8 @@ struct error *sample_overlap_measure(struct sample_file files[SAMPLE_SIDES],
     AUTO(comparison) comparison = {.options = options, .overlap = overlap};
     uint64_t *const samples = overlap->program.samples;
     for (int side = 0; side < SAMPLE_SIDES; side++) {
-        comparison.hot_counts[side] = summary_threshold(&files[side].summary, SAMPLE_HOT_CUTOFF);
-        vector_for_each(function, &files[side].profile.functions)
+        comparison.hot_counts[side] = summary_threshold(&files[side]->summary, SAMPLE_HOT_CUTOFF);
+        vector_for_each(function, &files[side]->profile.functions)
             add_to(&samples[side], sample_body_statistics(function->body, 0).sum);
     }
     return samples[0] && samples[1] ? compare_profiles(&comparison, base, test) : NULL;

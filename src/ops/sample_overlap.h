@@ -46,7 +46,7 @@ struct sample_overlap_options {
 };
 
 /* Fills a zeroed `overlap`, which borrows from the files. Bare MD5s in them may gain names. */
-MUST_CHECK struct error *sample_overlap_measure(struct sample_file files[SAMPLE_SIDES],
+MUST_CHECK struct error *sample_overlap_measure(struct sample_file *const files[SAMPLE_SIDES],
                                                 const struct sample_overlap_options *options,
                                                 struct sample_overlap *overlap);
 

@@ -14,7 +14,6 @@ MUST_CHECK struct error *sample_show_function(const struct sample_profile *profi
 
 MUST_CHECK struct error *sample_show_symbols(const struct sample_profile *profile,
                                              struct buffer *out);
-MUST_CHECK struct error *sample_show_summary(const struct summary *summary, struct buffer *out);
 
 /* The table has at most `limit` rows, unless that is 0. */
 MUST_CHECK struct error *sample_show_hot_functions(const struct sample_file *file, uint64_t limit,

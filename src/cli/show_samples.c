@@ -1,0 +1,55 @@
+#include "cli/show_samples.h"
+
+#include "base/file.h"
+#include "cli/console.h"
+#include "report/sample_show.h"
+#include "report/show_summary.h"
+
+#define ARGS struct show_sample_arguments
+const struct option show_sample_options[] = {
+    {"show-prof-sym-list", NULL, OPTION_FLAG(ARGS, symbols, "Show the profile symbol list")},
+    {"show-sec-info-only", NULL,
+     OPTION_FLAG(ARGS, sections_only, "Only show the sections of an extensible profile")},
+    {0},
+};
+
+static struct error *show_sections(struct show_job *job)
+{
+    AUTO(file) file = {0};
+    TRY(file_load(&file, job->path));
+    if (sample_encoding_of(file.contents) != SAMPLE_EXTENSIBLE)
+        return error_new(ERROR_USAGE,
+                         "%s: --show-sec-info-only needs a sample profile in the extensible format",
+                         job->path);
+    return error_context(sample_show_sections(file.contents, &job->out), "%s", job->path);
+}
+
+static struct error *show_functions(struct show_job *job, const struct sample_profile *profile)
+{
+    const bool is_json = job->format == SHOW_FORMAT_JSON;
+    if (job->all_functions || !job->function || !*job->function)
+        return is_json ? sample_show_json(profile, &job->out)
+                       : sample_show_functions(profile, &job->out);
+    if (is_json)
+        return error_new(ERROR_USAGE, "--function does not apply to JSON, which has all functions");
+    return sample_show_function(profile, job->function, &console_warnings, &job->out);
+}
+
+struct error *show_samples(struct show_job *job, const struct show_sample_arguments *arguments)
+{
+    if (job->format == SHOW_FORMAT_YAML)
+        return error_new(ERROR_USAGE, "sample profiles have only --show-format=text and json");
+    if (arguments->sections_only)
+        return show_sections(job);
+    AUTO(sample_file) file = {0};
+    TRY(sample_file_load(&file, job->path, &console_warnings));
+    TRY(show_functions(job, &file.profile));
+    if (arguments->symbols)
+        TRY(sample_show_symbols(&file.profile, &job->out));
+    if (job->detailed_summary) {
+        show_summary(&job->out, &file.summary);
+        show_detailed_summary(&job->out, &file.summary);
+    }
+    return job->hot_functions || job->top ? sample_show_hot_functions(&file, job->top, &job->out)
+                                          : NULL;
+}

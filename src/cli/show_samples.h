@@ -1,0 +1,14 @@
+/* `show --sample`. */
+#pragma once
+
+#include "cli/show.h"
+
+struct show_sample_arguments {
+    bool symbols;
+    bool sections_only;
+};
+
+extern const struct option show_sample_options[];
+
+MUST_CHECK struct error *show_samples(struct show_job *job,
+                                      const struct show_sample_arguments *arguments);
