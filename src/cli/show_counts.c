@@ -1,9 +1,9 @@
 #include "cli/show_counts.h"
 
-#include "base/file.h"
 #include "cli/console.h"
 #include "codec/file_kind.h"
 #include "codec/profile_read.h"
+#include "codec/raw_pool.h"
 #include "model/summary.h"
 
 #define ARGS struct show_count_arguments
@@ -75,7 +75,7 @@ struct error *show_counts(struct show_job *job, const struct show_count_argument
 
     AUTO(file) file = {0};
     AUTO(profile) profile = {0};
-    TRY(file_load(&file, job->path));
+    TRY(file_load_settled(&file, job->path));
     TRY(error_context(profile_read(file.contents, &profile), "%s", job->path));
     /* As in LLVM, only an indexed profile gets the heading without any ids below it. */
     options.binary_ids &= profile.binary_ids.count || file_kind_of(file.contents) == FILE_INDEXED;

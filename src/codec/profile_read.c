@@ -1,7 +1,7 @@
 #include "codec/profile_read.h"
 
-#include "base/file.h"
 #include "codec/file_kind.h"
+#include "codec/raw_pool.h"
 
 static const char *way_out(enum file_kind kind)
 {
@@ -41,9 +41,9 @@ struct error *profile_read(struct span contents, struct profile *profile)
     }
 }
 
-struct error *profile_load(const char *path, struct profile *profile)
+struct error *profile_load_settled(const char *path, struct profile *profile)
 {
     AUTO(file) file = {0};
-    TRY(file_load(&file, path));
+    TRY(file_load_settled(&file, path));
     return error_context(profile_read(file.contents, profile), "%s", path);
 }

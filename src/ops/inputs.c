@@ -1,10 +1,10 @@
 #include "ops/inputs.h"
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/lines.h"
 #include "base/lock.h"
 #include "base/parallel.h"
+#include "codec/raw_pool.h"
 
 #include <unistd.h>
 
@@ -84,7 +84,7 @@ struct reading {
 static struct error *read_input(const struct input_reader *reader, struct input *input,
                                 struct file *file)
 {
-    struct error *const error = file_load(file, input->path);
+    struct error *const error = file_load_settled(file, input->path);
     if (error) {
         input->missing = access(input->path, F_OK) != 0;
         return error;
