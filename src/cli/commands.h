@@ -3,5 +3,7 @@
 
 int merge_command(int argc, char **argv);
 int show_command(int argc, char **argv);
+int overlap_command(int argc, char **argv);
+int order_command(int argc, char **argv);
 int wrap_command(int argc, char **argv);
 int flags_command(int argc, char **argv);

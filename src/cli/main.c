@@ -15,6 +15,8 @@ struct command {
 static const struct command commands[] = {
     {"merge", merge_command, "Add profiles up into one that a compiler or llvm-cov can use"},
     {"show", show_command, "Print what a profile holds"},
+    {"overlap", overlap_command, "Measure how alike two profiles are"},
+    {"order", order_command, "Order functions for a quick start, from temporal traces"},
     {"wrap", wrap_command, "Run a compiler, and have it link profmill's runtimes"},
     {"flags", flags_command, "Print the flags that link profmill's runtimes"},
 };

@@ -1,0 +1,84 @@
+/* `profmill overlap`: the options, and the choice between count and sample profiles. */
+#include "report/overlap.h"
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/options.h"
+
+enum overlap_kind {
+    OVERLAP_COUNTS,
+};
+
+struct overlap_arguments {
+    struct string_list operands;
+    const char *output;
+    enum overlap_kind kind;
+    const char *function;
+    uint64_t value_cutoff;
+    bool context_sensitive;
+};
+
+#define ARGS struct overlap_arguments
+static const struct option general_options[] = {
+    {"output", "o", OPTION_STRING(ARGS, output, "FILE", "Write to FILE, not standard output")},
+    {"instr", NULL,
+     OPTION_SELECT(ARGS, kind, OVERLAP_COUNTS,
+                   "The inputs are instrumentation profiles (default)")},
+    {"function", NULL,
+     OPTION_STRING(ARGS, function, "TEXT", "Also score each function whose name contains TEXT")},
+    {"value-cutoff", NULL,
+     OPTION_NUMBER(ARGS, value_cutoff, "N",
+                   "Also score each function that has a count of at least N in TEST")},
+    {0},
+};
+
+static const struct option count_options[] = {
+    {"cs", NULL,
+     OPTION_FLAG(ARGS, context_sensitive, "Compare the context-sensitive counts instead")},
+    {0},
+};
+
+static void overlap_arguments_destroy(struct overlap_arguments *arguments)
+{
+    vector_destroy(&arguments->operands);
+}
+
+static struct error *overlap_counts(const struct overlap_arguments *arguments, struct buffer *out)
+{
+    const char *const base = arguments->operands.items[0], *const test =
+                                                               arguments->operands.items[1];
+    const struct overlap_options options = {arguments->context_sensitive, arguments->value_cutoff,
+                                            span_of(arguments->function ?: "")};
+    AUTO(overlap) overlap = {0};
+    TRY(overlap_compute(&overlap, base, test, &options));
+    overlap_report(&overlap, base, test, out);
+    return NULL;
+}
+
+static struct error *run(int argc, char **argv)
+{
+    AUTO(overlap_arguments) arguments = {.output = "-", .value_cutoff = UINT64_MAX};
+    struct option_group groups[] = {
+        {"General", general_options, &arguments, 0},
+        {"Instrumentation profiles", count_options, &arguments, 0},
+    };
+    const struct command_line line = {
+        "overlap [OPTIONS] BASE TEST",
+        "Measures how alike two profiles are: 100% if their counts are in proportion, 0%\n"
+        "if no code ran in both. For example:\n\n"
+        "  profmill overlap training.profdata production.profdata",
+        groups, ARRAY_SIZE(groups), false};
+    TRY(command_line_parse(&line, argc, argv, &arguments.operands));
+    if (arguments.operands.count != 2)
+        return error_new(ERROR_USAGE, "overlap takes two profiles, but was given %zu",
+                         arguments.operands.count);
+    AUTO(buffer) out = {0};
+    TRY(overlap_counts(&arguments, &out));
+    return file_replace_with_buffer(arguments.output, &out);
+}
+
+int overlap_command(int argc, char **argv)
+{
+    return console_finish(run(argc, argv));
+}
