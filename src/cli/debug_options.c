@@ -3,10 +3,10 @@
 static const struct option debug_option_table[] = {
     {"debug-file-directory", NULL,
      OPTION_LIST(struct debug_options, folders, "FOLDER",
-                 "look for binaries and debug files in FOLDER/.build-id")},
+                 "Look for binaries and debug files in FOLDER/.build-id")},
     {"debuginfod", NULL,
      OPTION_FLAG(struct debug_options, debuginfod,
-                 "fetch binaries and debug files from the servers in $DEBUGINFOD_URLS")},
+                 "Fetch binaries and debug files from the servers in $DEBUGINFOD_URLS")},
     {0},
 };
 

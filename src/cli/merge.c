@@ -55,6 +55,8 @@ static void merge_arguments_destroy(struct merge_arguments *arguments)
     inputs_destroy(&job->inputs);
     name_filter_destroy(&job->filter);
     remapping_destroy(&job->remapping);
+    debug_options_destroy(&job->debug);
+    correlate_arguments_destroy(&arguments->counts.correlate);
 }
 
 struct error *merge_job_check_output(const struct merge_job *job, bool is_binary)
@@ -77,6 +79,8 @@ enum {
     GROUP_INPUTS,
     GROUP_OUTPUT,
     GROUP_COUNTS,
+    GROUP_CORRELATE,
+    GROUP_DEBUG,
     GROUP_SUPPLEMENT,
     GROUP_SAMPLES,
 };
@@ -100,6 +104,7 @@ static struct error *merge(int argc, char **argv)
     arguments = {
         .job = {.output = "-", .arguments.failure_mode = FAIL_IF_ANY},
         .counts.merger = MERGER_DEFAULTS,
+        .counts.correlate = CORRELATE_DEFAULTS,
         .counts.supplement = SUPPLEMENT_ARGUMENT_DEFAULTS,
         .samples = SAMPLE_ARGUMENT_DEFAULTS,
     };
@@ -108,6 +113,9 @@ static struct error *merge(int argc, char **argv)
         [GROUP_INPUTS] = {"Inputs", input_options, &job->arguments, 0},
         [GROUP_OUTPUT] = {"Output", output_options, &arguments, 0},
         [GROUP_COUNTS] = {"Instrumentation profiles", count_options, &arguments.counts, 0},
+        [GROUP_CORRELATE] = {"Lightweight profiles", merge_correlate_options,
+                             &arguments.counts.correlate, 0},
+        [GROUP_DEBUG] = debug_option_group(&job->debug),
         [GROUP_SUPPLEMENT] = {"Correcting them with samples", supplement_options,
                               &arguments.counts.supplement, 0},
         [GROUP_SAMPLES] = {"Sample profiles", sample_options, &arguments.samples, 0},

@@ -1,6 +1,7 @@
 /* What `merge` hands to the part that deals with one kind of profile. */
 #pragma once
 
+#include "cli/debug_options.h"
 #include "cli/merge_inputs.h"
 #include "ops/name_filter.h"
 #include "ops/remapping.h"
@@ -20,6 +21,7 @@ struct merge_job {
     enum merge_format format;
     struct name_filter filter;
     struct remapping remapping;
+    struct debug_options debug;
 };
 
 /* Refuses to print a binary format to a terminal. */

@@ -61,6 +61,9 @@ static struct error *add_up(struct merge_job *job, const struct count_arguments 
 {
     struct merger_options options = arguments->merger;
     options.threads = input_arguments_threads(&job->arguments);
+    AUTO(correlator) correlator = {0};
+    TRY(correlate_arguments_open(&arguments->correlate, &job->debug, &correlator));
+    options.correlator = &correlator;
     AUTO_MERGER merger = NULL;
     TRY(merger_create(&options, &merger));
     TRY(read_and_report(&job->arguments, &job->inputs, add_input, merger));

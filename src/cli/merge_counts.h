@@ -1,6 +1,7 @@
 /* `merge` for instrumentation profiles. */
 #pragma once
 
+#include "cli/correlate.h"
 #include "cli/merge_samples.h"
 #include "ops/merger.h"
 #include "ops/profile_output.h"
@@ -10,6 +11,7 @@ struct count_arguments {
     bool keep_vtable_symbols;
     const char *llvm_version;
     struct merger_options merger;
+    struct correlate_arguments correlate;
     struct supplement_arguments supplement;
 };
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/correlate.h"
 #include "cli/show_counts.h"
 #include "cli/show_samples.h"
 
@@ -22,6 +23,7 @@ struct show_arguments {
     bool json;
     struct show_count_arguments counts;
     struct show_sample_arguments samples;
+    struct correlate_arguments correlate;
 };
 
 #define ARGS struct show_arguments
@@ -53,6 +55,8 @@ static void show_arguments_destroy(struct show_arguments *arguments)
 {
     vector_destroy(&arguments->operands);
     vector_destroy(&arguments->counts.cutoffs);
+    correlate_arguments_destroy(&arguments->correlate);
+    debug_options_destroy(&arguments->job.debug);
     buffer_destroy(&arguments->job.out);
 }
 
@@ -65,11 +69,16 @@ static bool is_same_file(const char *a, const char *b)
 
 static struct error *take_profile_path(struct show_arguments *arguments)
 {
-    if (arguments->operands.count != 1)
+    const struct string_list *const binaries = &arguments->correlate.debug_info;
+    if (binaries->count && binaries->count + arguments->operands.count > 1)
+        return error_note(
+            error_new(ERROR_USAGE, "show --debug-info takes one binary and no profile"),
+            "'profmill merge --debug-info' joins profiles with their binary");
+    if (binaries->count + arguments->operands.count != 1)
         return error_note(error_new(ERROR_USAGE, "show takes one profile, but was given %zu",
                                     arguments->operands.count),
                           "'profmill merge' makes one of several");
-    arguments->job.path = arguments->operands.items[0];
+    arguments->job.path = binaries->count ? binaries->items[0] : arguments->operands.items[0];
     if (is_same_file(arguments->job.path, arguments->output))
         return error_new(ERROR_USAGE, "%s: the output would replace the profile",
                          arguments->output);
@@ -80,11 +89,29 @@ enum {
     GROUP_GENERAL,
     GROUP_FUNCTIONS,
     GROUP_COUNTS,
+    GROUP_DEBUG_INFO,
+    GROUP_DEBUG_FILES,
     GROUP_SAMPLES,
 };
 
+static struct error *show_binary(struct show_arguments *arguments,
+                                 const struct option_group *groups)
+{
+    TRY(option_group_refuse(&groups[GROUP_COUNTS], "does not apply to --debug-info"));
+    if (arguments->kind != SHOW_COUNTS ||
+        option_was_given(&groups[GROUP_SAMPLES], "show-sec-info-only"))
+        return error_new(ERROR_USAGE, "--debug-info applies to instrumentation alone");
+    return show_debug_info(&arguments->job,
+                           option_was_given(&groups[GROUP_SAMPLES], "show-prof-sym-list"),
+                           &arguments->correlate);
+}
+
 static struct error *show_kind(struct show_arguments *arguments, const struct option_group *groups)
 {
+    if (arguments->correlate.debug_info.count)
+        return show_binary(arguments, groups);
+    TRY(option_group_refuse(&groups[GROUP_DEBUG_INFO], "needs --debug-info"));
+    TRY(option_group_refuse(&groups[GROUP_DEBUG_FILES], "needs a binary"));
     if (arguments->kind == SHOW_SAMPLES) {
         TRY(option_group_refuse(&groups[GROUP_COUNTS], "does not apply to --sample"));
         return show_samples(&arguments->job, &arguments->samples);
@@ -95,12 +122,15 @@ static struct error *show_kind(struct show_arguments *arguments, const struct op
 
 static struct error *show(int argc, char **argv)
 {
-    AUTO(show_arguments) arguments = {.output = "-"};
+    AUTO(show_arguments) arguments = {.output = "-", .correlate = CORRELATE_DEFAULTS};
     struct show_job *const job = &arguments.job;
     struct option_group groups[] = {
         [GROUP_GENERAL] = {"General", general_options, &arguments, 0},
         [GROUP_FUNCTIONS] = {"Functions", function_options, &arguments, 0},
         [GROUP_COUNTS] = {"Instrumentation profiles", show_count_options, &arguments.counts, 0},
+        [GROUP_DEBUG_INFO] = {"Lightweight profiles", show_correlate_options, &arguments.correlate,
+                              0},
+        [GROUP_DEBUG_FILES] = debug_option_group(&job->debug),
         [GROUP_SAMPLES] = {"Sample profiles", show_sample_options, &arguments.samples, 0},
     };
     const struct command_line line = {

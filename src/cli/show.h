@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/options.h"
+#include "cli/debug_options.h"
 
 enum show_format {
     SHOW_FORMAT_TEXT,
@@ -18,5 +18,6 @@ struct show_job {
     bool detailed_summary;
     bool hot_functions;
     uint64_t top;
+    struct debug_options debug;
     struct buffer out;
 };

@@ -15,17 +15,11 @@ static bool lies_within(uint64_t offset, uint64_t size, uint64_t section_size)
     return offset <= section_size && size <= section_size - offset;
 }
 
-/* How many counters a function's timestamp takes up. */
-static uint32_t timestamp_slots(const struct raw_view *view)
-{
-    return view->variant & VARIANT_TEMPORAL ? 8 / raw_counter_size(view->variant) : 0;
-}
-
 static const char *find_fault(struct raw_binary *binary, const struct raw_function *function)
 {
     const struct raw_header *const header = &binary->view.header;
     const unsigned counter_size = raw_counter_size(binary->view.variant);
-    if (function->counter_count <= timestamp_slots(&binary->view))
+    if (function->counter_count <= raw_timestamp_slots(&binary->view))
         return "has no counters";
     if (function->counter_offset % counter_size ||
         !lies_within(function->counter_offset / counter_size, function->counter_count,
@@ -46,7 +40,7 @@ struct error *raw_binary_add_function(struct raw_binary *binary, const struct ra
     const char *const fault = find_fault(binary, raw);
     if (fault)
         return error_new(ERROR_MALFORMED, "function %.*s %s", SPAN_ARGS(raw->symbol.name), fault);
-    const uint32_t skipped = timestamp_slots(&binary->view);
+    const uint32_t skipped = raw_timestamp_slots(&binary->view);
     struct function function = {
         .name = raw->symbol.name,
         .name_md5 = raw->symbol.md5,
@@ -68,8 +62,7 @@ struct error *raw_binary_add_function(struct raw_binary *binary, const struct ra
     return NULL;
 }
 
-/* Takes all but the name from the record that lies `at` bytes into its section. */
-static struct raw_function decode_record(const struct raw_view *view, size_t at, bool relative)
+struct raw_function raw_record_decode(const struct raw_view *view, size_t at, bool relative)
 {
     const struct raw_layout *const layout = &view->layout;
     const uint64_t pointer_mask = UINT64_MAX >> (64 - 8 * layout->pointer_size);
@@ -96,7 +89,7 @@ static bool has_relative_pointers(const struct raw_view *view)
         return addressing == RAW_ADDRESSES_RELATIVE;
     uint64_t end = 0;
     for (size_t at = 0; at < view->records.size; at += view->layout.record_size) {
-        const struct raw_function function = decode_record(view, at, true);
+        const struct raw_function function = raw_record_decode(view, at, true);
         end = MAX(end, saturating_add(function.counter_offset, function.counter_count * 8ULL));
     }
     return end == view->counters.size;
@@ -111,7 +104,7 @@ static struct error *decode_functions(struct raw_binary *binary, const struct ra
     const bool relative = has_relative_pointers(view);
     const size_t start = raw_view_cursor(view, view->records).offset;
     for (size_t at = 0; at < view->records.size; at += view->layout.record_size) {
-        struct raw_function function = decode_record(view, at, relative);
+        struct raw_function function = raw_record_decode(view, at, relative);
         const struct symbol *const symbol = symbols_find(&names, function.symbol.md5);
         if (!symbol)
             return malformed_at(start + at, "a function's name is not in the names section");
@@ -168,14 +161,21 @@ struct error *raw_binary_decode(struct raw_binary *binary, const struct raw_view
     return address_map_build(&binary->addresses[VALUE_VTABLE], view, VALUE_VTABLE);
 }
 
+struct error *raw_lacks_records(const struct raw_view *view)
+{
+    return error_note(
+        error_new(ERROR_MISMATCH, "has counters only: their functions are recorded in the binary"),
+        view->variant & VARIANT_CORRELATED
+            ? "merge it with --debug-info=BINARY"
+            : "merge it with --debug-info=BINARY or --binary-file=BINARY, as the program was built "
+              "with -profile-correlate=debug-info or =binary");
+}
+
 struct error *raw_binary_check_complete(const struct raw_binary *binary)
 {
     if (binary->profile.functions.count || binary->view.header.counter_count == 0)
         return NULL;
-    return error_note(
-        error_new(ERROR_MISMATCH, "has counters only: their functions are recorded in the binary"),
-        "merge it with --debug-info=BINARY or --binary-file=BINARY, as the program was built with "
-        "-profile-correlate=debug-info or =binary");
+    return raw_lacks_records(&binary->view);
 }
 
 size_t raw_binary_size(const struct raw_binary *binary)

@@ -42,6 +42,15 @@ struct raw_function {
     uint16_t site_counts[VALUE_KIND_COUNT];
 };
 
+/* How many counters a function's timestamp takes up. */
+static inline uint32_t raw_timestamp_slots(const struct raw_view *view)
+{
+    return view->variant & VARIANT_TEMPORAL ? 8 / raw_counter_size(view->variant) : 0;
+}
+
+/* Takes all but the name from the record that lies `at` bytes into its section. */
+struct raw_function raw_record_decode(const struct raw_view *view, size_t at, bool relative);
+
 /* Decodes the records and names of `view` into a zeroed binary. */
 MUST_CHECK struct error *raw_binary_decode(struct raw_binary *binary, const struct raw_view *view,
                                            struct name_cache *names);
@@ -52,6 +61,9 @@ MUST_CHECK struct error *raw_binary_add_function(struct raw_binary *binary,
 
 /* Refuses counters that came without records. Call it once all functions are added. */
 MUST_CHECK struct error *raw_binary_check_complete(const struct raw_binary *binary);
+
+/* That refusal. */
+MUST_CHECK NEVER_NULL struct error *raw_lacks_records(const struct raw_view *view);
 
 /* Roughly the memory that it holds. */
 size_t raw_binary_size(const struct raw_binary *binary);

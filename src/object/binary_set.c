@@ -103,7 +103,8 @@ static struct error *open_or_follow_link(const struct binary_set *set, const str
 struct error *binary_set_open(const struct binary_set *set, const struct binary *binary,
                               const char *section, struct elf_file *found)
 {
-    TRY(open_or_follow_link(set, binary, section, found));
+    if (binary->path)
+        TRY(open_or_follow_link(set, binary, section, found));
     const struct binary *twin = NULL;
     while (!found->elf && (twin = next_with_id(set, binary->build_id, twin)))
         if (twin != binary)

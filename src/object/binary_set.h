@@ -40,6 +40,7 @@ const struct binary *binary_set_find(const struct binary_set *set, struct span b
 /*
  * Opens, into a zeroed `found`, a file of the same build as `binary` that holds `section`: itself,
  * another member of the set, or what debug_search.h finds. Without one, `found` stays zeroed.
+ * `binary` need not be a member: with a NULL path, it stands for a build id alone.
  */
 MUST_CHECK struct error *binary_set_open(const struct binary_set *set, const struct binary *binary,
                                          const char *section, struct elf_file *found);

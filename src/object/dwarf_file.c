@@ -8,7 +8,7 @@ struct error *dwarf_failure(const char *path)
 {
     return error_note(
         error_new(ERROR_MALFORMED, "%s: damaged debug info: %s", path, dwarf_errmsg(-1)),
-        "pass an intact copy of the file that the linker wrote");
+        DAMAGED_FILE_NOTE);
 }
 
 struct error *dwarf_file_begin(struct dwarf_file *file)

@@ -20,7 +20,7 @@ enum {
 static struct error *damaged(const char *part)
 {
     return error_note(error_new(ERROR_MALFORMED, "damaged: cannot read %s", part),
-                      "pass an intact copy of the file that the linker wrote");
+                      DAMAGED_FILE_NOTE);
 }
 
 static struct error *require_bytes(const struct elf_file *file, uint64_t offset, uint64_t size,

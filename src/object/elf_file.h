@@ -9,6 +9,8 @@
 
 #include <gelf.h>
 
+#define DAMAGED_FILE_NOTE "pass an intact copy of the file that the linker wrote"
+
 /* A zeroed file is closed. An open one may be moved, and used by one thread at a time. */
 struct elf_file {
     Elf *elf;

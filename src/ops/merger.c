@@ -8,11 +8,13 @@
 #include "codec/raw_timeline.h"
 #include "model/profile_sum.h"
 #include "ops/binary_cache.h"
+#include "ops/correlate.h"
 #include "ops/instrumentation.h"
 
 struct merger {
     struct name_cache names;
     struct binary_cache binaries;
+    struct correlator *correlator;
 
     pthread_mutex_t kind_lock;
     struct instrumentation instrumentation;
@@ -38,7 +40,8 @@ static struct error *decode_binary(void *context, struct raw_binary *binary,
 {
     struct merger *const merger = context;
     TRY(raw_binary_decode(binary, view, &merger->names));
-    return raw_binary_check_complete(binary);
+    return merger->correlator ? correlate(merger->correlator, binary, view, &merger->names)
+                              : raw_binary_check_complete(binary);
 }
 
 static struct error *add_to_sum(struct merger *merger, struct profile *profile, uint64_t weight,
@@ -66,6 +69,7 @@ struct error *merger_create(const struct merger_options *options, struct merger 
     *merger = (struct merger){
         .names.threads = parallel_width(options->threads, SIZE_MAX),
         .binaries = {.decode = decode_binary, .flush = flush_binary, .context = merger},
+        .correlator = options->correlator,
         .sum.trace_limits = options->trace_limits,
     };
     *created = merger;
@@ -157,6 +161,8 @@ struct error *merger_add(struct merger *merger, struct span contents, uint64_t w
 struct error *merger_finish(struct merger *merger, struct profile *result,
                             const struct warnings *warnings)
 {
+    if (merger->correlator)
+        correlator_finish(merger->correlator, warnings);
     TRY(binary_cache_flush(&merger->binaries));
     name_cache_destroy(&merger->names);
     if (merger->sum.profile.functions.count == 0)

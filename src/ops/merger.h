@@ -9,11 +9,13 @@
 #include "base/warn.h"
 #include "model/profile.h"
 
+struct correlator;
 struct merger;
 
 struct merger_options {
     unsigned threads; /* 0 for one on each CPU */
     struct trace_limits trace_limits;
+    struct correlator *correlator; /* for this merger alone; NULL refuses lightweight profiles */
 };
 
 #define MERGER_DEFAULTS {.trace_limits = {.reservoir_size = 100, .length = 10000}}

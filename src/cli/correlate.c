@@ -1,0 +1,103 @@
+#include "cli/correlate.h"
+
+#include "base/folder.h"
+#include "cli/console.h"
+#include "report/probes.h"
+
+#define ARGS struct correlate_arguments
+#define MAX_WARNINGS_OPTION                       \
+    {"max-debug-info-correlation-warnings", NULL, \
+     OPTION_NUMBER(ARGS, max_warnings, "N",       \
+                   "Warn about at most N functions of a binary (default 5; 0 for all)")}
+
+const struct option merge_correlate_options[] = {
+    {"debug-info", NULL,
+     OPTION_LIST(ARGS, debug_info, "PATH",
+                 "A binary built with -profile-correlate=debug-info, its debug file, or a folder "
+                 "of them. May be repeated")},
+    {"binary-file", NULL,
+     OPTION_LIST(ARGS, binary_files, "PATH", "The same for -profile-correlate=binary")},
+    {"correlate", NULL,
+     OPTION_CHOICE(ARGS, choice, "debug-info|binary",
+                   "The kind of the binaries that are found by their build id alone")},
+    MAX_WARNINGS_OPTION,
+    {0},
+};
+
+const struct option show_correlate_options[] = {
+    {"debug-info", NULL,
+     OPTION_LIST(ARGS, debug_info, "BINARY",
+                 "Instead of a profile, show the functions in this binary's debug info")},
+    MAX_WARNINGS_OPTION,
+    {0},
+};
+
+void correlate_arguments_destroy(struct correlate_arguments *arguments)
+{
+    vector_destroy(&arguments->debug_info);
+    vector_destroy(&arguments->binary_files);
+}
+
+/* Scripts pass an empty value for "none". */
+static struct error *add_binaries(struct binary_set *set, const struct string_list *paths,
+                                  bool *any)
+{
+    vector_for_each(path, paths) {
+        if (**path)
+            TRY(binary_set_add(set, *path, &console_warnings));
+        *any |= **path != '\0';
+    }
+    return NULL;
+}
+
+struct error *correlate_arguments_open(const struct correlate_arguments *arguments,
+                                       const struct debug_options *debug,
+                                       struct correlator *correlator)
+{
+    struct binary_set *const set = &correlator->binaries;
+    set->search = debug_options_search(debug);
+    if (arguments->choice != CORRELATE_UNSET && !debug_search_was_requested(&set->search))
+        return error_new(ERROR_USAGE, "--correlate needs --debuginfod or --debug-file-directory");
+    struct correlation_kinds kinds = {.debug_info = arguments->choice == CORRELATE_DEBUG_INFO,
+                                      .sections = arguments->choice == CORRELATE_BINARY};
+    TRY(add_binaries(set, &arguments->debug_info, &kinds.debug_info));
+    TRY(add_binaries(set, &arguments->binary_files, &kinds.sections));
+    correlator->kinds =
+        kinds.debug_info || kinds.sections ? kinds : (struct correlation_kinds){true, true};
+    correlator->max_warnings = arguments->max_warnings;
+    return NULL;
+}
+
+static struct error *open_debug_info(const char *path, const struct debug_options *debug,
+                                     struct dwarf_file *file)
+{
+    if (is_folder(path))
+        return error_new(ERROR_USAGE,
+                         "%s: show takes one ELF file, not a folder or a Mach-O bundle", path);
+    AUTO(binary_set) set = {.search = debug_options_search(debug)};
+    TRY(binary_set_add(&set, path, &console_warnings));
+    TRY(binary_set_open(&set, set.binaries.items, DWARF_SECTION, &file->elf));
+    return file->elf.elf ? dwarf_file_begin(file) : binary_lacks_debug_info(set.binaries.items);
+}
+
+struct error *show_debug_info(struct show_job *job, bool list_names,
+                              const struct correlate_arguments *arguments)
+{
+    if (job->format == SHOW_FORMAT_JSON)
+        return error_new(ERROR_USAGE, "--debug-info has only --show-format=text and yaml");
+    if (job->all_functions || job->function || job->top || job->hot_functions)
+        return error_note(error_new(ERROR_USAGE, "--debug-info cannot choose among functions"),
+                          "--show-format=yaml lists all of them");
+    AUTO(dwarf_file) file = {0};
+    AUTO(name_cache) names = {0};
+    AUTO(probe_table) table = {.names = &names};
+    const struct dwarf_probe_options options = {job->format == SHOW_FORMAT_YAML,
+                                                arguments->max_warnings, &console_warnings};
+    TRY(open_debug_info(job->path, &job->debug, &file));
+    TRY(probes_from_dwarf(&table, &file, &options));
+    if (job->format == SHOW_FORMAT_TEXT)
+        return probes_report_text(
+            &table, (struct probes_text_options){list_names, job->detailed_summary}, &job->out);
+    probes_report_yaml(&table, &job->out);
+    return NULL;
+}
