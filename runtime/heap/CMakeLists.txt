@@ -1,0 +1,37 @@
+# One source makes the archive for -fmemory-profile and the library for LD_PRELOAD.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)
+check_symbol_exists(_dl_find_object dlfcn.h HAVE_DL_FIND_OBJECT)
+if(NOT HAVE_DL_FIND_OBJECT)
+  message(WARNING "The heap runtime needs glibc 2.35 or later, and is left out")
+  return()
+endif()
+
+set(sources
+    base.c blocks.c clock.c contexts.c dump.c dump_thread.c hooks.c malloc.c new.c next.c output.c
+    peak.c process.c segments.c settings.c shadow.c shards.c slots.c snapshot.c spans.c stack.c
+    symbolizer.c tally.c write_raw.c write_text.c)
+add_library(profmill_heap STATIC ${sources} count_io.c count_strings.c interface.c)
+add_library(profmill_heap_preload SHARED ${sources} preload.c unwind.c)
+
+set(folder lib/profmill)
+foreach(target profmill_heap profmill_heap_preload)
+  target_link_libraries(${target} PRIVATE runtime_common)
+  # Stacks start from an entry point's frame pointer, and exceptions pass through operator new.
+  target_compile_options(${target} PRIVATE -O2 -fno-omit-frame-pointer -fasynchronous-unwind-tables)
+  set_target_properties(${target} PROPERTIES
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} DESTINATION ${folder})
+endforeach()
+
+# Or the compiler would turn one override into a call to another, or to itself.
+set_source_files_properties(count_io.c count_strings.c malloc.c new.c
+  PROPERTIES COMPILE_OPTIONS -fno-builtin)
+
+target_compile_definitions(profmill_heap_preload PRIVATE PROFMILL_PRELOAD)
+target_link_options(profmill_heap_preload PRIVATE
+  -static-libgcc "LINKER:-z,initfirst,-z,now,-z,nodelete,--no-undefined,--gc-sections")
+
+configure_file(libprofmill_heap.syms ${PROJECT_BINARY_DIR}/${folder}/libprofmill_heap.syms COPYONLY)
+install(FILES libprofmill_heap.syms DESTINATION ${folder})

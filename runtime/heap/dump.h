@@ -1,0 +1,29 @@
+/* Writing the profile. Each dump is complete, and replaces the process's file in one step. */
+#ifndef PROFMILL_HEAP_DUMP_H
+#define PROFMILL_HEAP_DUMP_H
+
+#include "heap/base.h"
+
+enum occasion {
+    ON_REQUEST,
+    AT_EXIT,
+    AT_QUICK_EXIT, /* _exit and its like, which may be called from a signal handler */
+    AT_DEATH,      /* by a signal or an error */
+};
+
+/* Call these at the start of a process: the first one, and a forked one. */
+void pmh_dump_start(void);
+void pmh_dump_after_fork(void);
+
+/* Returns false after a message. It leaves errno alone, and can be called from a signal handler. */
+bool pmh_dump(enum occasion occasion);
+
+/* Later dumps go to `path`, which is read like the log_path option, or to an open file. */
+void pmh_dump_to_path(const char *path);
+void pmh_dump_to_fd(int fd);
+/* The file that the next dump will write, or "" if it goes to an open file. */
+const char *pmh_dump_file_name(void);
+
+void pmh_print_statistics(void);
+
+#endif

@@ -1,0 +1,14 @@
+/* Looking up the functions behind our overrides. */
+#include "heap/next.h"
+
+struct next_functions pmh_next;
+
+void pmh_find_next(void)
+{
+#define X(name) pmh_next.name = (__typeof__(pmh_next.name))dlsym(RTLD_NEXT, #name);
+    NEXT_FUNCTIONS(X)
+#ifndef PROFMILL_PRELOAD
+    NEXT_COUNTED_FUNCTIONS(X)
+#endif
+#undef X
+}

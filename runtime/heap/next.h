@@ -1,0 +1,45 @@
+/* The functions that the runtime's overrides hide, and that it passes calls on to. */
+#ifndef PROFMILL_HEAP_NEXT_H
+#define PROFMILL_HEAP_NEXT_H
+
+#include "heap/base.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* clang-format off */
+#define NEXT_FUNCTIONS(X) X(dlclose) X(malloc_usable_size) X(memcpy) X(pthread_getattr_np)
+
+/* Only instrumented programs need these, to count accesses. */
+#define NEXT_COUNTED_FUNCTIONS(X)                                                                  \
+    X(memmove) X(memset) X(memcmp) X(memchr) X(memrchr) X(memmem)                                  \
+    X(strlen) X(strnlen) X(strcmp) X(strncmp) X(strcasecmp) X(strncasecmp)                         \
+    X(strchr) X(strrchr) X(strstr) X(strspn) X(strcspn) X(strpbrk)                                 \
+    X(read) X(pread) X(readv) X(recv) X(recvfrom) X(fread) X(fgets)                                \
+    X(write) X(pwrite) X(writev) X(send) X(sendto) X(fwrite) X(fputs) X(puts)
+/* clang-format on */
+
+struct next_functions {
+#define X(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    NEXT_FUNCTIONS(X)
+    NEXT_COUNTED_FUNCTIONS(X)
+#undef X
+};
+
+extern struct next_functions pmh_next;
+
+/* Fills in pmh_next. */
+void pmh_find_next(void);
+
+/* glibc's allocator, which needs no look-up. */
+EXPORTED void *__libc_memalign(size_t alignment, size_t size);
+EXPORTED void *__libc_realloc(void *address, size_t size);
+EXPORTED void __libc_free(void *address);
+
+#endif

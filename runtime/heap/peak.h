@@ -1,0 +1,87 @@
+/*
+ * The peak of live bytes and each context's share of it, without a counter that threads fight over.
+ *
+ * Freeing earns a shard credit, and allocating spends it. All the credit together is the distance
+ * from the peak, so an allocation sets a new peak just when no shard can pay for it. A new peak
+ * starts a new epoch. A share saves its value the first time it changes in an epoch: until then it
+ * is still what it was at the peak. The peak itself is the sum of the shares.
+ */
+#ifndef PROFMILL_HEAP_PEAK_H
+#define PROFMILL_HEAP_PEAK_H
+
+#include "heap/base.h"
+
+enum {
+    SHARD_COUNT = 64
+};
+
+/* Either number can be negative where one shard frees what another allocated. */
+struct share {
+    int64_t live, at_peak;
+    uint64_t epoch;
+};
+
+struct peak {
+    _Alignas(CACHE_LINE) _Atomic uint64_t epoch;
+    _Atomic uint64_t creditors; /* a bit for each shard that has freed in this epoch */
+    _Alignas(CACHE_LINE) struct lock lock;
+    struct {
+        _Alignas(2 * CACHE_LINE) _Atomic size_t bytes;
+    } credit[SHARD_COUNT];
+};
+
+extern struct peak pmh_peak;
+
+/* Pays with the credit of all shards. Returns false if that is too little: this is a new peak. */
+bool pmh_peak_borrow(unsigned shard, size_t size);
+
+HOT_INLINE void share_settle(struct share *share)
+{
+    const uint64_t epoch = load_relaxed(&pmh_peak.epoch);
+    if (unlikely(share->epoch != epoch)) {
+        share->epoch = epoch;
+        share->at_peak = share->live;
+    }
+}
+
+HOT_INLINE bool peak_spend(unsigned shard, size_t size)
+{
+    _Atomic size_t *credit = &pmh_peak.credit[shard].bytes;
+    size_t before = load_relaxed(credit);
+    if (before < size)
+        return false;
+    if (!__libc_single_threaded)
+        return atomic_compare_exchange_strong(credit, &before, before - size);
+    store_relaxed(credit, before - size);
+    return true;
+}
+
+HOT_INLINE void peak_earn(unsigned shard, size_t size)
+{
+    _Atomic size_t *credit = &pmh_peak.credit[shard].bytes;
+    if (__libc_single_threaded)
+        store_relaxed(credit, load_relaxed(credit) + size);
+    else
+        atomic_fetch_add(credit, size);
+    if (unlikely(!(atomic_load(&pmh_peak.creditors) >> shard & 1)))
+        atomic_fetch_or(&pmh_peak.creditors, UINT64_C(1) << shard);
+}
+
+HOT_INLINE void share_grow(struct share *share, unsigned shard, size_t size)
+{
+    const bool paid = peak_spend(shard, size) ||
+                      (load_relaxed(&pmh_peak.creditors) && pmh_peak_borrow(shard, size));
+    share_settle(share);
+    share->live += (int64_t)size;
+    if (!paid)
+        share->at_peak += (int64_t)size;
+}
+
+HOT_INLINE void share_shrink(struct share *share, unsigned shard, size_t size)
+{
+    share_settle(share);
+    share->live -= (int64_t)size;
+    peak_earn(shard, size);
+}
+
+#endif

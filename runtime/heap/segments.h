@@ -1,0 +1,32 @@
+/*
+ * The executable segments that stacks have pointed into, including those unloaded since.
+ *
+ * A profile has one address space, but a program can load two libraries at one address in turn, or
+ * one library at two. So every segment has one range in the profile for good: where it was first
+ * seen or, if that is taken, a range beyond real addresses. The caller holds the contexts' lock.
+ */
+#ifndef PROFMILL_HEAP_SEGMENTS_H
+#define PROFMILL_HEAP_SEGMENTS_H
+
+#include "format/heap_raw.h"
+#include "heap/base.h"
+
+struct segment {
+    struct heap_raw_segment stored;
+    uintptr_t loaded_at; /* 0 if it may be gone */
+    struct segment *next;
+    char path[];
+};
+
+/* The program's own code comes first, and is known from here on. */
+void pmh_segments_start(void);
+const struct segment *pmh_first_segment(void);
+
+/* The profile's address for an address of the running program, or 0 if no code is there. */
+uint64_t pmh_profile_address(uintptr_t address);
+/* The segment at an address of the profile, or NULL. */
+const struct segment *pmh_segment_at(uint64_t address);
+/* Call this after code was unloaded. */
+void pmh_segments_forget(void);
+
+#endif

@@ -1,0 +1,67 @@
+/* A tally sums up the freed blocks of one context, and holds its share of the live bytes. */
+#ifndef PROFMILL_HEAP_TALLY_H
+#define PROFMILL_HEAP_TALLY_H
+
+#include "format/heap_raw.h"
+#include "heap/clock.h"
+#include "heap/peak.h"
+
+/* Zero is an empty tally. */
+struct tally {
+    struct share share;
+    struct heap_block sum;
+};
+
+/* Accesses per 8 bytes, summed over blocks. Zero is an empty histogram. */
+struct histogram {
+    uint64_t *counts;
+    size_t length, capacity;
+};
+
+/* These return false if the arena could not supply a longer array. */
+bool pmh_histogram_reserve(struct histogram *histogram, size_t length, struct arena *arena);
+bool pmh_histogram_add(struct histogram *histogram, const void *block, size_t size,
+                       struct arena *arena);
+
+void pmh_tally_merge(struct tally *into, const struct tally *from);
+
+/* The whole story of one block. */
+struct life {
+    uint64_t size, accesses;
+    struct moment birth, death;
+};
+
+HOT_INLINE struct heap_block summarize(struct life life)
+{
+    /* Two threads' clocks can differ by one tick, which must not look like 49 days. */
+    const uint32_t elapsed = life.death.time - life.birth.time;
+    const uint64_t lifetime = elapsed == UINT32_MAX ? 0 : elapsed;
+    const uint64_t density = life.size > 0 ? life.accesses * 100 / life.size : 0;
+    const uint64_t per_second = lifetime > 1 ? density * 1000 / lifetime : density * 1000;
+#define ONE_VALUE(name, value) .total_##name = (value), .min_##name = (value), .max_##name = (value)
+    return (struct heap_block){
+        .alloc_count = 1,
+        ONE_VALUE(access_count, life.accesses),
+        ONE_VALUE(size, life.size),
+        ONE_VALUE(lifetime, lifetime),
+        ONE_VALUE(access_density, density),
+        ONE_VALUE(lifetime_access_density, per_second),
+        .alloc_timestamp = life.birth.time,
+        .dealloc_timestamp = life.death.time,
+        .alloc_cpu_id = life.birth.cpu,
+        .dealloc_cpu_id = life.death.cpu,
+        .num_migrated_cpu = life.birth.cpu != life.death.cpu,
+    };
+#undef ONE_VALUE
+}
+
+HOT_INLINE void tally_add(struct tally *tally, struct life life)
+{
+    const struct heap_block one = summarize(life);
+    if (likely(tally->sum.alloc_count > 0))
+        heap_block_append(&tally->sum, &one);
+    else
+        tally->sum = one;
+}
+
+#endif
