@@ -77,9 +77,14 @@ struct error *show_counts(struct show_job *job, const struct show_count_argument
     AUTO(profile) profile = {0};
     TRY(file_load_settled(&file, job->path));
     TRY(error_context(profile_read(file.contents, &profile), "%s", job->path));
-    /* As in LLVM, only an indexed profile gets the heading without any ids below it. */
-    options.binary_ids &= profile.binary_ids.count || file_kind_of(file.contents) == FILE_INDEXED;
     if (profile.has_gpu_uniformity)
         warning(&console_warnings, "%s: GPU uniform counters are not shown", job->path);
-    return show_profile(&profile, file_format_version(file.contents), &options, &job->out);
+
+    /* As in LLVM, only an indexed profile gets the heading without any ids below it. */
+    const bool is_indexed = file_kind_of(file.contents) == FILE_INDEXED;
+    options.binary_ids &= profile.binary_ids.count || is_indexed;
+    /* And the version of a raw profile comes with its flags. */
+    const uint64_t version =
+        is_indexed ? file_format_version(file.contents) : file_version_word(file.contents);
+    return show_profile(&profile, version, &options, &console_warnings, &job->out);
 }

@@ -49,24 +49,32 @@ struct error *address_map_build(struct address_map *map, const struct raw_view *
     return NULL;
 }
 
+/* Little-endian only. Other fields follow the address, so 8 bytes are always there to load. */
+static uint64_t address_at(const struct table *table, size_t at)
+{
+    const uint64_t mask = table->address.width == 8 ? UINT64_MAX : UINT32_MAX;
+    return load_u64(table->records.data + at + table->address.offset) & mask;
+}
+
 bool address_slide(const struct raw_view *view, const struct raw_view *moved, enum value_kind kind,
                    uint64_t *slide)
 {
     const struct table before = table_of(view, kind), after = table_of(moved, kind);
-    bool known = false;
-    uint64_t distance = 0;
-    for (size_t at = 0; at < before.records.size; at += before.stride) {
-        const uint64_t from = raw_load(&view->layout, before.records.data + at, before.address);
-        const uint64_t to = raw_load(&view->layout, after.records.data + at, before.address);
-        if (!known && from && to) {
-            distance = to - from;
-            known = true;
-        }
-        if (to != (from ? from + distance : 0))
-            return false;
+    const size_t size = before.records.size;
+    size_t first = 0;
+    while (first < size && address_at(&before, first) == 0)
+        first += before.stride;
+    if (first == size || view->layout.big_endian)
+        return false;
+    const uint64_t distance = address_at(&after, first) - address_at(&before, first);
+    uint64_t difference = 0;
+    for (size_t at = 0; at < size; at += before.stride) {
+        const uint64_t from = address_at(&before, at);
+        difference |= address_at(&after, at) ^ (from + (distance & -(uint64_t)(from != 0)));
     }
-    *slide = distance;
-    return true;
+    if (difference == 0)
+        *slide = distance;
+    return difference == 0;
 }
 
 uint64_t address_map_find(const struct address_map *map, uint64_t address)

@@ -69,11 +69,16 @@ const char *file_kind_name(enum file_kind kind)
     return names[kind];
 }
 
-unsigned file_format_version(struct span contents)
+uint64_t file_version_word(struct span contents)
 {
     const enum file_kind kind = file_kind_of(contents);
     if (contents.size < 16 || (kind != FILE_RAW && kind != FILE_INDEXED))
         return 0;
     const bool big_endian = kind == FILE_RAW && contents.data[0] == '\xff';
-    return (unsigned)(load_uint(contents.data + 8, 8, big_endian) & ~VARIANT_MASK);
+    return load_uint(contents.data + 8, 8, big_endian);
+}
+
+unsigned file_format_version(struct span contents)
+{
+    return (unsigned)(file_version_word(contents) & ~VARIANT_MASK);
 }

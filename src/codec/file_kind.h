@@ -23,5 +23,8 @@ enum file_kind file_kind_of(struct span contents);
 /* For messages, with its article: "a raw heap profile". */
 const char *file_kind_name(enum file_kind kind);
 
-/* The format version of a raw or indexed count profile; 0 for other files. */
+/* The version of a raw or indexed count profile, with its VARIANT_ bits; 0 for other files. */
+uint64_t file_version_word(struct span contents);
+
+/* The same without those bits. */
 unsigned file_format_version(struct span contents);

@@ -1,4 +1,3 @@
-#include "base/hash.h"
 #include "codec/binary_ids.h"
 #include "codec/indexed_header.h"
 #include "codec/name_section.h"
@@ -16,6 +15,7 @@ struct reader {
     struct indexed_header header;
     struct span file;
     struct span buckets;
+    struct md5_memo *memo;
     struct profile *profile;
 };
 
@@ -127,7 +127,7 @@ static struct error *read_entry(const struct reader *reader, struct cursor *in, 
     const struct span name = cursor_take(in, name_size);
     struct cursor data = cursor_take_part(in, data_size);
     TRY(cursor_check(in, "a function"));
-    if (name.size == 0 || name_md5(name) != md5)
+    if (name.size == 0 || !md5_memo_check(reader->memo, name, md5))
         return malformed_at(offset, "a function's name does not match its MD5");
     if (load_u64(reader->buckets.data + (md5 & (reader->buckets.size / 8 - 1)) * 8) != chain)
         return malformed_at(offset, "the hash table does not lead to %.*s", SPAN_ARGS(name));
@@ -213,9 +213,9 @@ static struct error *read_traces(const struct reader *reader)
     return cursor_check(&in, "the temporal traces");
 }
 
-struct error *indexed_read(struct span contents, struct profile *profile)
+struct error *indexed_read(struct span contents, struct md5_memo *memo, struct profile *profile)
 {
-    struct reader reader = {.file = contents, .profile = profile};
+    struct reader reader = {.file = contents, .memo = memo, .profile = profile};
     struct cursor in = cursor_of(contents);
     TRY(indexed_header_take(&in, &reader.header));
     profile->variant = reader.header.variant & ~VARIANT_CORRELATED;

@@ -31,7 +31,7 @@ struct error *profile_read(struct span contents, struct profile *profile)
     case FILE_RAW:
         return raw_read(contents, profile);
     case FILE_INDEXED:
-        return indexed_read(contents, profile);
+        return indexed_read(contents, NULL, profile);
     case FILE_TEXT:
         return text_read(contents, profile);
     default:

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/md5_memo.h"
 #include "model/profile.h"
 
 /* Any of the three formats. */
@@ -13,5 +14,8 @@ MUST_CHECK struct error *profile_read(struct span contents, struct profile *prof
 MUST_CHECK struct error *profile_load(const char *path, struct profile *profile);
 
 MUST_CHECK struct error *raw_read(struct span contents, struct profile *profile);
-MUST_CHECK struct error *indexed_read(struct span contents, struct profile *profile);
 MUST_CHECK struct error *text_read(struct span contents, struct profile *profile);
+
+/* `memo` may be NULL; it speeds up reading many files. */
+MUST_CHECK struct error *indexed_read(struct span contents, struct md5_memo *memo,
+                                      struct profile *profile);

@@ -163,11 +163,25 @@ static struct error *add_all_but_values(const struct raw_run *run, struct raw_bi
     return NULL;
 }
 
+/* The sites of a run lie scattered over memory that another core may have written last. */
+static void prefetch_sites(const struct raw_run *run, const struct raw_binary *binary,
+                           size_t current)
+{
+    enum {
+        AHEAD = 8
+    };
+    if (current + 2 * AHEAD >= run->sites.count)
+        return;
+    __builtin_prefetch(&binary->sites[run->sites.items[current + 2 * AHEAD].index]);
+    __builtin_prefetch(binary->sites[run->sites.items[current + AHEAD].index].items, 1);
+}
+
 struct error *raw_run_add(const struct raw_run *run, struct raw_binary *binary, uint64_t weight)
 {
     TRY(add_all_but_values(run, binary, weight));
     struct value_count *next = run->values.items;
     vector_for_each(filled, &run->sites) {
+        prefetch_sites(run, binary, (size_t)(filled - run->sites.items));
         const struct value_site site = {next, filled->count, filled->count};
         value_site_sort_by_value(&site);
         TRY(value_site_add(&binary->sites[filled->index], &site, weight, &binary->profile.arena,

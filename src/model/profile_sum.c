@@ -14,24 +14,42 @@ struct shape_conflict {
     const char *part;
 };
 
+static bool is_record_of(const struct profile *profile, size_t index, const struct function *wanted)
+{
+    return index < profile->functions.count &&
+           profile->functions.items[index].name_md5 == wanted->name_md5 &&
+           profile->functions.items[index].hash == wanted->hash;
+}
+
+static bool find_record(const struct profile_sum *sum, uint64_t key, const struct function *wanted,
+                        size_t *index)
+{
+    for (struct map_search search = map_search(&sum->functions, key); map_next(&search, index);)
+        if (is_record_of(&sum->profile, *index, wanted))
+            return true;
+    return false;
+}
+
+/* A name's first record has the name's MD5 for a key. Later ones share its copy of the name. */
 static struct error *find_or_append(struct profile_sum *sum, const struct function *wanted,
                                     size_t *index)
 {
     struct profile *const profile = &sum->profile;
-    const uint64_t key = hash_pair(wanted->hash, wanted->name_md5);
-    /* For one hash, different MD5s give different keys. */
-    for (struct map_search search = map_search(&sum->functions, key); map_next(&search, index);)
-        if (profile->functions.items[*index].hash == wanted->hash)
+    struct function function = {.name_md5 = wanted->name_md5, .hash = wanted->hash};
+    uint64_t key = wanted->name_md5;
+    if (map_find(&sum->functions, key, index) && profile->functions.items[*index].name_md5 == key) {
+        function.name = profile->functions.items[*index].name;
+        key = hash_pair(key, hash_pair(wanted->hash, 1));
+        if (is_record_of(profile, *index, wanted))
             return NULL;
-
-    size_t name;
-    TRY(symbols_intern(&sum->names, (struct symbol){wanted->name, wanted->name_md5},
-                       &profile->arena, &name));
-    const struct function function = {.name = sum->names.list.items[name].name,
-                                      .name_md5 = wanted->name_md5,
-                                      .hash = wanted->hash};
+    } else {
+        function.name = arena_copy_span(&profile->arena, wanted->name);
+    }
+    if (find_record(sum, key, wanted, index))
+        return NULL;
     *index = profile->functions.count;
-    TRY_ALLOC(vector_push(&profile->functions, function) && map_add(&sum->functions, key, *index));
+    TRY_ALLOC(function.name.data && vector_push(&profile->functions, function));
+    TRY_ALLOC(map_add(&sum->functions, key, *index));
     return NULL;
 }
 
@@ -55,11 +73,12 @@ static struct error *add_functions(struct profile_sum *sum, const struct profile
     const size_t least = addend->functions.count;
     TRY_ALLOC(vector_reserve(&sum->profile.functions, least) &&
               map_reserve(&sum->functions, least));
-    TRY_ALLOC(vector_reserve(&sum->names.list, least) && map_reserve(&sum->names.by_md5, least));
     struct addition addition = {.weight = weight, .arena = &sum->profile.arena};
+    size_t index = SIZE_MAX;
     vector_for_each(function, &addend->functions) {
-        size_t index;
-        TRY(find_or_append(sum, function, &index));
+        /* Inputs mostly list functions in the same order, which spares the table. */
+        if (!is_record_of(&sum->profile, ++index, function))
+            TRY(find_or_append(sum, function, &index));
         TRY(function_add(&sum->profile.functions.items[index], function, &addition));
         if (addition.mismatch)
             TRY(note_conflict(sum, index, source, addition.mismatch));
@@ -158,7 +177,6 @@ struct error *profile_sum_finish(struct profile_sum *sum, struct profile *result
                                  const struct warnings *warnings)
 {
     map_destroy(&sum->functions);
-    symbols_destroy(&sum->names);
     *result = TAKE(sum->profile);
     TRY(trace_set_sample(&result->traces, sum->trace_limits.reservoir_size));
     TRY(profile_sort(result));
@@ -173,7 +191,6 @@ void profile_sum_destroy(struct profile_sum *sum)
 {
     profile_destroy(&sum->profile);
     map_destroy(&sum->functions);
-    symbols_destroy(&sum->names);
     map_destroy(&sum->binary_ids);
     vector_destroy(&sum->conflicts);
     map_destroy(&sum->conflicts_by_function);

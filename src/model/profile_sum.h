@@ -15,8 +15,7 @@ struct profile_sum {
     bool saturated;
 
     struct profile profile;
-    struct map functions; /* by name and hash */
-    struct symbols names;
+    struct map functions;
     struct map binary_ids;
     VECTOR(struct shape_conflict) conflicts;
     struct map conflicts_by_function;

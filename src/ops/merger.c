@@ -15,6 +15,7 @@ struct merger {
     struct name_cache names;
     struct binary_cache binaries;
     struct correlator *correlator;
+    struct md5_memo *memo;
 
     pthread_mutex_t kind_lock;
     struct instrumentation instrumentation;
@@ -73,6 +74,8 @@ struct error *merger_create(const struct merger_options *options, struct merger 
         .sum.trace_limits = options->trace_limits,
     };
     *created = merger;
+    merger->memo = calloc(1, sizeof(*merger->memo));
+    TRY_ALLOC(merger->memo);
     return NULL;
 }
 
@@ -151,10 +154,13 @@ struct error *merger_add_profile(struct merger *merger, struct profile *profile,
 struct error *merger_add(struct merger *merger, struct span contents, uint64_t weight,
                          const char *source)
 {
-    if (file_kind_of(contents) == FILE_RAW)
+    const enum file_kind kind = file_kind_of(contents);
+    if (kind == FILE_RAW)
         return add_raw(merger, contents, weight, source);
     AUTO(profile) profile = {0};
-    TRY(error_context(profile_read(contents, &profile), "%s", source));
+    TRY(error_context(kind == FILE_INDEXED ? indexed_read(contents, merger->memo, &profile)
+                                           : profile_read(contents, &profile),
+                      "%s", source));
     return merger_add_profile(merger, &profile, weight, source);
 }
 
@@ -178,5 +184,6 @@ void merger_free(struct merger *merger)
     name_cache_destroy(&merger->names);
     instrumentation_destroy(&merger->instrumentation);
     profile_sum_destroy(&merger->sum);
+    free(merger->memo);
     free(merger);
 }

@@ -20,12 +20,14 @@ struct ranked_function {
 struct show {
     const struct profile *profile;
     const struct show_options *options;
+    const struct warnings *warnings;
     struct buffer *out;
     bool is_ir;
     struct symbols names;
     struct summary summary;
     struct site_statistics statistics[VALUE_KIND_COUNT];
     VECTOR(struct ranked_function) ranking;
+    uint64_t wrapped_total;
     size_t shown;
     size_t below_cutoff;
 };
@@ -110,6 +112,8 @@ static struct error *show_counted(struct show *show, const struct function *func
 {
     const struct show_options *const options = show->options;
     TRY(summary_add_function(&show->summary, function->counters, function->counter_count));
+    for (uint32_t i = 0; i < function->counter_count; i++)
+        show->wrapped_total += function->counters[i];
     const uint64_t max_count = function_max_count(function);
     if (max_count < options->value_cutoff) {
         show->below_cutoff++;
@@ -224,9 +228,12 @@ static void show_traces(const struct show *show)
     }
 }
 
-static struct error *show_ending(struct show *show, unsigned version)
+static struct error *show_ending(struct show *show, uint64_t version)
 {
     const struct show_options *const options = show->options;
+    if (show->summary.total != show->wrapped_total)
+        warning(show->warnings, "the total count is past 2^64, and is shown wrapped round");
+    show->summary.total = show->wrapped_total;
     const bool own_cutoffs = options->cutoff_count > 0;
     TRY(summary_finish(&show->summary, own_cutoffs ? options->cutoffs : summary_default_cutoffs,
                        own_cutoffs ? options->cutoff_count : SUMMARY_DEFAULT_CUTOFF_COUNT));
@@ -245,18 +252,22 @@ static struct error *show_ending(struct show *show, unsigned version)
     if (options->binary_ids)
         show_binary_ids(show);
     if (options->version)
-        buffer_printf(show->out, "Profile version: %u\n", version);
+        buffer_printf(show->out, "Profile version: %" PRIu64 "\n", version);
     if (options->traces)
         show_traces(show);
     return NULL;
 }
 
-struct error *show_profile(const struct profile *profile, unsigned version,
-                           const struct show_options *options, struct buffer *out)
+struct error *show_profile(const struct profile *profile, uint64_t version,
+                           const struct show_options *options, const struct warnings *warnings,
+                           struct buffer *out)
 {
     AUTO(show)
-    show = {
-        .profile = profile, .options = options, .out = out, .is_ir = profile->variant & VARIANT_IR};
+    show = {.profile = profile,
+            .options = options,
+            .warnings = warnings,
+            .out = out,
+            .is_ir = profile->variant & VARIANT_IR};
     TRY(profile_names(profile, &show.names));
     if (options->list_below_cutoff && !options->text)
         buffer_printf(out,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/warn.h"
 #include "model/profile.h"
 
 struct show_options {
@@ -32,5 +33,6 @@ struct show_options {
 };
 
 /* `version` is that of the file that the profile was read from. */
-MUST_CHECK struct error *show_profile(const struct profile *profile, unsigned version,
-                                      const struct show_options *options, struct buffer *out);
+MUST_CHECK struct error *show_profile(const struct profile *profile, uint64_t version,
+                                      const struct show_options *options,
+                                      const struct warnings *warnings, struct buffer *out);
