@@ -5,9 +5,11 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "report/sample_show.h"
 
 enum overlap_kind {
     OVERLAP_COUNTS,
+    OVERLAP_SAMPLES,
 };
 
 struct overlap_arguments {
@@ -17,6 +19,7 @@ struct overlap_arguments {
     const char *function;
     uint64_t value_cutoff;
     bool context_sensitive;
+    uint64_t similarity_cutoff;
 };
 
 #define ARGS struct overlap_arguments
@@ -25,6 +28,7 @@ static const struct option general_options[] = {
     {"instr", NULL,
      OPTION_SELECT(ARGS, kind, OVERLAP_COUNTS,
                    "The inputs are instrumentation profiles (default)")},
+    {"sample", NULL, OPTION_SELECT(ARGS, kind, OVERLAP_SAMPLES, "The inputs are sample profiles")},
     {"function", NULL,
      OPTION_STRING(ARGS, function, "TEXT", "Also score each function whose name contains TEXT")},
     {"value-cutoff", NULL,
@@ -36,6 +40,13 @@ static const struct option general_options[] = {
 static const struct option count_options[] = {
     {"cs", NULL,
      OPTION_FLAG(ARGS, context_sensitive, "Compare the context-sensitive counts instead")},
+    {0},
+};
+
+static const struct option sample_options[] = {
+    {"similarity-cutoff", NULL,
+     OPTION_NUMBER(ARGS, similarity_cutoff, "N",
+                   "Also score each function that is less than N millionths alike")},
     {0},
 };
 
@@ -56,12 +67,27 @@ static struct error *overlap_counts(const struct overlap_arguments *arguments, s
     return NULL;
 }
 
+static struct error *overlap_samples(const struct overlap_arguments *arguments, struct buffer *out)
+{
+    const char *const *const paths = arguments->operands.items;
+    const struct sample_overlap_options options = {
+        arguments->value_cutoff, arguments->similarity_cutoff, arguments->function};
+    AUTO(sample_file) base = {0};
+    AUTO(sample_file) test = {0};
+    AUTO(sample_overlap) overlap = {0};
+    TRY(sample_file_load(&base, paths[SAMPLE_BASE], &console_warnings));
+    TRY(sample_file_load(&test, paths[SAMPLE_TEST], &console_warnings));
+    TRY(sample_overlap_measure((struct sample_file *[]){&base, &test}, &options, &overlap));
+    return sample_show_overlap(&overlap, paths, out);
+}
+
 static struct error *run(int argc, char **argv)
 {
     AUTO(overlap_arguments) arguments = {.output = "-", .value_cutoff = UINT64_MAX};
     struct option_group groups[] = {
         {"General", general_options, &arguments, 0},
         {"Instrumentation profiles", count_options, &arguments, 0},
+        {"Sample profiles", sample_options, &arguments, 0},
     };
     const struct command_line line = {
         "overlap [OPTIONS] BASE TEST",
@@ -73,8 +99,11 @@ static struct error *run(int argc, char **argv)
     if (arguments.operands.count != 2)
         return error_new(ERROR_USAGE, "overlap takes two profiles, but was given %zu",
                          arguments.operands.count);
+    const bool of_samples = arguments.kind == OVERLAP_SAMPLES;
+    TRY(of_samples ? option_group_refuse(&groups[1], "does not apply to --sample")
+                   : option_group_refuse(&groups[2], "needs --sample"));
     AUTO(buffer) out = {0};
-    TRY(overlap_counts(&arguments, &out));
+    TRY(of_samples ? overlap_samples(&arguments, &out) : overlap_counts(&arguments, &out));
     return file_replace_with_buffer(arguments.output, &out);
 }
 

@@ -20,9 +20,6 @@ MUST_CHECK struct error *sample_extensible_write(const struct sample_profile *pr
                                                  const struct sample_write_options *options,
                                                  struct buffer *out);
 
-/* The refusal past SAMPLE_DEPTH_LIMIT. `what` is a plural. */
-MUST_CHECK NEVER_NULL struct error *sample_too_deep(const char *what);
-
 struct sample_decoder {
     struct cursor in;
     struct sample_profile *profile;

@@ -14,12 +14,6 @@ enum sample_encoding sample_encoding_of(struct span contents)
     return magic == SAMPLE_MAGIC_EXTENSIBLE ? SAMPLE_EXTENSIBLE : SAMPLE_TEXT;
 }
 
-struct error *sample_too_deep(const char *what)
-{
-    return error_new(ERROR_UNSUPPORTED, "%s nest deeper than the limit of %d", what,
-                     SAMPLE_DEPTH_LIMIT);
-}
-
 struct error *sample_read(struct span contents, struct sample_profile *profile,
                           struct summary *summary)
 {

@@ -105,12 +105,42 @@ static void write_header(struct buffer *out, const struct sample_function *funct
 }
 
 /* Binary files can hold any name, but text has no way to quote one. */
+static bool survives_as_text(struct span name)
+{
+    return name.size && span_trim(name).size == name.size && !memchr(name.data, '\n', name.size) &&
+           !span_contains(name, SPAN(" @ ")) && !span_starts_with(name, SPAN("vtables "));
+}
+
+static bool survives_at_line_start(struct span name)
+{
+    return name.data[0] != '#' && name.data[0] != '[' &&
+           !span_starts_with(name, SPAN("\xef\xbb\xbf"));
+}
+
+static struct error *garbled(struct span name)
+{
+    return error_note(
+        error_new(ERROR_UNSUPPORTED, "the name '%.*s' cannot be written as text", SPAN_ARGS(name)),
+        "--extbinary holds any name");
+}
+
 static struct error *check_names(const struct sample_profile *profile)
 {
+    bool all_survive = true;
     vector_for_each(name, &profile->names.list)
-        if (memchr((*name)->text.data, '\n', (*name)->text.size))
-            return error_note(error_new(ERROR_UNSUPPORTED, "a function's name holds a line break"),
-                              "only the binary encodings can store it");
+        all_survive &= survives_as_text((*name)->text);
+    /* The culprit may be a name that nothing refers to, such as GCC's empty one. */
+    AUTO(sample_name_table) used = {0};
+    if (!all_survive)
+        TRY(sample_name_table_build(&used, profile));
+    vector_for_each(name, &used.list)
+        if (!survives_as_text((*name)->text))
+            return garbled((*name)->text);
+    vector_for_each(function, &profile->functions) {
+        const struct span name = sample_context_leaf(function->context)->text;
+        if (!profile->traits.contexts && !survives_at_line_start(name))
+            return garbled(name);
+    }
     return NULL;
 }
 

@@ -1,5 +1,11 @@
 #include "model/sample_body.h"
 
+struct error *sample_too_deep(const char *what)
+{
+    return error_new(ERROR_UNSUPPORTED, "%s nest deeper than the limit of %d", what,
+                     SAMPLE_DEPTH_LIMIT);
+}
+
 void sample_print_location(struct buffer *out, uint64_t location)
 {
     buffer_decimal(out, sample_line(location));

@@ -15,6 +15,9 @@ enum {
     SAMPLE_DEPTH_LIMIT = 1000
 };
 
+/* The refusal past SAMPLE_DEPTH_LIMIT. `what` is a plural. */
+MUST_CHECK NEVER_NULL struct error *sample_too_deep(const char *what);
+
 /* A location is a line offset and a discriminator in one number, which sorts as the pair does. */
 static inline uint64_t sample_location(uint32_t line, uint32_t discriminator)
 {

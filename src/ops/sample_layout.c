@@ -189,11 +189,24 @@ static struct error *nest_subtree(struct nesting *nesting)
     return NULL;
 }
 
+static size_t depth_of_callees(const struct sample_body *body)
+{
+    size_t depth = 0;
+    vector_for_each(call, &body->callees) {
+        const size_t below = 1 + depth_of_callees(call->callee);
+        depth = MAX(depth, below);
+    }
+    return depth;
+}
+
 struct error *sample_nest(struct sample_profile *profile, bool copy_into_base,
                           const struct warnings *warnings)
 {
     if (!TAKE(profile->traits.contexts) || !profile->functions.count)
         return NULL;
+    vector_for_each(function, &profile->functions)
+        if (function->context.depth - 1 + depth_of_callees(function->body) > SAMPLE_DEPTH_LIMIT)
+            return sample_too_deep("a context and its inlined calls");
     AUTO_FREE struct sample_functions old = sample_profile_take_functions(profile);
     TRY(sort_as_call_tree(&old, &profile->names));
     struct nesting nesting = {profile, copy_into_base, old.items, old.items + old.count};
