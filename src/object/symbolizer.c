@@ -15,10 +15,17 @@ struct source_unit {
     Dwarf_Die die; /* the skeleton, if the unit is split */
     bool is_read;
     const char *folder;
-    Dwarf_Files *files;
+    struct line_table lines;
     VECTOR(struct scope) scopes;
     struct range_map scope_map;
 };
+
+static void source_unit_destroy(struct source_unit *unit)
+{
+    line_table_destroy(&unit->lines);
+    vector_destroy(&unit->scopes);
+    range_map_destroy(&unit->scope_map);
+}
 
 static struct error *add_ranges(struct range_map *map, Dwarf_Die *die, uint32_t value)
 {
@@ -38,6 +45,7 @@ static uint32_t rank_of_unit(size_t index)
 struct error *symbolizer_begin(struct symbolizer *symbolizer)
 {
     TRY(dwarf_file_begin(&symbolizer->file));
+    TRY(line_sections_read(&symbolizer->line_sections, &symbolizer->file.elf));
     Dwarf *const dwarf = symbolizer->file.dwarf;
     Dwarf_CU *handle = NULL;
     Dwarf_Die die;
@@ -89,11 +97,11 @@ static struct error *read_scopes(struct source_unit *unit, Dwarf_Die *root, cons
 static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit *unit)
 {
     const char *const path = symbolizer->file.elf.path;
-    unit->is_read = true;
     unit->folder = dwarf_string_of(&unit->die, DW_AT_comp_dir);
-    if (dwarf_hasattr(&unit->die, DW_AT_stmt_list) &&
-        dwarf_getsrcfiles(&unit->die, &unit->files, NULL) != 0)
-        return dwarf_failure(path);
+    uint64_t offset;
+    if (dwarf_number_of(&unit->die, DW_AT_stmt_list, &offset))
+        TRY(error_context(line_table_read(&unit->lines, &symbolizer->line_sections, offset),
+                          "%s: damaged debug info: .debug_line", path));
     Dwarf_Die split = {0};
     dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
     if (split.addr)
@@ -111,20 +119,19 @@ static uint32_t number_of(Dwarf_Die *die, unsigned attribute)
     return (uint32_t)value;
 }
 
-static struct source_frame place_of_address(struct source_unit *unit, uint64_t address)
+static struct source_frame place_of_address(const struct source_unit *unit, uint64_t address)
 {
-    Dwarf_Line *const row = dwarf_getsrc_die(&unit->die, address);
-    int line = 0, column = 0;
-    dwarf_lineno(row, &line);
-    dwarf_linecol(row, &column);
+    const struct line_row *const row = line_table_find(&unit->lines, address);
+    if (!row)
+        return (struct source_frame){0};
     return (struct source_frame){
-        .file = dwarf_linesrc(row, NULL, NULL), .line = (uint32_t)line, .column = (uint32_t)column};
+        .file = line_table_file(&unit->lines, row->file), .line = row->line, .column = row->column};
 }
 
 static struct source_frame place_of_call(const struct source_unit *unit, Dwarf_Die *call)
 {
     return (struct source_frame){
-        .file = dwarf_filesrc(unit->files, number_of(call, DW_AT_call_file), NULL, NULL),
+        .file = line_table_file(&unit->lines, number_of(call, DW_AT_call_file)),
         .line = number_of(call, DW_AT_call_line),
         .column = number_of(call, DW_AT_call_column),
     };
@@ -138,15 +145,18 @@ struct error *symbolizer_find(struct symbolizer *symbolizer, uint64_t address,
     if (!range_map_find(&symbolizer->unit_map, address, &found))
         return NULL;
     struct source_unit *const unit = &symbolizer->units.items[rank_of_unit(found)];
-    if (!unit->is_read)
+    if (!unit->is_read) {
+        source_unit_destroy(unit); /* in case an earlier attempt failed half way */
         TRY(read_unit(symbolizer, unit));
+        unit->is_read = true;
+    }
     if (!range_map_find(&unit->scope_map, address, &found))
         return NULL;
     struct source_frame frame = place_of_address(unit, address);
     for (struct scope *scope = &unit->scopes.items[found];;) {
         frame.function = dwarf_linkage_name(&scope->die);
         frame.function_line = number_of(&scope->die, DW_AT_decl_line);
-        frame.folder = unit->folder;
+        frame.compiler_folder = unit->folder;
         TRY_ALLOC(vector_push(frames, frame));
         if (!scope->caller)
             return NULL;
@@ -157,10 +167,8 @@ struct error *symbolizer_find(struct symbolizer *symbolizer, uint64_t address,
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-    vector_for_each(unit, &symbolizer->units) {
-        vector_destroy(&unit->scopes);
-        range_map_destroy(&unit->scope_map);
-    }
+    vector_for_each(unit, &symbolizer->units)
+        source_unit_destroy(unit);
     vector_destroy(&symbolizer->units);
     range_map_destroy(&symbolizer->unit_map);
     dwarf_file_destroy(&symbolizer->file);

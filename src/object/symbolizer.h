@@ -7,13 +7,13 @@
 #pragma once
 
 #include "object/dwarf_file.h"
-#include "object/range_map.h"
+#include "object/line_table.h"
 
 /* The strings hold until the symbolizer is destroyed. */
 struct source_frame {
     const char *function; /* mangled; NULL if the debug info has no name for it */
-    const char *file;     /* or NULL */
-    const char *folder;   /* where the compiler ran, which a relative `file` starts from; or NULL */
+    struct source_file file;
+    const char *compiler_folder; /* which a relative path starts from; or NULL */
     uint32_t line, column;
     uint32_t function_line;
 };
@@ -23,6 +23,7 @@ struct source_frames VECTOR_OF(struct source_frame);
 /* A zeroed symbolizer finds nothing. One thread at a time may use it. */
 struct symbolizer {
     struct dwarf_file file;
+    struct line_sections line_sections;
     VECTOR(struct source_unit) units;
     struct range_map unit_map;
     const char *missing_part; /* the first .dwo file that an address needed in vain, or NULL */

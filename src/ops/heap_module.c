@@ -4,12 +4,17 @@
 
 #include <stdio.h>
 
+/* After a failure the module stays closed, so that every input that needs it meets that failure. */
 static struct error *open_debug_info(struct heap_module *module, const struct binary_set *set)
 {
-    module->is_open = true;
+    AUTO(symbolizer) symbolizer = {0};
     if (module->binary.path)
-        TRY(binary_set_open(set, &module->binary, DWARF_SECTION, &module->symbolizer.file.elf));
-    return module->symbolizer.file.elf.elf ? symbolizer_begin(&module->symbolizer) : NULL;
+        TRY(binary_set_open(set, &module->binary, DWARF_SECTION, &symbolizer.file.elf));
+    if (symbolizer.file.elf.elf)
+        TRY(symbolizer_begin(&symbolizer));
+    module->symbolizer = TAKE(symbolizer);
+    module->is_open = true;
+    return NULL;
 }
 
 static struct error *read_symbols(struct heap_module *module, const struct binary_set *set)
@@ -35,20 +40,27 @@ static struct error *name_frame(struct heap_module *module, enum heap_detail det
     return NULL;
 }
 
+/* Puts `folder` before a relative path. */
+static struct error *anchor(struct arena *arena, const char *folder, const char **path)
+{
+    if (!*path || **path == '/' || !folder || !*folder)
+        return NULL;
+    const size_t size = strlen(folder) + strlen(*path) + 2;
+    char *const joined = arena_alloc(arena, size);
+    TRY_ALLOC(joined);
+    snprintf(joined, size, "%s/%s", folder, *path);
+    *path = joined;
+    return NULL;
+}
+
 static struct error *locate_frame(struct heap_module *module, const struct source_frame *source,
                                   struct heap_frame *frame)
 {
     frame->module = module->name;
     frame->line = source->line;
-    frame->file = source->file;
-    if (!source->file || source->file[0] == '/' || !source->folder || source->folder[0] != '/')
-        return NULL;
-    const size_t size = strlen(source->folder) + strlen(source->file) + 2;
-    char *const path = arena_alloc(&module->arena, size);
-    TRY_ALLOC(path);
-    snprintf(path, size, "%s/%s", source->folder, source->file);
-    frame->file = path;
-    return NULL;
+    frame->file = source->file.name;
+    TRY(anchor(&module->arena, source->file.folder, &frame->file));
+    return anchor(&module->arena, source->compiler_folder, &frame->file);
 }
 
 static struct error *add_source_frames(struct heap_module *module, enum heap_detail detail,

@@ -36,16 +36,14 @@ static bool is_entry_file(const char *name)
 }
 
 /* The runtime's sources lie in a folder "memprof", unless the compiler was given a bare name. */
-static bool is_in_runtime_folder(const struct source_frame *frame)
+static bool is_in_runtime_folder(struct source_file file)
 {
-    const char *const name = basename(frame->file);
-    if (name == frame->file)
-        return true;
-    const struct span folder = {frame->file, (size_t)(name - 1 - frame->file)};
-    const char *const slash = memrchr(folder.data, '/', folder.size);
-    const struct span last = span_from(folder, slash ? (size_t)(slash + 1 - folder.data) : 0);
-    return span_equal(last, SPAN("memprof")) ||
-           (frame->folder && span_equal(folder, span_of(frame->folder)));
+    const char *const name = basename(file.name);
+    if (name == file.name)
+        return !file.folder || strcmp(basename(file.folder), "memprof") == 0;
+    const size_t length = (size_t)(name - 1 - file.name);
+    const char *const slash = memrchr(file.name, '/', length);
+    return span_starts_with(span_of(slash ? slash + 1 : file.name), SPAN("memprof/"));
 }
 
 bool heap_runtime_has_frames(const struct source_frames *frames)
@@ -56,8 +54,8 @@ bool heap_runtime_has_frames(const struct source_frames *frames)
     const bool is_new = starts_with_any(outermost->function, replaceable_prefixes,
                                         ARRAY_SIZE(replaceable_prefixes));
     vector_for_each(frame, frames)
-        if (frame->file && is_entry_file(basename(frame->file)) &&
-            (is_new || is_in_runtime_folder(frame)))
+        if (frame->file.name && is_entry_file(basename(frame->file.name)) &&
+            (is_new || is_in_runtime_folder(frame->file)))
             return true;
     return false;
 }
