@@ -56,6 +56,7 @@ static void merge_arguments_destroy(struct merge_arguments *arguments)
     name_filter_destroy(&job->filter);
     remapping_destroy(&job->remapping);
     debug_options_destroy(&job->debug);
+    vector_destroy(&arguments->counts.heap.binaries);
     correlate_arguments_destroy(&arguments->counts.correlate);
 }
 
@@ -80,6 +81,7 @@ enum {
     GROUP_OUTPUT,
     GROUP_COUNTS,
     GROUP_CORRELATE,
+    GROUP_HEAP,
     GROUP_DEBUG,
     GROUP_SUPPLEMENT,
     GROUP_SAMPLES,
@@ -115,6 +117,7 @@ static struct error *merge(int argc, char **argv)
         [GROUP_COUNTS] = {"Instrumentation profiles", count_options, &arguments.counts, 0},
         [GROUP_CORRELATE] = {"Lightweight profiles", merge_correlate_options,
                              &arguments.counts.correlate, 0},
+        [GROUP_HEAP] = heap_option_group(&arguments.counts.heap),
         [GROUP_DEBUG] = debug_option_group(&job->debug),
         [GROUP_SUPPLEMENT] = {"Correcting them with samples", supplement_options,
                               &arguments.counts.supplement, 0},
@@ -138,7 +141,7 @@ static struct error *merge(int argc, char **argv)
         TRY(remapping_load(&job->remapping, arguments.remapping_file));
     if (arguments.kind == MERGE_SAMPLES)
         return merge_samples(job, &groups[GROUP_SAMPLES]);
-    return merge_counts(job, &arguments.counts);
+    return merge_counts(job, &arguments.counts, &groups[GROUP_HEAP]);
 }
 
 int merge_command(int argc, char **argv)

@@ -51,13 +51,21 @@ static struct error *choose_output(const struct merge_job *job,
     return chosen_release(arguments->llvm_version, &output->release);
 }
 
-static struct error *add_input(void *merger, const struct input *input, struct span contents)
+struct totals {
+    struct merger *counts;
+    struct heap_merge *heap;
+};
+
+static struct error *add_input(void *context, const struct input *input, struct span contents)
 {
-    return merger_add(merger, contents, input->weight, input->path);
+    const struct totals *const totals = context;
+    if (heap_recognize(contents))
+        return heap_merge_add(totals->heap, input, totals->counts);
+    return merger_add(totals->counts, contents, input->weight, input->path);
 }
 
 static struct error *add_up(struct merge_job *job, const struct count_arguments *arguments,
-                            struct profile *profile)
+                            struct profile *profile, struct heap_merge *heap)
 {
     struct merger_options options = arguments->merger;
     options.threads = input_arguments_threads(&job->arguments);
@@ -66,7 +74,7 @@ static struct error *add_up(struct merge_job *job, const struct count_arguments 
     options.correlator = &correlator;
     AUTO_MERGER merger = NULL;
     TRY(merger_create(&options, &merger));
-    TRY(read_and_report(&job->arguments, &job->inputs, add_input, merger));
+    TRY(read_and_report(&job->arguments, &job->inputs, add_input, &(struct totals){merger, heap}));
     return merger_finish(merger, profile, &console_warnings);
 }
 
@@ -88,14 +96,18 @@ static struct error *edit(const struct merge_job *job, const struct count_argume
     return NULL;
 }
 
-struct error *merge_counts(struct merge_job *job, const struct count_arguments *arguments)
+struct error *merge_counts(struct merge_job *job, const struct count_arguments *arguments,
+                           const struct option_group *heap_options)
 {
     struct profile_output output = {0};
     TRY(choose_output(job, arguments, &output));
     AUTO(profile) profile = {0};
-    TRY(add_up(job, arguments, &profile));
+    AUTO(heap_merge) heap = {0};
+    TRY(heap_merge_begin(&heap, heap_options, debug_options_search(&job->debug)));
+    TRY(add_up(job, arguments, &profile, &heap));
     TRY(supplement_counts(&profile, &arguments->supplement));
     TRY(edit(job, arguments, &profile));
+    TRY(heap_merge_finish(&heap, job, &profile, &output));
     AUTO(buffer) bytes = {0};
     TRY(profile_encode(&profile, &output, &console_warnings, &bytes));
     return file_replace_with_buffer(job->output, &bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/correlate.h"
+#include "cli/merge_heap.h"
 #include "cli/merge_samples.h"
 #include "ops/merger.h"
 #include "ops/profile_output.h"
@@ -12,13 +13,15 @@ struct count_arguments {
     const char *llvm_version;
     struct merger_options merger;
     struct correlate_arguments correlate;
+    struct heap_arguments heap;
     struct supplement_arguments supplement;
 };
 
 extern const struct option count_options[];
 
 MUST_CHECK struct error *merge_counts(struct merge_job *job,
-                                      const struct count_arguments *arguments);
+                                      const struct count_arguments *arguments,
+                                      const struct option_group *heap_options);
 
 /* The release that --llvm-version, if not NULL, or the environment names; else NULL. */
 MUST_CHECK struct error *chosen_release(const char *option, const struct release **release);

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/correlate.h"
 #include "cli/show_counts.h"
+#include "cli/show_heap.h"
 #include "cli/show_samples.h"
 
 #include <sys/stat.h>
@@ -13,6 +14,7 @@
 enum show_kind {
     SHOW_COUNTS,
     SHOW_SAMPLES,
+    SHOW_HEAP,
 };
 
 struct show_arguments {
@@ -23,6 +25,7 @@ struct show_arguments {
     bool json;
     struct show_count_arguments counts;
     struct show_sample_arguments samples;
+    struct show_heap_arguments heap;
     struct correlate_arguments correlate;
 };
 
@@ -32,6 +35,7 @@ static const struct option general_options[] = {
     {"instr", NULL,
      OPTION_SELECT(ARGS, kind, SHOW_COUNTS, "The input is an instrumentation profile (default)")},
     {"sample", NULL, OPTION_SELECT(ARGS, kind, SHOW_SAMPLES, "The input is a sample profile")},
+    {"memory", NULL, OPTION_SELECT(ARGS, kind, SHOW_HEAP, "The input is a heap (MemProf) profile")},
     {"show-format", NULL,
      OPTION_CHOICE(ARGS, job.format, "text|json|yaml",
                    "The format, if the kind of profile has it")},
@@ -55,6 +59,7 @@ static void show_arguments_destroy(struct show_arguments *arguments)
 {
     vector_destroy(&arguments->operands);
     vector_destroy(&arguments->counts.cutoffs);
+    vector_destroy(&arguments->heap.binaries);
     correlate_arguments_destroy(&arguments->correlate);
     debug_options_destroy(&arguments->job.debug);
     buffer_destroy(&arguments->job.out);
@@ -90,8 +95,9 @@ enum {
     GROUP_FUNCTIONS,
     GROUP_COUNTS,
     GROUP_DEBUG_INFO,
-    GROUP_DEBUG_FILES,
     GROUP_SAMPLES,
+    GROUP_HEAP,
+    GROUP_DEBUG_FILES,
 };
 
 static struct error *show_binary(struct show_arguments *arguments,
@@ -106,8 +112,17 @@ static struct error *show_binary(struct show_arguments *arguments,
                            &arguments->correlate);
 }
 
+static struct error *show_memory(struct show_arguments *arguments,
+                                 const struct option_group *groups)
+{
+    for (size_t group = GROUP_FUNCTIONS; group < GROUP_HEAP; group++)
+        TRY(option_group_refuse(&groups[group], "does not apply to --memory"));
+    return show_heap(&arguments->job, &arguments->heap, arguments->output);
+}
+
 static struct error *show_kind(struct show_arguments *arguments, const struct option_group *groups)
 {
+    TRY(option_group_refuse(&groups[GROUP_HEAP], "needs --memory"));
     if (arguments->correlate.debug_info.count)
         return show_binary(arguments, groups);
     TRY(option_group_refuse(&groups[GROUP_DEBUG_INFO], "needs --debug-info"));
@@ -130,8 +145,9 @@ static struct error *show(int argc, char **argv)
         [GROUP_COUNTS] = {"Instrumentation profiles", show_count_options, &arguments.counts, 0},
         [GROUP_DEBUG_INFO] = {"Lightweight profiles", show_correlate_options, &arguments.correlate,
                               0},
-        [GROUP_DEBUG_FILES] = debug_option_group(&job->debug),
         [GROUP_SAMPLES] = {"Sample profiles", show_sample_options, &arguments.samples, 0},
+        [GROUP_HEAP] = {"Heap profiles", show_heap_options, &arguments.heap, 0},
+        [GROUP_DEBUG_FILES] = debug_option_group(&job->debug),
     };
     const struct command_line line = {
         "show [OPTIONS] PROFILE",
@@ -144,6 +160,8 @@ static struct error *show(int argc, char **argv)
         job->format = SHOW_FORMAT_JSON;
 
     TRY(take_profile_path(&arguments));
+    if (arguments.kind == SHOW_HEAP)
+        return show_memory(&arguments, groups);
     TRY(show_kind(&arguments, groups));
     return file_replace_with_buffer(arguments.output, &job->out);
 }

@@ -3,6 +3,9 @@
 #include "codec/heap_data_access.h"
 #include "codec/heap_listing.h"
 #include "codec/heap_table.h"
+#include "codec/indexed_header.h"
+#include "format/counts.h"
+#include "format/release.h"
 
 #include <inttypes.h>
 
@@ -28,9 +31,19 @@ static void read_summary(struct heap_summary *summary, struct cursor *in)
     memcpy(summary, values.data, MIN(values.size, sizeof(*summary)));
 }
 
-struct error *heap_section_open(struct heap_section *section, struct span file, uint64_t offset)
+bool heap_section_is_in(struct span file)
+{
+    return file.size >= 16 && load_u64(file.data + 8) & VARIANT_HEAP;
+}
+
+struct error *heap_section_open(struct heap_section *section, struct span file)
 {
     struct cursor in = cursor_of(file);
+    struct indexed_header header;
+    TRY(indexed_header_take(&in, &header));
+    const uint64_t offset = header.offsets[INDEXED_SECTION_HEAP];
+    if (!offset)
+        return error_new(ERROR_UNSUPPORTED, "the indexed profile holds no heap data");
     cursor_seek(&in, offset);
     const uint64_t first = cursor_u64(&in);
     TRY(cursor_check(&in, "the header of the heap section"));
@@ -40,6 +53,7 @@ struct error *heap_section_open(struct heap_section *section, struct span file, 
                          "indexed heap profile version %" PRIu64 " is not supported, only 0 to %d",
                          first, HEAP_INDEXED_LAST_VERSION);
     *section = (struct heap_section){.file = file, .layout = layout};
+    section->release = release_first_with_indexed(header.version)->llvm;
     if (!layout->has_version)
         cursor_seek(&in, offset);
     for (size_t i = 0; i < layout->part_count; i++)
@@ -256,8 +270,9 @@ struct error *heap_section_read(const struct heap_section *section, struct heap_
                                                        : read_tables(&reading));
     const struct heap_table records = {at[HEAP_PART_RECORDS], at[HEAP_PART_RECORD_BUCKETS], true};
     TRY(heap_table_read(section->file, records, "the heap records", visit_record, &reading));
-    profile->origin =
-        (struct heap_origin){.runs = 1, .missing_fields = HEAP_ALL_FIELDS & ~section->fields};
+    profile->origin = (struct heap_origin){.runs = 1,
+                                           .release = section->release,
+                                           .missing_fields = HEAP_ALL_FIELDS & ~section->fields};
     if (!at[HEAP_PART_DATA_ACCESS])
         return NULL;
     struct cursor in = cursor_of(section->file);

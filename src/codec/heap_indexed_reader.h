@@ -6,6 +6,7 @@
 /* What a section says before its parts. */
 struct heap_section {
     struct span file;
+    unsigned release; /* the oldest that reads the file around the section */
     const struct heap_indexed_layout *layout;
     uint64_t offsets[HEAP_PART_COUNT];
     struct heap_summary summary;      /* if the layout has one */
@@ -13,8 +14,11 @@ struct heap_section {
     uint8_t schema[HEAP_FIELD_COUNT]; /* their indexes, in stored order */
 };
 
-MUST_CHECK struct error *heap_section_open(struct heap_section *section, struct span file,
-                                           uint64_t offset);
+/* Whether an indexed profile says that it has heap data. */
+bool heap_section_is_in(struct span file);
+
+/* It is an error if the indexed profile has none. */
+MUST_CHECK struct error *heap_section_open(struct heap_section *section, struct span file);
 
 /* Fills an empty `profile`. It does not point into the file. */
 MUST_CHECK struct error *heap_section_read(const struct heap_section *section,

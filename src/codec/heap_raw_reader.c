@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-bool heap_raw_recognize(struct span file)
-{
-    return file.size >= 8 && load_u64(file.data) == HEAP_RAW_MAGIC;
-}
-
 /* Unrolled over the fields, so that every width is a constant. */
 static inline struct heap_block unpack(const struct heap_raw_layout *layout, const char *bytes)
 {
@@ -297,6 +292,8 @@ struct heap_origin heap_dump_origin(const struct heap_dump *dump)
     const bool ours = heap_dump_is_ours(dump);
     return (struct heap_origin){
         .runs = 1,
+        .raw_runs = 1,
+        .has_estimates = !(dump->layout.fields & HEAP_FIELD_BIT(total_lifetime_access_density)),
         .runs_with_usage = ours,
         .runs_without_access_counts = !!(extension->flags & HEAP_NO_ACCESS_COUNTS),
         .runs_dumped_early = ours && !(extension->flags & HEAP_DUMPED_AT_EXIT),
@@ -304,6 +301,6 @@ struct heap_origin heap_dump_origin(const struct heap_dump *dump)
         .peak_run_id = extension->run_id,
         .duration = extension->duration,
         .stack_limit = extension->stack_limit,
-        .release = heap_release_of_raw(dump->version),
+        .release = ours ? 0 : heap_release_of_raw(dump->version),
     };
 }

@@ -35,8 +35,6 @@ struct heap_raw {
     VECTOR(struct heap_dump) dumps; /* without those that a later one repeats */
 };
 
-bool heap_raw_recognize(struct span file);
-
 /* `raw` is zeroed. */
 MUST_CHECK struct error *heap_raw_open(struct heap_raw *raw, struct span file);
 

@@ -38,16 +38,19 @@ struct heap_record {
 
 /* Where the data comes from. A run is one process, or one indexed or YAML input. */
 struct heap_origin {
-    uint64_t runs;
-    uint64_t runs_with_usage;            /* written by profmill's runtime; those also fill in: */
+    uint64_t runs, raw_runs;
+    uint64_t raw_stacks;      /* in the raw runs, those included that had no frame left */
+    uint64_t runs_with_usage; /* written by profmill's runtime; those also fill in: */
     uint64_t runs_without_access_counts; /* not instrumented, so that no access means unknown */
     uint64_t runs_dumped_early;          /* before exit, so that live blocks need not be leaks */
     uint64_t peak_bytes;                 /* the highest peak of any of them */
     uint64_t peak_run_id;                /* settles a tie between peaks */
     uint64_t duration;                   /* of the longest, in milliseconds */
-    uint64_t stack_limit;                /* the lowest, in frames */
-    uint32_t missing_fields;             /* of info blocks, in some run: they count as 0 there */
-    unsigned release;                    /* the oldest LLVM behind any run; 0 if unknown */
+    uint64_t cut_stacks;     /* how many of the raw stacks lack their outermost frames */
+    uint64_t stack_limit;    /* the lowest, in frames */
+    uint32_t missing_fields; /* of info blocks, in some run: they count as 0 there */
+    bool has_estimates;      /* some run had no access densities: see heap_dump_block() */
+    unsigned release;        /* the oldest LLVM behind any run; 0 if unknown */
 };
 
 /* Zeroed but for `fields`, it is empty. */

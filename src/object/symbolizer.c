@@ -94,6 +94,13 @@ static struct error *read_scopes(struct source_unit *unit, Dwarf_Die *root, cons
     return NULL;
 }
 
+static unsigned clang_release_of(Dwarf_Die *unit)
+{
+    static const char words[] = "clang version ";
+    const char *const found = strstr(dwarf_string_of(unit, DW_AT_producer) ?: "", words);
+    return found ? (unsigned)strtoul(found + strlen(words), NULL, 10) : 0;
+}
+
 static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit *unit)
 {
     const char *const path = symbolizer->file.elf.path;
@@ -104,6 +111,8 @@ static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit
                           "%s: damaged debug info: .debug_line", path));
     Dwarf_Die split = {0};
     dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    if (!symbolizer->clang_release)
+        symbolizer->clang_release = clang_release_of(split.addr ? &split : &unit->die);
     if (split.addr)
         return read_scopes(unit, &split, path);
     /* With -fsplit-dwarf-inlining the skeleton knows the functions that have inlined calls. */

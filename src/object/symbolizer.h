@@ -26,6 +26,7 @@ struct symbolizer {
     struct line_sections line_sections;
     VECTOR(struct source_unit) units;
     struct range_map unit_map;
+    unsigned clang_release;   /* of the first unit read that clang has compiled, or 0 */
     const char *missing_part; /* the first .dwo file that an address needed in vain, or NULL */
 };
 

@@ -1,6 +1,7 @@
 #include "ops/heap_binaries.h"
 
 #include "base/hash.h"
+#include "base/lock.h"
 
 #include <inttypes.h>
 
@@ -219,6 +220,7 @@ static bool has_program(const struct heap_layout *layout)
 struct error *heap_binaries_match(struct heap_binaries *binaries, const struct heap_dump *dump,
                                   struct heap_layout *layout)
 {
+    HOLD_LOCK(&binaries->lock);
     bool has_given = false;
     vector_for_each(segment, &dump->segments) {
         struct heap_mapping mapping = {.bias = segment->offset};

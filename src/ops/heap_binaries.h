@@ -7,12 +7,15 @@
 #include "codec/heap_raw_reader.h"
 #include "ops/heap_module.h"
 
+#include <pthread.h>
+
 struct heap_binaries {
     /* For the caller to set. */
     struct binary_set given;
     enum heap_detail detail;
     bool search; /* also look at the paths in the profile, and by build id in `given.search` */
 
+    pthread_mutex_t lock; /* for all below, and for whoever uses one of the modules */
     VECTOR(struct heap_module *) modules;
     struct map module_map;            /* by build id or, without one, by name */
     VECTOR(struct code_segment) code; /* of the given binaries, once it was needed */

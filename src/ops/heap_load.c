@@ -1,5 +1,8 @@
 #include "ops/heap_load.h"
 
+#include "base/lock.h"
+#include "codec/file_kind.h"
+#include "codec/heap_indexed_reader.h"
 #include "codec/heap_yaml_reader.h"
 
 #include <inttypes.h>
@@ -23,42 +26,51 @@ static struct heap_profile empty_run(const struct heap_loader *loader)
                                  .keeps_usage = loader->options.detail == HEAP_DETAIL_SOURCE};
 }
 
-struct error *heap_loader_add_raw(struct heap_loader *loader, const struct file *file,
-                                  const struct heap_raw *raw, uint64_t weight)
+struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file *file,
+                                   const struct heap_raw *raw, struct heap_profile *part)
 {
-    struct heap_symbolize_counts counts = loader->counts;
     AUTO(heap_merger) runs = {0};
     for (size_t first = 0, count; first < raw->dumps.count; first += count) {
         count = heap_raw_run_length(raw, first);
         AUTO(heap_profile) run = empty_run(loader);
         const struct heap_run dumps = {file, &raw->dumps.items[first], count};
-        TRY(heap_symbolize(&loader->binaries, dumps, &run, &counts));
+        TRY(heap_symbolize(&loader->binaries, dumps, &run));
         TRY(heap_merger_add(&runs, &run, 1));
     }
-    AUTO(heap_profile) all = {0};
-    TRY(heap_merger_finish(&runs, &all));
-    loader->counts = counts;
-    loader->has_raw_input = true;
-    return heap_merger_add(&loader->merger, &all, weight);
+    return heap_merger_finish(&runs, part);
 }
 
-static struct error *read_symbolized(struct span contents, struct heap_profile *run)
+bool heap_recognize(struct span contents)
 {
-    if (heap_yaml_recognize(contents))
-        return heap_yaml_read(contents, run);
-    return error_new(ERROR_UNSUPPORTED, "not a heap profile");
+    const enum file_kind kind = file_kind_of(contents);
+    return kind == FILE_HEAP_RAW || (kind == FILE_INDEXED && heap_section_is_in(contents)) ||
+           (kind == FILE_TEXT && heap_yaml_recognize(contents));
 }
 
-struct error *heap_loader_add(struct heap_loader *loader, const struct file *file, uint64_t weight)
+struct error *heap_loader_read(struct heap_loader *loader, const struct file *file,
+                               struct heap_profile *part)
 {
-    if (heap_raw_recognize(file->contents)) {
+    const enum file_kind kind = file_kind_of(file->contents);
+    if (kind == FILE_HEAP_RAW) {
         AUTO(heap_raw) raw = {0};
         TRY(heap_raw_open(&raw, file->contents));
-        return heap_loader_add_raw(loader, file, &raw, weight);
+        return heap_loader_read_raw(loader, file, &raw, part);
     }
-    AUTO(heap_profile) run = empty_run(loader);
-    TRY(read_symbolized(file->contents, &run));
-    return heap_merger_add(&loader->merger, &run, weight);
+    *part = empty_run(loader);
+    if (kind == FILE_TEXT && heap_yaml_recognize(file->contents))
+        return heap_yaml_read(file->contents, part);
+    if (kind != FILE_INDEXED)
+        return error_new(ERROR_UNSUPPORTED, "not a heap profile, but %s", file_kind_name(kind));
+    struct heap_section section;
+    TRY(heap_section_open(&section, file->contents));
+    return heap_section_read(&section, part);
+}
+
+struct error *heap_loader_add(struct heap_loader *loader, struct heap_profile *part,
+                              uint64_t weight)
+{
+    HOLD_LOCK(&loader->merger_lock);
+    return heap_merger_add(&loader->merger, part, weight);
 }
 
 static struct error *missing_part(const struct heap_module *module)
@@ -78,9 +90,8 @@ static struct error *shortcoming_of(const struct heap_module *module)
     return module->symbolizer.missing_part ? missing_part(module) : NULL;
 }
 
-static struct error *explain_nothing_left(const struct heap_loader *loader)
+static struct error *explain_nothing_left(const struct heap_loader *loader, uint64_t count)
 {
-    const uint64_t count = loader->counts.contexts;
     if (!count)
         return error_note(error_new(ERROR_MISMATCH, "the heap profile holds no allocation"),
                           "compile and link with -fmemory-profile, and run code that allocates");
@@ -112,20 +123,33 @@ static void warn_about_binaries(const struct heap_loader *loader)
     }
 }
 
+/* Our runtime writes the same raw version for every clang, so only the binaries can tell. */
+static unsigned oldest_compiler(const struct heap_binaries *binaries)
+{
+    unsigned oldest = 0;
+    vector_for_each(module, &binaries->modules) {
+        const unsigned release = (*module)->symbolizer.clang_release;
+        if (release && (!oldest || release < oldest))
+            oldest = release;
+    }
+    return oldest;
+}
+
 struct error *heap_loader_finish(struct heap_loader *loader, struct heap_profile *profile)
 {
     TRY(heap_merger_finish(&loader->merger, profile));
-    if (!loader->has_raw_input)
+    struct heap_origin *const origin = &profile->origin;
+    if (!origin->raw_runs)
         return NULL;
     if (!profile->contexts.count)
-        return explain_nothing_left(loader);
+        return explain_nothing_left(loader, origin->raw_stacks);
     warn_about_binaries(loader);
-    const uint64_t cut = loader->counts.cut_stacks;
-    if (cut)
+    origin->release = origin->release ?: oldest_compiler(&loader->binaries);
+    if (origin->cut_stacks)
         warning(loader->options.warnings,
                 "%" PRIu64 " of %" PRIu64 " stacks were cut at %" PRIu64
                 " frames; MEMPROF_OPTIONS=malloc_context_size=N raises the limit",
-                cut, loader->counts.contexts, profile->origin.stack_limit);
+                origin->cut_stacks, origin->raw_stacks, origin->stack_limit);
     return NULL;
 }
 
@@ -143,7 +167,9 @@ struct error *heap_load(const char *const *paths, size_t count,
     for (size_t i = 0; i < count; i++) {
         AUTO(file) file = {0};
         TRY(file_load(&file, paths[i]));
-        TRY(error_context(heap_loader_add(&loader, &file, 1), "%s", paths[i]));
+        AUTO(heap_profile) part = {0};
+        TRY(error_context(heap_loader_read(&loader, &file, &part), "%s", paths[i]));
+        TRY(heap_loader_add(&loader, &part, 1));
     }
     return heap_loader_finish(&loader, profile);
 }

@@ -37,31 +37,41 @@ MUST_CHECK struct error *heap_load(const char *const *paths, size_t count,
                                    const struct heap_load_options *options,
                                    struct heap_profile *profile);
 
-/* The same in steps, for a caller that has the files' contents or can do without some of them. */
+/*
+ * The same in steps, for a caller that has the files' contents or can do without some of them.
+ * Between beginning and finishing, any number of threads may read and add.
+ */
 struct heap_loader {
     struct heap_load_options options;
     struct heap_binaries binaries;
+    pthread_mutex_t merger_lock;
     struct heap_merger merger;
-    struct heap_symbolize_counts counts;
-    bool has_raw_input;
 };
 
 /* `loader` is zeroed. */
 MUST_CHECK struct error *heap_loader_begin(struct heap_loader *loader,
                                            const struct heap_load_options *options);
 
-/*
- * Adds a file as if it were given `weight` times. Errors do not name it. A file that is refused has
- * added nothing, and unless memory ran out the loader can go on.
- */
-MUST_CHECK struct error *heap_loader_add(struct heap_loader *loader, const struct file *file,
-                                         uint64_t weight);
+/* Whether a file is a raw heap profile, one in YAML, or an indexed profile with heap data. */
+bool heap_recognize(struct span contents);
+
+/* Reads a file into a zeroed `part`, and adds nothing to the total. Errors do not name the file. */
+MUST_CHECK struct error *heap_loader_read(struct heap_loader *loader, const struct file *file,
+                                          struct heap_profile *part);
 
 /* The same for a raw file that the caller has opened. */
-MUST_CHECK struct error *heap_loader_add_raw(struct heap_loader *loader, const struct file *file,
-                                             const struct heap_raw *raw, uint64_t weight);
+MUST_CHECK struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file *file,
+                                              const struct heap_raw *raw,
+                                              struct heap_profile *part);
 
-/* Fills a zeroed `profile`. It is an error if raw inputs have left no context at all. */
+/* Adds `part` as if it were given `weight` times, and empties it. */
+MUST_CHECK struct error *heap_loader_add(struct heap_loader *loader, struct heap_profile *part,
+                                         uint64_t weight);
+
+/*
+ * Fills a zeroed `profile`, which has no runs if nothing was added. It is an error if raw inputs
+ * have left no context at all.
+ */
 MUST_CHECK struct error *heap_loader_finish(struct heap_loader *loader,
                                             struct heap_profile *profile);
 

@@ -196,6 +196,10 @@ static void transfer_origin(struct transfer *transfer)
             usage->peak_bytes = 0;
     }
     into->runs += from->runs;
+    into->raw_runs += from->raw_runs;
+    into->raw_stacks += from->raw_stacks;
+    into->cut_stacks += from->cut_stacks;
+    into->has_estimates |= from->has_estimates;
     into->runs_with_usage += from->runs_with_usage;
     into->runs_without_access_counts += from->runs_without_access_counts;
     into->runs_dumped_early += from->runs_dumped_early;

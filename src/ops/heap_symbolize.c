@@ -1,6 +1,7 @@
 #include "ops/heap_symbolize.h"
 
 #include "base/hash.h"
+#include "base/lock.h"
 
 enum {
     RELEASE_INTERVAL = 4096, /* contexts */
@@ -68,6 +69,7 @@ static struct error *add_frames_of(struct symbolizing *work, uint64_t address,
                    : NULL;
     const struct heap_mapping *const mapping = &work->layout.mappings.items[index];
     struct heap_place place;
+    HOLD_LOCK(&work->binaries->lock);
     TRY(heap_module_find(mapping->module, &work->binaries->given, detail, address - mapping->bias,
                          &place));
     if (place.is_runtime && work->has_runtime_frames)
@@ -210,19 +212,19 @@ static void release_between(const struct file *file, const char *start, const ch
 }
 
 static struct error *read_dump(struct symbolizing *work, struct heap_run run,
-                               const struct heap_dump *dump, struct heap_symbolize_counts *counts)
+                               const struct heap_dump *dump)
 {
     const struct heap_raw_context *const contexts = dump->contexts.items;
     for (size_t i = 0; i < dump->contexts.count; i++) {
         TRY(read_context(work, dump, i, run.dump_count > 1));
-        counts->cut_stacks += heap_dump_usage(dump, i).stack_cut;
+        work->profile->origin.cut_stacks += heap_dump_usage(dump, i).stack_cut;
         if (i && i % RELEASE_INTERVAL == 0) {
             const struct heap_raw_context *const done = &contexts[i - RELEASE_INTERVAL];
             release_between(run.file, done->block, contexts[i].block);
             release_between(run.file, done->addresses, contexts[i].addresses);
         }
     }
-    counts->contexts += dump->contexts.count;
+    work->profile->origin.raw_stacks += dump->contexts.count;
     return NULL;
 }
 
@@ -242,7 +244,7 @@ static struct error *add_calls(struct symbolizing *work)
 }
 
 struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run,
-                             struct heap_profile *profile, struct heap_symbolize_counts *counts)
+                             struct heap_profile *profile)
 {
     AUTO(symbolizing)
     work = {.binaries = binaries,
@@ -251,6 +253,6 @@ struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run
     TRY(heap_binaries_match(binaries, run.dumps, &work.layout));
     profile->origin = heap_dump_origin(run.dumps);
     for (size_t i = 0; i < run.dump_count; i++)
-        TRY(read_dump(&work, run, &run.dumps[i], counts));
+        TRY(read_dump(&work, run, &run.dumps[i]));
     return add_calls(&work);
 }

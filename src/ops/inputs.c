@@ -89,6 +89,7 @@ static struct error *read_input(const struct input_reader *reader, struct input 
         input->missing = access(input->path, F_OK) != 0;
         return error;
     }
+    input->file = file;
     input->empty = file->contents.size == 0;
     return input->empty ? NULL : reader->read(reader->context, input, file->contents);
 }

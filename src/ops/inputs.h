@@ -2,12 +2,13 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/file.h"
 #include "base/vector.h"
 
 struct input {
     const char *path;
     uint64_t weight;
+    const struct file *file; /* while it is being read */
 
     /* What inputs_read() found. */
     struct error *error;
