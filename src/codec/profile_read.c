@@ -41,7 +41,7 @@ struct error *profile_read(struct span contents, struct profile *profile)
     }
 }
 
-struct error *profile_load_settled(const char *path, struct profile *profile)
+struct error *profile_load(const char *path, struct profile *profile)
 {
     AUTO(file) file = {0};
     TRY(file_load_settled(&file, path));
