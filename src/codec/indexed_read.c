@@ -79,7 +79,7 @@ static struct error *skip_uniformity(const struct reader *reader, struct cursor 
 static struct error *read_values(struct arena *arena, struct cursor *in, struct function *function)
 {
     struct value_block block;
-    TRY(value_block_take(in, &block));
+    TRY(value_block_take(in, false, &block));
     for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)
         function->site_counts[kind] = (uint16_t)block.kinds[kind].site_sizes.size;
     if (function_site_count(function) == 0)

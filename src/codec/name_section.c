@@ -7,6 +7,8 @@
 
 enum {
     SEPARATOR = '\1',
+    /* Distinct names take more than a bit each, however well they compress. */
+    MOST_NAMES_PER_BYTE = 8,
     /* Less than this is decoded before a thread has started. */
     BYTES_WORTH_A_THREAD = 64 * 1024,
 };
@@ -33,8 +35,6 @@ struct section_reader {
     VECTOR(struct stored_chunk *) unknown;
     uint64_t unknown_size;
 };
-
-struct symbol_vector VECTOR_OF(struct symbol);
 
 static struct error *split_section(struct section_reader *reader, struct cursor in)
 {
@@ -109,25 +109,25 @@ static struct error *decode_chunk(void *context, size_t index, unsigned worker)
         span_cut(&text, SEPARATOR, &name);
         if (name.size == 0)
             return malformed_at(stored->offset, "a name is empty");
+        if (symbols.count > stored->bytes.size * MOST_NAMES_PER_BYTE)
+            return malformed_at(stored->offset, "the names repeat themselves beyond reason");
         TRY_ALLOC(vector_push(&symbols, (struct symbol){name, name_md5(name)}));
     }
     return remember_chunk(reader->cache, stored, &symbols);
 }
 
-static struct error *gather_names(const struct section_reader *reader, struct symbols *names)
+static struct error *gather_names(const struct section_reader *reader, struct symbol_vector *names)
 {
     struct name_cache *const cache = reader->cache;
     HOLD_LOCK(&cache->lock);
-    size_t count = 0;
+    size_t count = names->count;
     vector_for_each(stored, &reader->chunks)
         count += cache->chunks.items[stored->cached].name_count;
-    count = names->list.count + MIN(count, cache->interned.list.count);
-    TRY_ALLOC(vector_reserve(&names->list, count) && map_reserve(&names->by_md5, count));
-
+    TRY_ALLOC(vector_reserve(names, count));
     vector_for_each(stored, &reader->chunks) {
         const struct name_chunk *const chunk = &cache->chunks.items[stored->cached];
         for (size_t i = 0; i < chunk->name_count; i++)
-            TRY(symbols_add(names, cache->interned.list.items[chunk->names[i]]));
+            names->items[names->count++] = cache->interned.list.items[chunk->names[i]];
     }
     return NULL;
 }
@@ -138,8 +138,8 @@ static void section_reader_destroy(struct section_reader *reader)
     vector_destroy(&reader->unknown);
 }
 
-struct error *name_section_read(struct cursor section, struct name_cache *cache,
-                                struct symbols *names)
+struct error *name_section_list(struct cursor section, struct name_cache *cache,
+                                struct symbol_vector *names)
 {
     AUTO(section_reader) reader = {.cache = cache};
     TRY(split_section(&reader, section));
@@ -148,6 +148,14 @@ struct error *name_section_read(struct cursor section, struct name_cache *cache,
     const unsigned width = parallel_width(MAX(cache->threads, 1), shares);
     TRY(parallel_for(reader.unknown.count, width, decode_chunk, &reader));
     return gather_names(&reader, names);
+}
+
+struct error *name_section_read(struct cursor section, struct name_cache *cache,
+                                struct symbols *names)
+{
+    AUTO_FREE struct symbol_vector list = {0};
+    TRY(name_section_list(section, cache, &list));
+    return symbols_add_list(names, &list);
 }
 
 struct error *name_section_write(struct buffer *out, const struct symbols *names)

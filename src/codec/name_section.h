@@ -24,7 +24,11 @@ struct name_cache {
     struct arena arena; /* holds the names */
 };
 
-/* Adds the names in all of `section` to `names`. They live as long as the cache's arena. */
+/* Appends the names in all of `section`, in order. They live as long as the cache's arena. */
+MUST_CHECK struct error *name_section_list(struct cursor section, struct name_cache *cache,
+                                           struct symbol_vector *names);
+
+/* The same, into a set. */
 MUST_CHECK struct error *name_section_read(struct cursor section, struct name_cache *cache,
                                            struct symbols *names);
 

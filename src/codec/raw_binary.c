@@ -41,24 +41,25 @@ struct error *raw_binary_add_function(struct raw_binary *binary, const struct ra
     if (fault)
         return error_new(ERROR_MALFORMED, "function %.*s %s", SPAN_ARGS(raw->symbol.name), fault);
     const uint32_t skipped = raw_timestamp_slots(&binary->view);
-    struct function function = {
-        .name = raw->symbol.name,
-        .name_md5 = raw->symbol.md5,
-        .hash = raw->hash,
-        .counters = binary->counters +
-                    raw->counter_offset / raw_counter_size(binary->view.variant) + skipped,
-        .counter_count = raw->counter_count - skipped,
-        .bitmap = raw->bitmap_size ? binary->bitmap + raw->bitmap_offset : NULL,
-        .bitmap_size = raw->bitmap_size,
-    };
-    memcpy(function.site_counts, raw->site_counts, sizeof(function.site_counts));
-    if (function_site_count(&function)) {
-        struct site_owner owner;
-        memcpy(owner.site_counts, raw->site_counts, sizeof(owner.site_counts));
+    struct profile *const profile = &binary->profile;
+    TRY_ALLOC(vector_reserve(&profile->functions, profile->functions.count + 1));
+    /* Filled in place: building it on the stack first stalls the copy, and doubles the cost. */
+    struct function *const function = &profile->functions.items[profile->functions.count++];
+    const uint64_t first_counter = raw->counter_offset / raw_counter_size(binary->view.variant);
+    function->name = raw->symbol.name;
+    function->name_md5 = raw->symbol.md5;
+    function->hash = raw->hash;
+    function->counters = binary->counters + first_counter + skipped;
+    function->counter_count = raw->counter_count - skipped;
+    function->bitmap = raw->bitmap_size ? binary->bitmap + raw->bitmap_offset : NULL;
+    function->bitmap_size = raw->bitmap_size;
+    function->sites = NULL;
+    struct site_owner owner;
+    for (size_t kind = 0; kind < VALUE_KIND_COUNT; kind++)
+        function->site_counts[kind] = owner.site_counts[kind] = raw->site_counts[kind];
+    binary->site_count += function_site_count(function);
+    if (function_site_count(function))
         TRY_ALLOC(vector_push(&binary->site_owners, owner));
-        binary->site_count += function_site_count(&function);
-    }
-    TRY_ALLOC(vector_push(&binary->profile.functions, function));
     return NULL;
 }
 
@@ -95,20 +96,48 @@ static bool has_relative_pointers(const struct raw_view *view)
     return end == view->counters.size;
 }
 
+/* Names mostly come in the order of their records, so the table is built only on demand. */
+struct name_finder {
+    struct symbol_vector listed;
+    size_t next;
+    struct symbols table;
+};
+
+static void name_finder_destroy(struct name_finder *finder)
+{
+    vector_destroy(&finder->listed);
+    symbols_destroy(&finder->table);
+}
+
+/* `*found` is NULL if there is no such name. */
+static struct error *find_name(struct name_finder *finder, uint64_t md5,
+                               const struct symbol **found)
+{
+    if (finder->next < finder->listed.count && finder->listed.items[finder->next].md5 == md5) {
+        *found = &finder->listed.items[finder->next++];
+        return NULL;
+    }
+    if (finder->table.list.count == 0)
+        TRY(symbols_add_list(&finder->table, &finder->listed));
+    *found = symbols_find(&finder->table, md5);
+    return NULL;
+}
+
 static struct error *decode_functions(struct raw_binary *binary, const struct raw_view *view,
                                       struct name_cache *cache)
 {
-    AUTO(symbols) names = {0};
-    TRY(name_section_read(raw_view_cursor(view, view->names), cache, &names));
+    AUTO(name_finder) names = {0};
+    TRY(name_section_list(raw_view_cursor(view, view->names), cache, &names.listed));
     TRY_ALLOC(vector_reserve(&binary->profile.functions, view->header.record_count));
     const bool relative = has_relative_pointers(view);
     const size_t start = raw_view_cursor(view, view->records).offset;
     for (size_t at = 0; at < view->records.size; at += view->layout.record_size) {
         struct raw_function function = raw_record_decode(view, at, relative);
-        const struct symbol *const symbol = symbols_find(&names, function.symbol.md5);
+        const struct symbol *symbol;
+        TRY(find_name(&names, function.symbol.md5, &symbol));
         if (!symbol)
             return malformed_at(start + at, "a function's name is not in the names section");
-        function.symbol = *symbol;
+        function.symbol.name = symbol->name;
         struct error *const error = raw_binary_add_function(binary, &function);
         if (error)
             return error_context(error, "malformed at byte %zu", start + at);

@@ -11,7 +11,7 @@ static struct error *append_profile(struct profile *profile, struct profile *par
         profile->functions.items[profile->functions.count++] = *function;
     vector_for_each(id, &part->binary_ids)
         TRY_ALLOC(vector_push(&profile->binary_ids, *id));
-    TRY(symbols_add_all(&profile->vtables, &part->vtables));
+    TRY(symbols_add_list(&profile->vtables, &part->vtables.list));
     profile_adopt_traits(profile, part);
     arena_absorb(&profile->arena, &part->arena);
     return NULL;

@@ -65,7 +65,9 @@ static struct error *read_block(struct value_reader *reader, const struct site_o
 {
     const size_t offset = in->offset;
     struct value_block block;
-    TRY(value_block_take(in, &block));
+    const struct raw_binary *const binary = reader->binary;
+    const bool is_last = owner + 1 == binary->site_owners.items + binary->site_owners.count;
+    TRY(value_block_take(in, is_last, &block));
     for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++) {
         if (block.kinds[kind].site_sizes.size != owner->site_counts[kind])
             return malformed_at(offset, "a value profile has other sites than its function");

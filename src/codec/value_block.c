@@ -22,7 +22,7 @@ static bool take_kind(struct cursor *in, struct value_block *block)
     return !in->needed;
 }
 
-struct error *value_block_take(struct cursor *in, struct value_block *block)
+struct error *value_block_take(struct cursor *in, bool may_have_slack, struct value_block *block)
 {
     const size_t offset = in->offset;
     const uint32_t size = cursor_u32(in);
@@ -34,11 +34,12 @@ struct error *value_block_take(struct cursor *in, struct value_block *block)
     struct cursor kinds = cursor_take_part(in, size - HEADER_SIZE);
     TRY(cursor_check(in, "the value profiles"));
 
-    *block = (struct value_block){0};
+    for (size_t kind = 0; kind < VALUE_KIND_COUNT; kind++)
+        block->kinds[kind].site_sizes = block->kinds[kind].pairs = SPAN("");
     bool sound = true;
     for (uint32_t i = 0; sound && i < kind_count; i++)
         sound = take_kind(&kinds, block);
-    if (!sound || cursor_left(&kinds))
+    if (!sound || (cursor_left(&kinds) && !may_have_slack))
         return malformed_at(offset, "the sites of a value profile do not fit its %u bytes", size);
     return NULL;
 }

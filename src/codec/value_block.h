@@ -16,7 +16,9 @@ struct value_block {
     } kinds[VALUE_KIND_COUNT];
 };
 
-MUST_CHECK struct error *value_block_take(struct cursor *in, struct value_block *block);
+/* `may_have_slack` allows unused bytes at the end, where a pool keeps its spare copies. */
+MUST_CHECK struct error *value_block_take(struct cursor *in, bool may_have_slack,
+                                          struct value_block *block);
 
 /* Decodes all of `pairs`. */
 void value_pairs_decode(struct value_count *items, struct span pairs, bool big_endian);

@@ -24,8 +24,8 @@ struct error *profile_names(const struct profile *profile, struct symbols *names
     TRY_ALLOC(map_reserve(&names->by_md5, profile->functions.count));
     vector_for_each(function, &profile->functions)
         TRY(symbols_add(names, (struct symbol){function->name, function->name_md5}));
-    TRY(symbols_add_all(names, &profile->vtables));
-    return symbols_add_all(names, &profile->callees);
+    TRY(symbols_add_list(names, &profile->vtables.list));
+    return symbols_add_list(names, &profile->callees.list);
 }
 
 size_t profile_name_run(const struct profile *profile, size_t first)

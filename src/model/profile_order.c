@@ -61,5 +61,5 @@ struct error *profile_sort(struct profile *profile)
     vector_sort(&profile->binary_ids, compare_spans);
     AUTO(symbols) vtables = TAKE(profile->vtables);
     vector_sort(&vtables.list, compare_symbols);
-    return symbols_add_all(&profile->vtables, &vtables);
+    return symbols_add_list(&profile->vtables, &vtables.list);
 }

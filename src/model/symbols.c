@@ -12,9 +12,10 @@ struct error *symbols_add(struct symbols *symbols, struct symbol symbol)
     return symbols_find(symbols, symbol.md5) ? NULL : append(symbols, symbol);
 }
 
-struct error *symbols_add_all(struct symbols *symbols, const struct symbols *others)
+struct error *symbols_add_list(struct symbols *symbols, const struct symbol_vector *list)
 {
-    vector_for_each(symbol, &others->list)
+    TRY_ALLOC(map_reserve(&symbols->by_md5, list->count));
+    vector_for_each(symbol, list)
         TRY(symbols_add(symbols, *symbol));
     return NULL;
 }

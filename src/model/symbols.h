@@ -12,14 +12,17 @@ struct symbol {
     uint64_t md5;
 };
 
+struct symbol_vector VECTOR_OF(struct symbol);
+
 struct symbols {
-    VECTOR(struct symbol) list;
+    struct symbol_vector list;
     struct map by_md5;
 };
 
 /* Does nothing if the MD5 is in the set already. */
 MUST_CHECK struct error *symbols_add(struct symbols *symbols, struct symbol symbol);
-MUST_CHECK struct error *symbols_add_all(struct symbols *symbols, const struct symbols *others);
+MUST_CHECK struct error *symbols_add_list(struct symbols *symbols,
+                                          const struct symbol_vector *list);
 
 /* Adds a copy, made in `arena`, if the MD5 is new. Either way `*index` is its place in the list. */
 MUST_CHECK struct error *symbols_intern(struct symbols *symbols, struct symbol symbol,
