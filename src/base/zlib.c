@@ -31,14 +31,27 @@ struct error *zlib_inflate(struct span stream, uint64_t size, struct arena *aren
     return NULL;
 }
 
-struct error *zlib_deflate(struct span data, int level, struct buffer *out)
+typedef size_t compress_function(struct libdeflate_compressor *, const void *, size_t, void *,
+                                 size_t);
+
+static struct error *compress_with(compress_function *compress, struct span data, int level,
+                                   struct buffer *out)
 {
     struct libdeflate_compressor *const compressor = libdeflate_alloc_compressor(level);
     TRY_ALLOC(compressor);
-    const size_t bound = libdeflate_zlib_compress_bound(compressor, data.size);
+    const size_t bound = libdeflate_gzip_compress_bound(compressor, data.size); /* the larger one */
     if (buffer_reserve(out, bound))
-        out->size += libdeflate_zlib_compress(compressor, data.data, data.size,
-                                              out->data + out->size, bound);
+        out->size += compress(compressor, data.data, data.size, out->data + out->size, bound);
     libdeflate_free_compressor(compressor);
     return buffer_check(out);
+}
+
+struct error *zlib_deflate(struct span data, int level, struct buffer *out)
+{
+    return compress_with(libdeflate_zlib_compress, data, level, out);
+}
+
+struct error *zlib_gzip(struct span data, int level, struct buffer *out)
+{
+    return compress_with(libdeflate_gzip_compress, data, level, out);
 }

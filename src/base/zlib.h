@@ -16,3 +16,6 @@ MUST_CHECK struct error *zlib_inflate(struct span stream, uint64_t size, struct 
 
 /* Appends `data` to `out` as one stream. `level` runs from 1 (fast) to 12 (small). */
 MUST_CHECK struct error *zlib_deflate(struct span data, int level, struct buffer *out);
+
+/* The same in the format of .gz files. */
+MUST_CHECK struct error *zlib_gzip(struct span data, int level, struct buffer *out);
