@@ -147,9 +147,12 @@ static struct error *search_for(struct heap_binaries *binaries, const struct hea
     if ((*module = find_module(binaries, segment->build_id, name)))
         return NULL;
     struct binary binary = {.build_id = segment->build_id};
+    const struct binary *const nearby = binary_set_find(&binaries->nearby, segment->build_id);
     AUTO(elf_file) found = {0};
     if (segment->path && is_still_there(dump, segment)) {
         binary.path = segment->path;
+    } else if (nearby) {
+        binary.path = nearby->path;
     } else if (segment->build_id.size) {
         TRY(debug_search_by_id(&binaries->given.search, segment->build_id, DWARF_SECTION, &found));
         binary.path = found.path;
@@ -260,6 +263,7 @@ void heap_binaries_destroy(struct heap_binaries *binaries)
     vector_for_each(module, &binaries->modules)
         heap_module_destroy(*module);
     binary_set_destroy(&binaries->given);
+    binary_set_destroy(&binaries->nearby);
     vector_destroy(&binaries->modules);
     map_destroy(&binaries->module_map);
     vector_destroy(&binaries->code);

@@ -14,6 +14,7 @@ struct heap_binaries {
     struct binary_set given;
     enum heap_detail detail;
     bool search; /* also look at the paths in the profile, and by build id in `given.search` */
+    struct binary_set nearby; /* candidates for that search, which need not belong to anything */
 
     pthread_mutex_t lock; /* for all below, and for whoever uses one of the modules */
     VECTOR(struct heap_module *) modules;
