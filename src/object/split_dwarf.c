@@ -45,6 +45,15 @@ static struct error *read_index(struct split_dwarf *split, struct span index)
     return NULL;
 }
 
+/* libdw 0.188 ignores the .dwo sections beside an index, and later versions would apply it again.
+ */
+static void hide_section(const struct elf_file *file, const char *name)
+{
+    struct elf_section section = elf_file_section(file, name);
+    section.header.sh_name = 0;
+    gelf_update_shdr(section.handle, &section.header);
+}
+
 static struct error *open_package(struct split_dwarf *split, const char *path)
 {
     struct span index;
@@ -52,6 +61,8 @@ static struct error *open_package(struct split_dwarf *split, const char *path)
     for (size_t i = 0; i < SLICED_SECTION_COUNT; i++)
         TRY(read_section(&split->package.elf, sliced_sections[i].name, &split->whole[i]));
     TRY(read_section(&split->package.elf, ".debug_cu_index", &index));
+    hide_section(&split->package.elf, ".debug_cu_index");
+    hide_section(&split->package.elf, ".debug_tu_index");
     return error_context(read_index(split, index), "%s: section .debug_cu_index", path);
 }
 

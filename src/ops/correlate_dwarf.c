@@ -168,10 +168,10 @@ static struct error *read_counters(struct reader *reader, struct dwarf_unit *uni
     if (!dwarf_hasattr(function, DW_AT_low_pc))
         WARN(reader, "Could not find address of function %s; its counts are not affected",
              found.function_name);
-    if (probe_table_has(reader->table, address - counters.address))
+    if (!reader->options->listing && probe_table_has(reader->table, address - counters.address))
         return NULL;
     TRY(add_probe(reader, &found, address - counters.address, function));
-    return reader->options->with_sources ? add_source(reader->table, unit, function) : NULL;
+    return reader->options->listing ? add_source(reader->table, unit, function) : NULL;
 }
 
 static struct error *visit_variable(void *context, struct dwarf_unit *unit, Dwarf_Die *parent,

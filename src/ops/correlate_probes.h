@@ -38,8 +38,8 @@ struct section_extent {
 struct probe_table {
     struct name_cache
         *names; /* for the caller to set; it holds the names, and outlives the table */
-    VECTOR(struct raw_function) probes;  /* in the file's order; no two share their counters */
-    VECTOR(struct probe_source) sources; /* one for each probe, if asked for */
+    VECTOR(struct raw_function) probes;  /* in the file's order */
+    VECTOR(struct probe_source) sources; /* one for each probe, in a listing */
     const char *path;
     struct section_extent counters, bitmap;
     struct map by_counter_offset;
@@ -55,7 +55,7 @@ MUST_CHECK struct error *probes_from_sections(struct probe_table *table, struct 
                                               unsigned raw_version);
 
 struct dwarf_probe_options {
-    bool with_sources;
+    bool listing; /* adds the sources, and keeps every unit's description of an inline function */
     uint64_t max_warnings; /* about single functions; 0 for no limit */
     const struct warnings *warnings;
 };

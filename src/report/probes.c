@@ -30,7 +30,7 @@ struct error *probes_report_text(const struct probe_table *table,
     if (options.names)
         TRY(print_names(table, out));
     if (options.section_size)
-        buffer_printf(out, "Counters section size: 0x%" PRIX64 " bytes\n", table->counters.size);
+        buffer_printf(out, "Counters section size: 0x%" PRIx64 " bytes\n", table->counters.size);
     buffer_printf(out, "Found %zu functions\n", table->probes.count);
     return NULL;
 }

@@ -12,5 +12,5 @@ struct probes_text_options {
 MUST_CHECK struct error *probes_report_text(const struct probe_table *table,
                                             struct probes_text_options options, struct buffer *out);
 
-/* The table has its sources. */
+/* The table was read as a listing. */
 void probes_report_yaml(const struct probe_table *table, struct buffer *out);
