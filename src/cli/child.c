@@ -1,5 +1,6 @@
 #include "cli/child.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -10,7 +11,6 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 static const double GRACE_SECONDS = 5;
@@ -22,13 +22,6 @@ enum {
 };
 
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 /* Returns a signalfd, or -1. */
 static int take_over_signals(sigset_t *old_mask)
@@ -112,14 +105,13 @@ static bool reap(struct child *child)
     return pid == 0;
 }
 
-bool child_poll(struct child *child, int descriptor, int timeout_ms)
+bool child_poll(struct child *child, int timeout_ms)
 {
     if (child->ended) {
         const int left_ms = (int)MAX(0, (child->deadline - seconds_now()) * 1000 + 1);
         timeout_ms = timeout_ms < 0 ? left_ms : MIN(timeout_ms, left_ms);
     }
-    struct pollfd watched[] = {{child->signals, POLLIN, 0}, {descriptor, POLLIN, 0}};
-    poll(watched, ARRAY_SIZE(watched), timeout_ms);
+    poll(&(struct pollfd){child->signals, POLLIN, 0}, 1, timeout_ms);
     pass_on_signals(child);
     if (!reap(child))
         return false;
@@ -129,7 +121,7 @@ bool child_poll(struct child *child, int descriptor, int timeout_ms)
 
 void child_wait(struct child *child)
 {
-    while (child_poll(child, -1, -1)) {
+    while (child_poll(child, -1)) {
     }
 }
 

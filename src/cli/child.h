@@ -38,11 +38,8 @@ MUST_CHECK struct error *child_start(struct child *child, const char *const *arg
  */
 void child_wait(struct child *child);
 
-/*
- * One step of child_wait(), which also ends when `descriptor` is readable or after `timeout_ms`.
- * Either may be -1. Returns false once the wait is over.
- */
-bool child_poll(struct child *child, int descriptor, int timeout_ms);
+/* One step of child_wait(), of at most `timeout_ms` unless that is -1. False once it is over. */
+bool child_poll(struct child *child, int timeout_ms);
 
 /*
  * Returns the command's exit status. If a signal ended it, the same one ends this process instead,

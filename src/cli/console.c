@@ -1,10 +1,11 @@
 #include "cli/console.h"
 
+#include "base/clock.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 static const double PROGRESS_DELAY = 0.5;
@@ -60,13 +61,6 @@ int console_finish(struct error *error)
     console_print_error("error", error);
     error_free(error);
     return EXIT_FAILURE;
-}
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 void console_progress(void *verb, size_t done, size_t total)

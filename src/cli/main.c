@@ -14,8 +14,10 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"run", run_command, "Run a command, and merge the profiles of all its processes"},
     {"merge", merge_command, "Add profiles up into one that a compiler or llvm-cov can use"},
     {"show", show_command, "Print what a profile holds"},
+    {"top", top_command, "List the hottest functions"},
     {"overlap", overlap_command, "Measure how alike two profiles are"},
     {"order", order_command, "Order functions for a quick start, from temporal traces"},
     {"wrap", wrap_command, "Run a compiler, and have it link profmill's runtimes"},
@@ -32,7 +34,7 @@ static void print_commands(FILE *stream)
     fputs("\n'profmill COMMAND --help' explains a command.\n", stream);
 }
 
-static int run_command(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         if (strcmp(argv[0], commands[i].name) == 0)
@@ -60,5 +62,5 @@ int main(int argc, char **argv)
         print_commands(stderr);
         return EXIT_FAILURE;
     }
-    return run_command(argc - 1, argv + 1);
+    return dispatch(argc - 1, argv + 1);
 }

@@ -78,6 +78,14 @@ static struct error *add_up(struct merge_job *job, const struct count_arguments 
     return merger_finish(merger, profile, &console_warnings);
 }
 
+void count_arguments_trim(const struct count_arguments *arguments, struct profile *profile)
+{
+    if (arguments->sparse)
+        profile_drop_idle(profile);
+    if (!arguments->keep_vtable_symbols)
+        symbols_destroy(&profile->vtables);
+}
+
 static struct error *edit(const struct merge_job *job, const struct count_arguments *arguments,
                           struct profile *profile)
 {
@@ -89,10 +97,7 @@ static struct error *edit(const struct merge_job *job, const struct count_argume
         console_note("%zu of %zu functions dropped by filter", before - profile->functions.count,
                      before);
     }
-    if (arguments->sparse)
-        profile_drop_idle(profile);
-    if (!arguments->keep_vtable_symbols)
-        symbols_destroy(&profile->vtables);
+    count_arguments_trim(arguments, profile);
     return NULL;
 }
 

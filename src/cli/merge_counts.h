@@ -23,5 +23,8 @@ MUST_CHECK struct error *merge_counts(struct merge_job *job,
                                       const struct count_arguments *arguments,
                                       const struct option_group *heap_options);
 
+/* Drops what the options do not keep. */
+void count_arguments_trim(const struct count_arguments *arguments, struct profile *profile);
+
 /* The release that --llvm-version, if not NULL, or the environment names; else NULL. */
 MUST_CHECK struct error *chosen_release(const char *option, const struct release **release);

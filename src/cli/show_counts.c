@@ -5,6 +5,7 @@
 #include "codec/profile_read.h"
 #include "codec/raw_pool.h"
 #include "model/summary.h"
+#include "report/show_json.h"
 
 #define ARGS struct show_count_arguments
 const struct option show_count_options[] = {
@@ -60,8 +61,9 @@ static struct error *parse_cutoffs(const struct string_list *lists, struct cutof
 
 struct error *show_counts(struct show_job *job, const struct show_count_arguments *arguments)
 {
-    if (job->format != SHOW_FORMAT_TEXT)
-        return error_new(ERROR_USAGE, "instrumentation profiles have only --show-format=text");
+    if (job->format == SHOW_FORMAT_YAML)
+        return error_new(ERROR_USAGE,
+                         "instrumentation profiles have only --show-format=text and json");
     AUTO_FREE struct cutoff_vector cutoffs = {0};
     TRY(parse_cutoffs(&arguments->cutoffs, &cutoffs));
     struct show_options options = arguments->options;
@@ -79,6 +81,8 @@ struct error *show_counts(struct show_job *job, const struct show_count_argument
     TRY(error_context(profile_read(file.contents, &profile), "%s", job->path));
     if (profile.has_gpu_uniformity)
         warning(&console_warnings, "%s: GPU uniform counters are not shown", job->path);
+    if (job->format == SHOW_FORMAT_JSON)
+        return show_profile_json(&profile, file_format_version(file.contents), &options, &job->out);
 
     /* As in LLVM, only an indexed profile gets the heading without any ids below it. */
     const bool is_indexed = file_kind_of(file.contents) == FILE_INDEXED;

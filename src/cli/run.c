@@ -1,0 +1,222 @@
+/* `profmill run`: from a command to one profile of all its processes. */
+#include "report/run.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "cli/child.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/merge_counts.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* Between two looks at the spool: short while files come, and longer while none do. */
+enum {
+    SHORTEST_PAUSE_MS = 4,
+    LONGEST_PAUSE_MS = 64,
+};
+
+struct run {
+    const char *output;
+    struct string_list command;
+    struct count_arguments counts;
+    struct debug_options debug;
+
+    struct profile_output encoding;
+    struct correlator correlator;
+    struct collector collector;
+    struct child child;
+    size_t problems_told;
+};
+
+static const struct option run_options[] = {
+    {"output", "o", OPTION_STRING(struct run, output, "FILE", "Write the profile to FILE")},
+    {0},
+};
+
+static void run_destroy(struct run *run)
+{
+    merger_free(run->collector.merger);
+    collector_destroy(&run->collector);
+    correlator_destroy(&run->correlator);
+    correlate_arguments_destroy(&run->counts.correlate);
+    debug_options_destroy(&run->debug);
+    vector_destroy(&run->command);
+}
+
+static struct error *parse(struct run *run, int argc, char **argv)
+{
+    struct option_group groups[] = {
+        {"Output", run_options, run, 0},
+        {"The profile", count_options, &run->counts, 0},
+        {"Lightweight profiles", merge_correlate_options, &run->counts.correlate, 0},
+        debug_option_group(&run->debug),
+    };
+    const struct command_line line = {
+        "run [OPTIONS] -o OUTPUT -- COMMAND [ARGUMENTS...]",
+        "Runs a command, and merges the profiles of all its instrumented processes as they\n"
+        "end. Signals go to the command, and its exit status is passed on. For example:\n\n"
+        "  profmill run -o app.profdata -- make test",
+        groups, ARRAY_SIZE(groups), true};
+    TRY(command_line_parse(&line, argc, argv, &run->command));
+    if (!run->output || !*run->output || run->command.count == 0)
+        return error_note(error_new(ERROR_USAGE, "run needs %s",
+                                    run->command.count ? "-o before the command" : "a command"),
+                          "as in: profmill run -o app.profdata -- ./app");
+    TRY_ALLOC(vector_push(&run->command, NULL));
+    return chosen_release(run->counts.llvm_version, &run->encoding.release);
+}
+
+/* A slip should show now, and not after an hour of tests. */
+static struct error *check_output(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return error_new(ERROR_USAGE, "standard output is the command's; name a file with -o");
+    if (is_folder(path))
+        return error_system(EISDIR, "cannot write %s", path);
+    AUTO_FREE char *copy = strdup(path);
+    TRY_ALLOC(copy);
+    if (access(path, W_OK) != 0 && access(dirname(copy), W_OK | X_OK) != 0)
+        return error_system(errno, "cannot write %s", path);
+    return NULL;
+}
+
+static const char *variable_or(const char *name, const char *otherwise)
+{
+    const char *const value = getenv(name);
+    return value && *value ? value : otherwise;
+}
+
+/* The user's own options come later, and so win. */
+static struct error *set_environment(const struct spool *spool)
+{
+    const bool continuous = strstr(variable_or("LLVM_PROFILE_FILE", ""), "%c");
+    AUTO_FREE char *pattern = spool_pattern(spool, continuous);
+    AUTO(buffer) options = {0};
+    buffer_printf(&options, "write_on_signal=1:%s", variable_or("PROFMILL_OPTIONS", ""));
+    buffer_char(&options, '\0');
+    TRY(buffer_check(&options));
+    TRY_ALLOC(pattern && setenv("LLVM_PROFILE_FILE", pattern, true) == 0 &&
+              setenv("PROFMILL_OPTIONS", options.data, true) == 0);
+    unsetenv("__LLVM_PROFILE_RT_INIT_ONCE"); /* from an instrumented parent, about its own file */
+    return NULL;
+}
+
+static struct error *prepare(struct run *run)
+{
+    TRY(check_output(run->output));
+    TRY(correlate_arguments_open(&run->counts.correlate, &run->debug, &run->correlator));
+    run->counts.merger.correlator = &run->correlator;
+    TRY(merger_create(&run->counts.merger, &run->collector.merger));
+    TRY(error_note(spool_create(&run->collector.spool, variable_or("TMPDIR", "/tmp")),
+                   "set TMPDIR to another folder"));
+    return set_environment(&run->collector.spool);
+}
+
+/* Tells of problems at once, since the user may rather stop a long run than go on without it. */
+static struct error *fold(struct run *run, bool last, bool *busy)
+{
+    TRY(collector_fold(&run->collector, last, busy));
+    while (run->problems_told < run->collector.problems.count)
+        console_print_error("warning", run->collector.problems.items[run->problems_told++]);
+    return NULL;
+}
+
+static struct error *collect(struct run *run)
+{
+    bool busy;
+    for (int pause = SHORTEST_PAUSE_MS; child_poll(&run->child, pause);) {
+        struct error *const error = fold(run, false, &busy);
+        if (error) {
+            child_wait(&run->child);
+            return error;
+        }
+        pause = busy ? SHORTEST_PAUSE_MS : MIN(2 * pause, LONGEST_PAUSE_MS);
+    }
+    return fold(run, true, &busy);
+}
+
+static struct error *explain_nothing(const struct run *run)
+{
+    const struct collector *const collector = &run->collector;
+    struct error *const error = error_new(
+        ERROR_USAGE, "the command left no usable profile, so %s was not written", run->output);
+    if (collector->damaged + collector->refused)
+        return error;
+    if (collector->spool.tally.running)
+        return error_note(error, "its instrumented processes still run; have it wait for them");
+    if (collector->spool.tally.silent + collector->empty)
+        return error_note(error,
+                          "its instrumented processes were killed, or left through _exit or exec. "
+                          "Have them exit, or link with 'profmill wrap', whose runtime also writes "
+                          "on Ctrl-C, SIGTERM and crashes");
+    return error_note(error, "no instrumented program seems to have run. Compile and link with "
+                             "-fprofile-generate or -fprofile-instr-generate (rustc: "
+                             "-Cprofile-generate or -Cinstrument-coverage), and see that "
+                             "LLVM_PROFILE_FILE reaches the program");
+}
+
+/* The raw files that went into the sum are gone, so it must not be lost. */
+static struct error *rescue(const struct run *run, const struct buffer *bytes, struct error *error)
+{
+    AUTO(buffer) path = {0};
+    buffer_printf(&path, "%s/merged.profdata%c", run->collector.spool.folder, '\0');
+    struct error *const again = buffer_check(&path) ?: file_replace_with_buffer(path.data, bytes);
+    if (!again)
+        return error_note(error, "the profile is in %s instead", path.data);
+    error_free(again);
+    return error;
+}
+
+static struct error *write_profile(const struct run *run)
+{
+    if (run->collector.merged == 0)
+        return explain_nothing(run);
+    AUTO(profile) profile = {0};
+    TRY(merger_finish(run->collector.merger, &profile, &console_warnings));
+    count_arguments_trim(&run->counts, &profile);
+    AUTO(buffer) bytes = {0};
+    TRY(profile_encode(&profile, &run->encoding, &console_warnings, &bytes));
+    struct error *const error = file_replace_with_buffer(run->output, &bytes);
+    return error ? rescue(run, &bytes, error) : NULL;
+}
+
+static void point_to_leftovers(const struct run *run)
+{
+    const struct collector *const collector = &run->collector;
+    const size_t kept = collector->damaged + collector->refused;
+    if (kept)
+        console_note("kept %zu raw file%s in %s%s", kept, plural(kept), collector->spool.folder,
+                     collector->damaged ? "; 'profmill merge --salvage' takes what is intact" : "");
+    if (collector->spool.tally.running || run->child.left_behind)
+        console_note("the command left processes running; what they write later goes to %s",
+                     collector->spool.folder);
+}
+
+static struct error *run_and_merge(struct run *run)
+{
+    TRY(child_start(&run->child, run->command.items));
+    struct error *const error = collect(run);
+    if (error)
+        return error_note(error, "the raw files that were not merged by then are in %s",
+                          run->collector.spool.folder);
+    point_to_leftovers(run);
+    TRY(write_profile(run));
+    AUTO(buffer) line = {0};
+    report_collection(&run->collector, run->output, &line);
+    fprintf(stderr, "profmill: %.*s\n", (int)line.size, buffer_contents(&line).data);
+    return NULL;
+}
+
+int run_command(int argc, char **argv)
+{
+    struct run run = {.counts = {.merger = MERGER_DEFAULTS, .correlate = CORRELATE_DEFAULTS}};
+    const int ours = console_finish(parse(&run, argc, argv) ?: prepare(&run) ?: run_and_merge(&run));
+    const bool incomplete = run.collector.refused > 0;
+    run_destroy(&run);
+    const int theirs = child_pass_on_status(&run.child);
+    child_destroy(&run.child);
+    return theirs ? theirs : ours || incomplete;
+}
