@@ -22,10 +22,9 @@ def body(shape: random.Random, host: random.Random, depth: int, inlining: bool) 
     for line in range(1, shape.randrange(3, 24 // depth)):
         place = f"{line}.{shape.randrange(1, 5)}" if shape.random() < 0.3 else f"{line}"
         heat = int(shape.paretovariate(0.6)) % 10**7 + 2
-        targets = [mangled(shape.randrange(FUNCTIONS))
-                   for _ in range(shape.choice([0] * 12 + [1, 1, 3]))]
+        targets = shape.sample(range(FUNCTIONS), shape.choice([0] * 12 + [1, 1, 3]))
         if host.random() < 0.9:
-            calls = "".join(f" {target}:{host.randrange(heat)}" for target in targets)
+            calls = "".join(f" {mangled(target)}:{host.randrange(heat)}" for target in targets)
             yield f"{indent}{place}: {host.randrange(heat)}{calls}\n"
     for line in range(shape.choice([0, 0, 1, 3]) if inlining and depth < 5 else 0):
         yield f"{indent}{30 + line}: {mangled(shape.randrange(2000))}:{host.randrange(10**4)}\n"
