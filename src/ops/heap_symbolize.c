@@ -219,9 +219,9 @@ static struct error *read_dump(struct symbolizing *work, struct heap_run run,
         TRY(read_context(work, dump, i, run.dump_count > 1));
         work->profile->origin.cut_stacks += heap_dump_usage(dump, i).stack_cut;
         if (i && i % RELEASE_INTERVAL == 0) {
-            const struct heap_raw_context *const done = &contexts[i - RELEASE_INTERVAL];
-            release_between(run.file, done->block, contexts[i].block);
-            release_between(run.file, done->addresses, contexts[i].addresses);
+            /* From the start each time, since a later read can bring a whole huge page back. */
+            release_between(run.file, contexts[0].block, contexts[i].block);
+            release_between(run.file, contexts[0].addresses, contexts[i].addresses);
         }
     }
     work->profile->origin.raw_stacks += dump->contexts.count;
