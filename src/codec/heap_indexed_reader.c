@@ -1,5 +1,6 @@
 #include "codec/heap_indexed_reader.h"
 
+#include "base/pages.h"
 #include "codec/heap_data_access.h"
 #include "codec/heap_listing.h"
 #include "codec/heap_table.h"
@@ -147,6 +148,15 @@ static struct error *read_tables(struct reading *reading)
     return heap_table_read(section->file, stacks, "the stack table", visit_stack, reading);
 }
 
+/* A bound: every site takes at least a stack and a u32 for each field. */
+static struct error *expect_contexts(struct reading *reading)
+{
+    const struct heap_section *const section = reading->section;
+    const size_t site_size = sizeof(uint32_t) * (2 + heap_field_count(section->fields));
+    const size_t sites = (section->file.size - section->offsets[HEAP_PART_RECORDS]) / site_size;
+    return heap_listing_expect(&reading->listing, sites, reading->tree.size / sizeof(uint32_t));
+}
+
 static struct error *read_arrays(struct reading *reading)
 {
     const uint64_t *const at = reading->section->offsets;
@@ -163,7 +173,8 @@ static struct error *read_arrays(struct reading *reading)
         TRY_ALLOC(vector_push(&reading->frames, index));
     }
     TRY_ALLOC(reading->tree_stacks = calloc(reading->tree.size / 4 + 1, sizeof(uint32_t)));
-    return NULL;
+    prefer_huge_pages(reading->tree_stacks, reading->tree.size);
+    return expect_contexts(reading);
 }
 
 /* Beyond the end it is neither a frame nor a possible depth. */
@@ -219,9 +230,22 @@ static struct error *read_stack(struct reading *reading, struct cursor *in, uint
     return NULL;
 }
 
+/* Sites of a tree have one size, so the stack of a later one can be fetched meanwhile. */
+static void look_ahead(const struct reading *reading, const struct cursor *in, size_t site_size)
+{
+    if (!reading->tree.size || cursor_left(in) < 5 * site_size)
+        return;
+    const size_t position = load_u32(in->input.data + in->offset + 4 * site_size);
+    for (size_t i = position; i < MIN(position + 17, reading->tree.size / 4); i += 16) {
+        __builtin_prefetch(reading->tree.data + 4 * i);
+        __builtin_prefetch(&reading->tree_stacks[i]);
+    }
+}
+
 static struct error *read_allocation(struct reading *reading, struct heap_record *record,
                                      struct cursor *in)
 {
+    const size_t start = in->offset;
     uint32_t stack;
     TRY(read_stack(reading, in, &stack));
     struct heap_block block = {0};
@@ -229,6 +253,7 @@ static struct error *read_allocation(struct reading *reading, struct heap_record
         const struct heap_field *const field = heap_field_at(reading->section->schema[i]);
         heap_field_set(&block, field, cursor_uint(in, field->width));
     }
+    look_ahead(reading, in, in->offset - start);
     return heap_listing_add(&reading->listing, record, stack, &block);
 }
 

@@ -1,8 +1,15 @@
 #include "codec/heap_indexed_writer.h"
 
+#include "base/pages.h"
 #include "codec/heap_data_access.h"
 #include "codec/heap_table.h"
 #include "model/heap_hotness.h"
+
+/* Each is one more than the figure, or 0 while there is none. */
+struct stack_mark {
+    uint32_t number;   /* in the file; in a tree, where its depth stands */
+    uint32_t position; /* of its top frame in the tree */
+};
 
 /* Frames and stacks are numbered in the order in which the records first use them. */
 struct writing {
@@ -12,9 +19,8 @@ struct writing {
     uint64_t offsets[HEAP_PART_COUNT];
     VECTOR(uint32_t) frames, stacks; /* the profile's numbers, in the order of the file */
     uint32_t *frame_numbers;         /* by the profile's number: the file's plus one, or 0 */
-    uint32_t *stack_numbers;         /* the same; in a tree, where its depth stands */
+    struct stack_mark *marks;        /* by the profile's number */
     VECTOR(uint32_t) tree;           /* back to front, so that a stack can join an earlier one */
-    uint32_t *tree_positions;        /* by stack: where its top frame stands plus one, or 0 */
 };
 
 static void writing_destroy(struct writing *writing)
@@ -22,9 +28,8 @@ static void writing_destroy(struct writing *writing)
     vector_destroy(&writing->frames);
     vector_destroy(&writing->stacks);
     free(writing->frame_numbers);
-    free(writing->stack_numbers);
+    free(writing->marks);
     vector_destroy(&writing->tree);
-    free(writing->tree_positions);
 }
 
 /* `frames` has room for all. */
@@ -42,7 +47,7 @@ static struct error *add_to_tree(struct writing *writing, uint32_t stack)
 {
     const struct heap_stacks *const stacks = &writing->profile->stacks;
     uint32_t joined = stack;
-    while (joined != HEAP_EMPTY_STACK && !writing->tree_positions[joined])
+    while (joined != HEAP_EMPTY_STACK && !writing->marks[joined].position)
         joined = heap_stack_caller(stacks, joined);
     const uint32_t depth = heap_stack_depth(stacks, stack);
     const size_t added = depth - heap_stack_depth(stacks, joined);
@@ -52,22 +57,22 @@ static struct error *add_to_tree(struct writing *writing, uint32_t stack)
     uint32_t *const tree = writing->tree.items;
     uint32_t count = (uint32_t)writing->tree.count;
     if (joined != HEAP_EMPTY_STACK) {
-        tree[count] = writing->tree_positions[joined] - 1 - count;
+        tree[count] = writing->marks[joined].position - 1 - count;
         count++;
     }
     count += (uint32_t)added;
     for (uint32_t s = stack, end = count; s != joined; s = heap_stack_caller(stacks, s)) {
-        writing->tree_positions[s] = end;
+        writing->marks[s].position = end;
         tree[--end] = number_top_frame(writing, s);
     }
     tree[count++] = depth;
-    writing->tree.count = writing->stack_numbers[stack] = count;
+    writing->tree.count = writing->marks[stack].number = count;
     return NULL;
 }
 
 static struct error *number_stack(struct writing *writing, uint32_t stack)
 {
-    if (writing->stack_numbers[stack])
+    if (writing->marks[stack].number)
         return NULL;
     if (writing->layout->stacks == HEAP_STACKS_IN_TREE)
         return add_to_tree(writing, stack);
@@ -75,8 +80,16 @@ static struct error *number_stack(struct writing *writing, uint32_t stack)
     for (uint32_t s = stack; s != HEAP_EMPTY_STACK; s = heap_stack_caller(stacks, s))
         number_top_frame(writing, s);
     TRY_ALLOC(vector_push(&writing->stacks, stack));
-    writing->stack_numbers[stack] = (uint32_t)writing->stacks.count;
+    writing->marks[stack].number = (uint32_t)writing->stacks.count;
     return NULL;
+}
+
+static void look_ahead(const struct writing *writing, const struct heap_record *record,
+                       size_t index)
+{
+    const uint32_t stack = heap_record_look_ahead(writing->profile, record, index);
+    __builtin_prefetch(&writing->marks[stack]);
+    __builtin_prefetch(&writing->marks[stack - MIN(stack, 8U)]);
 }
 
 static struct error *number_everything(struct writing *writing)
@@ -86,15 +99,18 @@ static struct error *number_everything(struct writing *writing)
     const size_t stack_count = profile->stacks.nodes.count + 1;
     TRY_ALLOC(vector_reserve(&writing->frames, frame_count));
     TRY_ALLOC(writing->frame_numbers = calloc(frame_count + 1, sizeof(uint32_t)));
-    TRY_ALLOC(writing->stack_numbers = calloc(stack_count, sizeof(uint32_t)));
-    TRY_ALLOC(writing->tree_positions = calloc(stack_count, sizeof(uint32_t)));
+    TRY_ALLOC(writing->marks = calloc(stack_count, sizeof(*writing->marks)));
+    TRY_ALLOC(vector_reserve(&writing->tree, stack_count + 2 * profile->contexts.count));
+    prefer_huge_pages(writing->marks, stack_count * sizeof(*writing->marks));
+    vector_prefer_huge_pages(&writing->tree);
     vector_for_each(record, &profile->records) {
-        vector_for_each(context, &record->contexts)
-            TRY(number_stack(writing, profile->contexts.items[*context].stack));
+        for (size_t i = 0; i < record->contexts.count; i++) {
+            look_ahead(writing, record, i);
+            TRY(number_stack(writing, profile->contexts.items[record->contexts.items[i]].stack));
+        }
         vector_for_each(call, &record->calls)
             TRY(number_stack(writing, call->stack));
     }
-    free(TAKE(writing->tree_positions));
     return NULL;
 }
 
@@ -130,10 +146,10 @@ static void write_stack(const struct writing *writing, uint32_t stack, struct bu
         write_frame_keys(writing, stack, out);
         break;
     case HEAP_STACKS_IN_TABLE:
-        buffer_u64(out, writing->stack_numbers[stack]);
+        buffer_u64(out, writing->marks[stack].number);
         break;
     case HEAP_STACKS_IN_TREE:
-        buffer_uint(out, writing->tree.count - writing->stack_numbers[stack], 4);
+        buffer_uint(out, writing->tree.count - writing->marks[stack].number, 4);
         break;
     }
 }
@@ -156,9 +172,11 @@ static void write_record(const void *context, size_t index, struct buffer *out)
     const struct writing *const writing = context;
     const struct heap_record *const record = &writing->profile->records.items[index];
     buffer_u64(out, record->contexts.count);
-    vector_for_each(listed, &record->contexts) {
-        write_stack(writing, writing->profile->contexts.items[*listed].stack, out);
-        write_block(writing, *listed, out);
+    for (size_t i = 0; i < record->contexts.count; i++) {
+        const uint32_t listed = record->contexts.items[i];
+        look_ahead(writing, record, i);
+        write_stack(writing, writing->profile->contexts.items[listed].stack, out);
+        write_block(writing, listed, out);
     }
     buffer_u64(out, record->calls.count);
     vector_for_each(call, &record->calls) {
@@ -205,6 +223,17 @@ static void write_arrays(struct writing *writing, struct buffer *out)
         store_u32(room + i * sizeof(uint32_t), writing->tree.items[count - 1 - i]);
 }
 
+/* Most of the size, so that the buffer is not copied as it grows. */
+static void expect_output(const struct writing *writing, struct buffer *out)
+{
+    const size_t site_size = sizeof(uint64_t) * (1 + heap_field_count(writing->fields));
+    size_t size = writing->tree.count * sizeof(uint32_t) + writing->frames.count * HEAP_FRAME_SIZE;
+    vector_for_each(record, &writing->profile->records)
+        size += record->contexts.count * site_size + record->calls.count * 16 + 80;
+    if (buffer_reserve(out, size))
+        prefer_huge_pages(out->data, out->capacity);
+}
+
 static struct error *write_parts(struct writing *writing, struct buffer *out)
 {
     const struct heap_profile *const profile = writing->profile;
@@ -242,6 +271,7 @@ struct error *heap_section_write(const struct heap_profile *profile,
     AUTO(writing)
     writing = {.profile = profile, .layout = layout, .fields = layout->fixed_fields ?: fields};
     TRY(number_everything(&writing));
+    expect_output(&writing, out);
     if (layout->has_version)
         buffer_u64(out, layout->version);
     const size_t offsets_start = out->size;

@@ -9,6 +9,14 @@ struct alike_contexts {
     uint32_t uses; /* of `current`, by that record */
 };
 
+struct error *heap_listing_expect(struct heap_listing *listing, size_t sites, size_t frames)
+{
+    TRY_ALLOC(vector_reserve(&listing->groups, sites) &&
+              vector_reserve(&listing->next_alike, sites) &&
+              map_reserve(&listing->group_map, sites));
+    return heap_profile_expect(listing->profile, sites, frames);
+}
+
 /* More than once where a recursive function is inlined into itself. */
 static uint32_t times_listed(const struct heap_stacks *stacks, uint32_t stack, uint64_t guid)
 {

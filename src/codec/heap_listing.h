@@ -15,6 +15,10 @@ struct heap_listing {
     VECTOR(uint32_t) next_alike; /* for each context: another of its group, or 0 */
 };
 
+/* Like heap_profile_expect(), for this many sites at most. */
+MUST_CHECK struct error *heap_listing_expect(struct heap_listing *listing, size_t sites,
+                                             size_t frames);
+
 /* Adds a site to `record`. All sites of one record must come in a row. */
 MUST_CHECK struct error *heap_listing_add(struct heap_listing *listing, struct heap_record *record,
                                           uint32_t stack, const struct heap_block *block);

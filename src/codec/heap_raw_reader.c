@@ -95,6 +95,7 @@ static struct error *read_stacks(struct heap_dump *dump, struct cursor in)
         const uint64_t depth = cursor_u64(&in);
         const char *const addresses = cursor_take_array(&in, depth, sizeof(uint64_t)).data;
         TRY(cursor_check(&in, "a stack"));
+        dump->address_count += depth;
         size_t owner = i;
         if (i >= dump->contexts.count || stack_id_of(&dump->contexts.items[i]) != id) {
             if (!by_id.count)

@@ -27,6 +27,7 @@ struct heap_dump {
     struct span segment_bytes;
     VECTOR(struct heap_segment) segments;
     VECTOR(struct heap_raw_context) contexts;
+    size_t address_count;            /* in all stacks */
     struct heap_extension extension; /* zeroed if there is none */
     const char *extension_contexts;
 };

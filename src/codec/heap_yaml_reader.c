@@ -291,6 +291,18 @@ bool heap_yaml_recognize(struct span file)
            span_equal_ignoring_case(key, profile_keys[1]) || span_equal_ignoring_case(key, raw_key);
 }
 
+/* Combining also sorts, so a list without repeats is left as it was written. */
+static struct error *combine_repeats(struct heap_data_access *access)
+{
+    AUTO(heap_data_access) combined = {0};
+    vector_for_each(datum, &access->data)
+        TRY_ALLOC(vector_push(&combined.data, *datum));
+    heap_data_access_combine(&combined);
+    if (combined.data.count < access->data.count)
+        heap_data_access_combine(access);
+    return NULL;
+}
+
 struct error *heap_yaml_read(struct span file, struct heap_profile *profile)
 {
     bool has_marker;
@@ -302,6 +314,5 @@ struct error *heap_yaml_read(struct span file, struct heap_profile *profile)
     profile->origin.runs = 1;
     TRY(yaml_read_document(file, SHAPE("a heap profile", profile_keys, 0, read_profile_value),
                            &reading));
-    heap_data_access_combine(&profile->data_access);
-    return NULL;
+    return combine_repeats(&profile->data_access);
 }

@@ -1,5 +1,20 @@
 #include "model/heap.h"
 
+#include "base/pages.h"
+
+struct error *heap_profile_expect(struct heap_profile *profile, size_t contexts, size_t frames)
+{
+    struct heap_stacks *const stacks = &profile->stacks;
+    TRY_ALLOC(vector_reserve(&profile->contexts, contexts) &&
+              vector_reserve(&profile->values, contexts * heap_field_count(profile->fields) + 1) &&
+              vector_reserve(&stacks->nodes, frames) && map_reserve(&stacks->branch_map, contexts));
+    vector_prefer_huge_pages(&profile->values);
+    vector_prefer_huge_pages(&stacks->nodes);
+    prefer_huge_pages(stacks->branch_map.slots,
+                      stacks->branch_map.capacity * sizeof(*stacks->branch_map.slots));
+    return NULL;
+}
+
 struct error *heap_context_add(struct heap_profile *profile, uint32_t stack,
                                const struct heap_block *block, uint32_t *context)
 {

@@ -67,6 +67,10 @@ struct heap_profile {
     struct heap_origin origin;
 };
 
+/* Makes room for about this many contexts and frames in stacks, so that nothing is copied later. */
+MUST_CHECK struct error *heap_profile_expect(struct heap_profile *profile, size_t contexts,
+                                             size_t frames);
+
 /* Appends a context without a histogram. Others may have the same stack. */
 MUST_CHECK struct error *heap_context_add(struct heap_profile *profile, uint32_t stack,
                                           const struct heap_block *block, uint32_t *context);
@@ -97,6 +101,25 @@ void heap_block_store(struct heap_profile *profile, size_t context, const struct
 static inline struct heap_usage heap_usage_of(const struct heap_profile *profile, size_t context)
 {
     return profile->keeps_usage ? profile->usages.items[context] : (struct heap_usage){0};
+}
+
+/*
+ * A record's contexts lie all over memory. A loop over them calls this with its index, to have the
+ * next few fetched meanwhile. It returns the stack of one of those, for the loop's own tables.
+ */
+static inline uint32_t heap_record_look_ahead(const struct heap_profile *profile,
+                                              const struct heap_record *record, size_t index)
+{
+    const size_t last = record->contexts.count - 1;
+    const uint32_t far = record->contexts.items[MIN(index + 8, last)];
+    const uint32_t near = record->contexts.items[MIN(index + 4, last)];
+    __builtin_prefetch(&profile->contexts.items[far]);
+    for (size_t i = 0; i < heap_field_count(profile->fields); i += 8)
+        __builtin_prefetch(heap_values_of(profile, far) + i);
+    const uint32_t stack = profile->contexts.items[near].stack;
+    for (uint32_t back = 1; back <= MIN(stack, 12U); back += 5)
+        __builtin_prefetch(&profile->stacks.nodes.items[stack - back]);
+    return stack;
 }
 
 /* Lengthens the context's histogram with zeros, if it has fewer than `size` entries. */

@@ -17,12 +17,14 @@ struct error *heap_summarize(const struct heap_profile *profile, struct heap_sum
     TRY_ALLOC(counted);
     *summary = (struct heap_summary){0};
     vector_for_each(record, &profile->records) {
-        vector_for_each(context, &record->contexts) {
-            const uint32_t stack = profile->contexts.items[*context].stack;
+        for (size_t i = 0; i < record->contexts.count; i++) {
+            __builtin_prefetch(&counted[heap_record_look_ahead(profile, record, i)]);
+            const uint32_t context = record->contexts.items[i];
+            const uint32_t stack = profile->contexts.items[context].stack;
             if (counted[stack])
                 continue;
             counted[stack] = true;
-            const struct heap_block block = heap_block_of(profile, *context);
+            const struct heap_block block = heap_block_of(profile, context);
             count_context(summary, &block);
         }
     }

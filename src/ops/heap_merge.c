@@ -214,6 +214,8 @@ static struct error *transfer_run(struct heap_merger *merger, const struct heap_
 {
     AUTO(transfer) transfer = {.merger = merger, .run = run, .weight = weight};
     transfer_origin(&transfer);
+    TRY_ALLOC(map_reserve(&merger->context_map, run->contexts.count) &&
+              map_reserve(&merger->listed_map, run->contexts.count));
     if (run->stacks.nodes.count)
         TRY(transfer_stacks(&transfer));
     TRY_ALLOC(transfer.contexts = calloc(run->contexts.count + 1, sizeof(uint32_t)));

@@ -5,6 +5,7 @@
 
 enum {
     RELEASE_INTERVAL = 4096, /* contexts */
+    USUAL_FRAMES_PER_ADDRESS = 2,
 };
 
 /* An address in the process. */
@@ -252,6 +253,8 @@ struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run
             .has_runtime_frames = !heap_dump_is_ours(run.dumps)};
     TRY(heap_binaries_match(binaries, run.dumps, &work.layout));
     profile->origin = heap_dump_origin(run.dumps);
+    TRY(heap_profile_expect(profile, run.dumps->contexts.count,
+                            run.dumps->address_count * USUAL_FRAMES_PER_ADDRESS));
     for (size_t i = 0; i < run.dump_count; i++)
         TRY(read_dump(&work, run, &run.dumps[i]));
     return add_calls(&work);

@@ -166,8 +166,10 @@ static void write_raw_record(const struct listing *listing, const struct heap_re
     buffer_printf(out, "  -\n    FunctionGUID: %" PRIu64 "\n", record->guid);
     if (record->contexts.count)
         buffer_text(out, "    AllocSites:\n");
-    for (size_t i = 0; file_stream_drain(stream) && i < record->contexts.count; i++)
+    for (size_t i = 0; file_stream_drain(stream) && i < record->contexts.count; i++) {
+        heap_record_look_ahead(listing->profile, record, i);
         write_raw_context(listing, record->contexts.items[i], out);
+    }
     if (record->calls.count)
         buffer_text(out, "    CallSites:\n");
     for (size_t i = 0; file_stream_drain(stream) && i < record->calls.count; i++) {
@@ -252,8 +254,10 @@ static void write_indexed_record(const struct listing *listing, const struct hea
     buffer_printf(out, "  - GUID:            0x%" PRIx64, record->guid);
     if (record->contexts.count)
         buffer_text(out, "\n    AllocSites:");
-    for (size_t i = 0; file_stream_drain(stream) && i < record->contexts.count; i++)
+    for (size_t i = 0; file_stream_drain(stream) && i < record->contexts.count; i++) {
+        heap_record_look_ahead(listing->profile, record, i);
         write_indexed_context(listing, record->contexts.items[i], out);
+    }
     if (record->calls.count)
         buffer_text(out, "\n    CallSites:");
     for (size_t i = 0; file_stream_drain(stream) && i < record->calls.count; i++)
