@@ -60,7 +60,7 @@ def temporal_profile(workload: Callable[[random.Random], Traces]) -> Path:
 
 def compare_order(workload: Callable[[random.Random], Traces]) -> None:
     command: list[Word] = ["order", temporal_profile(workload), f"--num-test-traces={TEST_TRACES}"]
-    outputs = [run(program, *command) for program in (PROFMILL, LLVM)]
+    outputs = [run(PROFMILL, *command), run(LLVM, *command)]
     harness.require_same("the ordered functions",
                          *(sorted(re.findall(rb"(?m)^f\d+$", output)) for output in outputs))
     ours, theirs = (float(re.findall(rb"curve: (.*)", output)[0]) for output in outputs)

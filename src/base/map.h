@@ -55,6 +55,13 @@ static inline bool map_next(struct map_search *search, size_t *index)
     return false;
 }
 
+/* For a loop that knows which key it will want a few rounds later. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->capacity)
+        __builtin_prefetch(&map->slots[map_search(map, key).position & (map->capacity - 1)]);
+}
+
 /* For a map whose keys are unique. */
 static inline bool map_find(const struct map *map, uint64_t key, size_t *index)
 {

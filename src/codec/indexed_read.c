@@ -16,6 +16,7 @@ struct reader {
     struct span file;
     struct span buckets;
     struct md5_memo *memo;
+    bool trusts_md5s;
     struct profile *profile;
 };
 
@@ -127,7 +128,7 @@ static struct error *read_entry(const struct reader *reader, struct cursor *in, 
     const struct span name = cursor_take(in, name_size);
     struct cursor data = cursor_take_part(in, data_size);
     TRY(cursor_check(in, "a function"));
-    if (name.size == 0 || !md5_memo_check(reader->memo, name, md5))
+    if (name.size == 0 || !(reader->trusts_md5s || md5_memo_check(reader->memo, name, md5)))
         return malformed_at(offset, "a function's name does not match its MD5");
     if (load_u64(reader->buckets.data + (md5 & (reader->buckets.size / 8 - 1)) * 8) != chain)
         return malformed_at(offset, "the hash table does not lead to %.*s", SPAN_ARGS(name));
@@ -213,23 +214,33 @@ static struct error *read_traces(const struct reader *reader)
     return cursor_check(&in, "the temporal traces");
 }
 
-struct error *indexed_read(struct span contents, struct md5_memo *memo, struct profile *profile)
+static struct error *read_file(struct reader *reader)
 {
-    struct reader reader = {.file = contents, .memo = memo, .profile = profile};
-    struct cursor in = cursor_of(contents);
-    TRY(indexed_header_take(&in, &reader.header));
-    profile->variant = reader.header.variant & ~VARIANT_CORRELATED;
-    profile->origin.indexed_versions = 1U << reader.header.version;
-    if (has(&reader, INDEXED_SUMMARY)) {
+    struct profile *const profile = reader->profile;
+    struct cursor in = cursor_of(reader->file);
+    TRY(indexed_header_take(&in, &reader->header));
+    profile->variant = reader->header.variant & ~VARIANT_CORRELATED;
+    profile->origin.indexed_versions = 1U << reader->header.version;
+    if (has(reader, INDEXED_SUMMARY)) {
         skip_summary(&in);
         if (profile->variant & VARIANT_CONTEXT_SENSITIVE)
             skip_summary(&in);
         TRY(cursor_check(&in, "the summary"));
     }
-    TRY(read_functions(&reader, &in));
-    if (has(&reader, INDEXED_BINARY_IDS))
-        TRY(read_binary_ids(&reader));
-    if (has(&reader, INDEXED_VTABLES))
-        TRY(read_vtable_names(&reader));
-    return reader.header.offsets[INDEXED_SECTION_TRACES] ? read_traces(&reader) : NULL;
+    TRY(read_functions(reader, &in));
+    if (has(reader, INDEXED_BINARY_IDS))
+        TRY(read_binary_ids(reader));
+    if (has(reader, INDEXED_VTABLES))
+        TRY(read_vtable_names(reader));
+    return reader->header.offsets[INDEXED_SECTION_TRACES] ? read_traces(reader) : NULL;
+}
+
+struct error *indexed_read(struct span contents, struct md5_memo *memo, struct profile *profile)
+{
+    return read_file(&(struct reader){.file = contents, .memo = memo, .profile = profile});
+}
+
+struct error *indexed_read_trusting_md5s(struct span contents, struct profile *profile)
+{
+    return read_file(&(struct reader){.file = contents, .trusts_md5s = true, .profile = profile});
 }

@@ -19,3 +19,7 @@ MUST_CHECK struct error *text_read(struct span contents, struct profile *profile
 /* `memo` may be NULL; it speeds up reading many files. */
 MUST_CHECK struct error *indexed_read(struct span contents, struct md5_memo *memo,
                                       struct profile *profile);
+
+/* Twice as fast, for a profile that is never written: it does not check names against their MD5s.
+ */
+MUST_CHECK struct error *indexed_read_trusting_md5s(struct span contents, struct profile *profile);

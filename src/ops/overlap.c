@@ -1,8 +1,14 @@
 #include "ops/overlap.h"
 
 #include "base/parallel.h"
+#include "codec/file_kind.h"
 #include "codec/profile_read.h"
+#include "codec/raw_pool.h"
 #include "model/function_sum.h"
+
+enum {
+    LOOKAHEAD = 8
+};
 
 struct side {
     const char *path;
@@ -47,16 +53,32 @@ static struct error *add_repeat(struct function *first, const struct function *r
     return NULL;
 }
 
-/* Leaves the functions that take part, each once and still in the order of the file. */
-static struct error *index_functions(struct side *side, bool context_sensitive)
+static void prefetch_ahead(const struct map *map, const struct profile *profile, size_t index)
+{
+    if (index + LOOKAHEAD < profile->functions.count)
+        map_prefetch(map, profile->functions.items[index + LOOKAHEAD].name_md5);
+}
+
+static void keep_chosen_records(struct profile *profile, bool context_sensitive)
+{
+    if (!(profile->variant & VARIANT_IR))
+        return;
+    size_t kept = 0;
+    vector_for_each(function, &profile->functions)
+        if (function_is_context_sensitive(profile, function) == context_sensitive)
+            profile->functions.items[kept++] = *function;
+    profile->functions.count = kept;
+}
+
+/* Leaves each function once, still in the order of the file. */
+static struct error *index_functions(struct side *side)
 {
     struct profile *const profile = side->profile;
     TRY_ALLOC(map_reserve(&side->by_name, profile->functions.count));
     size_t kept = 0;
-    vector_for_each(function, &profile->functions) {
-        if (profile->variant & VARIANT_IR &&
-            function_is_context_sensitive(profile, function) != context_sensitive)
-            continue;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        prefetch_ahead(&side->by_name, profile, i);
+        const struct function *const function = &profile->functions.items[i];
         struct function *const first = find_function(side, function, &(bool){false});
         if (first) {
             TRY(add_repeat(first, function, &profile->arena));
@@ -69,11 +91,22 @@ static struct error *index_functions(struct side *side, bool context_sensitive)
     return NULL;
 }
 
+static struct error *read_side(struct side *side, bool *may_repeat)
+{
+    AUTO(file) file = {0};
+    TRY(file_load_settled(&file, side->path));
+    *may_repeat = file_kind_of(file.contents) != FILE_INDEXED;
+    return error_context(*may_repeat ? profile_read(file.contents, side->profile)
+                                     : indexed_read_trusting_md5s(file.contents, side->profile),
+                         "%s", side->path);
+}
+
 /* A pseudo count is a mark, and would drown every real one. */
 static struct overlap_sums sums_of(const struct function *function)
 {
-    struct overlap_sums sums = {function_is_pseudo(function) ? 0 : (double)function_total(function),
-                                {0}};
+    struct overlap_sums sums = {0};
+    for (size_t i = 0; i < function->counter_count && !function_is_pseudo(function); i++)
+        sums.edges += (double)function->counters[i];
     const struct value_site *site = function->sites;
     for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)
         for (size_t i = 0; i < function->site_counts[kind]; i++)
@@ -86,8 +119,11 @@ static struct error *load_side(void *context, size_t index, unsigned worker)
     (void)worker;
     struct comparison *const comparison = context;
     struct side *const side = index ? &comparison->test : &comparison->base;
-    TRY(profile_load(side->path, side->profile));
-    TRY(index_functions(side, comparison->options->context_sensitive));
+    bool may_repeat;
+    TRY(read_side(side, &may_repeat));
+    keep_chosen_records(side->profile, comparison->options->context_sensitive);
+    if (may_repeat || side == &comparison->base)
+        TRY(index_functions(side));
     struct overlap_sums totals = {0};
     vector_for_each(function, &side->profile->functions) {
         const struct overlap_sums sums = sums_of(function);
@@ -200,8 +236,10 @@ struct error *overlap_compute(struct overlap *overlap, const char *base_path, co
                   {base_path, &overlap->base, &overlap->score.base, {0}},
                   {test_path, &overlap->test, &overlap->score.test, {0}}};
     TRY(parallel_for(2, parallel_width(0, 2), load_side, &comparison));
-    vector_for_each(function, &overlap->test.functions)
-        TRY(compare(&comparison, function));
+    for (size_t i = 0; i < overlap->test.functions.count; i++) {
+        prefetch_ahead(&comparison.base.by_name, &overlap->test, i);
+        TRY(compare(&comparison, &overlap->test.functions.items[i]));
+    }
     return NULL;
 }
 

@@ -103,6 +103,11 @@ def test_pseudo_counts_are_not_counts():
     assert edge_overlap(marked, write("plain", ("f", 1, [3, 1]), ("hot", 1, [0, 0]))) == "100.000"
 
 
+def test_totals_beyond_64_bits():
+    huge = write("huge", ("f", 1, [1 << 63] * 3))
+    assert edge_overlap(huge, huge) == "100.000"
+
+
 def test_a_profile_without_counts():
     idle, busy = write("idle", ("f", 1, [0])), write("busy", ("f", 1, [1]))
     for pair in ([idle, busy], [busy, idle]):
