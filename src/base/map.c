@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include "base/pages.h"
+
 #include <stdlib.h>
 
 static void place(struct map *map, struct map_slot slot)
@@ -30,6 +32,7 @@ bool map_reserve(struct map *map, size_t count)
     grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
     if (!grown.slots)
         return false;
+    populate_pages(grown.slots, grown.capacity * sizeof(*grown.slots));
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].index_plus_one)
             place(&grown, map->slots[i]);

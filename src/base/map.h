@@ -55,8 +55,11 @@ static inline bool map_next(struct map_search *search, size_t *index)
     return false;
 }
 
-/* For a loop that knows which key it will want a few rounds later. */
-static inline void map_prefetch(const struct map *map, uint64_t key)
+/*
+ * For a loop that knows which key it will want a few rounds later. Call it from the loop itself:
+ * gcc drops calls to a function that only prefetches.
+ */
+__attribute__((always_inline)) static inline void map_prefetch(const struct map *map, uint64_t key)
 {
     if (map->capacity)
         __builtin_prefetch(&map->slots[map_search(map, key).position & (map->capacity - 1)]);

@@ -8,5 +8,11 @@
  */
 void prefer_huge_pages(void *memory, size_t size);
 
+/*
+ * Maps an array that is about to be written all over in one call. Otherwise a page that is read
+ * first faults twice. Small arrays are left alone.
+ */
+void populate_pages(void *memory, size_t size);
+
 #define vector_prefer_huge_pages(vector) \
     prefer_huge_pages((vector)->items, (vector)->capacity * sizeof(*(vector)->items))

@@ -53,10 +53,9 @@ static struct error *add_repeat(struct function *first, const struct function *r
     return NULL;
 }
 
-static void prefetch_ahead(const struct map *map, const struct profile *profile, size_t index)
+static uint64_t key_ahead(const struct profile *profile, size_t index)
 {
-    if (index + LOOKAHEAD < profile->functions.count)
-        map_prefetch(map, profile->functions.items[index + LOOKAHEAD].name_md5);
+    return profile->functions.items[MIN(index + LOOKAHEAD, profile->functions.count - 1)].name_md5;
 }
 
 static void keep_chosen_records(struct profile *profile, bool context_sensitive)
@@ -77,7 +76,7 @@ static struct error *index_functions(struct side *side)
     TRY_ALLOC(map_reserve(&side->by_name, profile->functions.count));
     size_t kept = 0;
     for (size_t i = 0; i < profile->functions.count; i++) {
-        prefetch_ahead(&side->by_name, profile, i);
+        map_prefetch(&side->by_name, key_ahead(profile, i));
         const struct function *const function = &profile->functions.items[i];
         struct function *const first = find_function(side, function, &(bool){false});
         if (first) {
@@ -237,7 +236,7 @@ struct error *overlap_compute(struct overlap *overlap, const char *base_path, co
                   {test_path, &overlap->test, &overlap->score.test, {0}}};
     TRY(parallel_for(2, parallel_width(0, 2), load_side, &comparison));
     for (size_t i = 0; i < overlap->test.functions.count; i++) {
-        prefetch_ahead(&comparison.base.by_name, &overlap->test, i);
+        map_prefetch(&comparison.base.by_name, key_ahead(&overlap->test, i));
         TRY(compare(&comparison, &overlap->test.functions.items[i]));
     }
     return NULL;
