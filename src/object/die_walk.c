@@ -40,6 +40,11 @@ struct error *die_walk_begin(struct die_walk *walk, Dwarf_Die *root, const char 
     Dwarf_Off end;
     if (dwarf_nextcu(dwarf, start - dwarf_cuoffset(root), &end, NULL, NULL, NULL, NULL))
         return dwarf_failure(path);
+    /* libdw takes a unit's length on trust, but does check the offset of a DIE. */
+    if (end <= start || !dwarf_offdie(dwarf, end - 1, &(Dwarf_Die){0}))
+        return error_note(
+            error_new(ERROR_MALFORMED, "%s: damaged debug info: a unit has a wrong length", path),
+            DAMAGED_FILE_NOTE);
     *walk = (struct die_walk){
         .die = *root, .dwarf = dwarf, .path = path, .end = (char *)root->addr + (end - start)};
     return die_walk_step(walk);
