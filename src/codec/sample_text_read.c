@@ -180,6 +180,8 @@ static struct error *parse_context(struct text_reader *reader, struct span text)
 static struct error *parse_function(struct text_reader *reader, struct span text)
 {
     uint64_t total, head;
+    if (memchr(text.data, '\r', text.size))
+        return error_new(ERROR_UNSUPPORTED, "lines must end in LF or CRLF, not in CR alone");
     if (!cut_last_count(&text, &head) || !cut_last_count(&text, &total))
         return expected("'NAME:TOTAL:HEAD', or a line indented with spaces");
     TRY(flush_lines(reader));
@@ -315,6 +317,15 @@ static struct error *parse_line(struct text_reader *reader, struct span line)
     return parse_located(reader, text);
 }
 
+/* How much of a line an error shows. */
+static int quotable_length(struct span line)
+{
+    int length = 0;
+    while (length < 80 && (size_t)length < line.size && line.data[length] != '\r')
+        length++;
+    return length;
+}
+
 static struct error *not_a_sample_profile(struct error *cause)
 {
     if (cause->code == ERROR_MALFORMED)
@@ -329,7 +340,7 @@ struct error *sample_text_read(struct span contents, struct sample_profile *prof
     struct error *error = lines_open(&lines, contents);
     for (struct span line; !error && lines_next(&lines, &line);)
         if ((error = parse_line(&reader, line)))
-            error = error_context(error, "line %zu, '%.*s'", lines.number, (int)MIN(line.size, 80),
+            error = error_context(error, "line %zu, '%.*s'", lines.number, quotable_length(line),
                                   line.data);
     if (error)
         return reader.frames.count ? error : not_a_sample_profile(error);

@@ -107,7 +107,7 @@ static void write_header(struct buffer *out, const struct sample_function *funct
 /* Binary files can hold any name, but text has no way to quote one. */
 static bool survives_as_text(struct span name)
 {
-    return name.size && span_trim(name).size == name.size && !memchr(name.data, '\n', name.size) &&
+    return name.size && span_trim(name).size == name.size && !strpbrk(name.data, "\r\n") &&
            !span_contains(name, SPAN(" @ ")) && !span_starts_with(name, SPAN("vtables "));
 }
 

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The text of a bare MD5 plays no part, so `wanted` need not have it. */
 static const struct sample_name *find(const struct sample_names *names,
                                       const struct sample_name *wanted)
 {

@@ -40,31 +40,38 @@ static uint64_t hash_context(struct sample_context context)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < context.depth; i++)
-        hash = hash_pair(hash_pair(hash, context.frames[i].name->key), context.frames[i].location);
+        hash = hash_pair(hash, hash_pair(context.frames[i].location, context.frames[i].name->key));
     return hash;
 }
 
-struct sample_function *sample_profile_find(const struct sample_profile *profile,
-                                            struct sample_context context)
+static struct sample_function *find(const struct sample_profile *profile,
+                                    struct sample_context context, uint64_t hash)
 {
-    struct map_search search = map_search(&profile->by_context, hash_context(context));
+    struct map_search search = map_search(&profile->by_context, hash);
     for (size_t i; map_next(&search, &i);)
         if (sample_context_compare(profile->functions.items[i].context, context) == 0)
             return &profile->functions.items[i];
     return NULL;
 }
 
+struct sample_function *sample_profile_find(const struct sample_profile *profile,
+                                            struct sample_context context)
+{
+    return find(profile, context, hash_context(context));
+}
+
 struct error *sample_profile_function(struct sample_profile *profile, struct sample_context context,
                                       struct sample_function **function)
 {
-    if ((*function = sample_profile_find(profile, context)))
+    const uint64_t hash = hash_context(context);
+    if ((*function = find(profile, context, hash)))
         return NULL;
     struct sample_function added = {.context = context};
     TRY_ALLOC(added.context.frames = arena_copy(&profile->arena, context.frames,
                                                 context.depth * sizeof(*context.frames)));
     TRY_ALLOC(added.body = arena_new(&profile->arena, struct sample_body, 1));
     TRY_ALLOC(vector_push(&profile->functions, added));
-    TRY_ALLOC(map_add(&profile->by_context, hash_context(context), profile->functions.count - 1));
+    TRY_ALLOC(map_add(&profile->by_context, hash, profile->functions.count - 1));
     *function = &profile->functions.items[profile->functions.count - 1];
     return NULL;
 }

@@ -121,7 +121,7 @@ static struct error *keep_details(struct comparison *comparison, struct sample_c
                                   bool is_shared, uint64_t max_count)
 {
     const struct sample_overlap_options *const options = comparison->options;
-    const double least_similarity = (double)options->similarity_cutoff / SUMMARY_SCALE;
+    const double least_similarity = (double)options->similarity_cutoff / (double)SUMMARY_SCALE;
     bool is_wanted = max_count >= options->value_cutoff ||
                      (is_shared && comparison->function.similarity < least_similarity);
     if (!is_wanted && is_shared && options->function && *options->function) {

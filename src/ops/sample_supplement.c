@@ -34,11 +34,16 @@ static void supplement_destroy(struct supplement *supplement)
     map_destroy(&supplement->ambiguous);
 }
 
-/* Counters name a static function "FILE;NAME", and samples just "NAME". */
+/* Counters name a static function "FILE;NAME", or "FILE:NAME" up to LLVM 17; samples, "NAME". */
 static bool split_static_name(struct span full, struct span *file, struct span *name)
 {
-    *name = full;
-    return span_cut(name, ';', file) && name->size;
+    const char *const separator =
+        memchr(full.data, ';', full.size) ?: memrchr(full.data, ':', full.size);
+    if (!separator)
+        return false;
+    *file = span_slice(full, 0, (size_t)(separator - full.data));
+    *name = span_from(full, file->size + 1);
+    return name->size;
 }
 
 /* What -funique-internal-linkage-names appends: the MD5 of the file's name, in decimal. */

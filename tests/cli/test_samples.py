@@ -149,6 +149,10 @@ def test_text_refuses_a_name_that_it_would_garble(name):
     assert "cannot be written as text" in refusal("merge", "--sample", "--text", profile)
 
 
+def test_a_call_target_that_a_line_repeats_adds_up():
+    assert merged(write("p", "f:1:1\n 1: 5 g:2 g:3\n")) == "f:1:1\n 1: 5 g:5\n"
+
+
 def test_unmangled_names():
     text = ("[ns::f(int, char):-2 @ ns::g<a b>]:9:1\n 1: 5 ns::h<a b>:3 operator new:2\n"
             " 2: ns::k(a, b):4\n")
@@ -179,6 +183,7 @@ def test_text_as_people_save_it(saved):
     ("f:1:1\n !Colour: 1\n", "'!CFGChecksum: NUMBER'"),
     ("f:1:1\n !Attributes: 1\n 1: 5\n", "after the metadata"),
     ("f:1:1\n[f:1 @ g:1:1\n", "']'"),
+    ("f:1:1\rg:1:1\r", "not in CR alone"),
     (SIMPLE.encode("utf-16"), "UTF-16"),
     (samples.binary([], b"", version=104), "version 104"),
     (uleb(0x5350524f46343202, 103), "compact binary"),
@@ -303,7 +308,7 @@ def test_many_small_additions_to_one_function_stay_fast():
 
 
 def test_supplement_reads_md5_names_and_skips_ambiguous_ones():
-    write("counted", ":ir\n" + "".join(f"{name}\n1\n1\n0\n\n" for name in ("a.c;f", "b.c;f", "g")))
+    write("counted", ":ir\n" + "".join(f"{name}\n1\n1\n0\n\n" for name in ("a.c;f", "b.c;f", "c.c:g")))
     sampled = converted("f:9:0\n 1: 9\ng:9:0\n 1: 9\n", "--use-md5")
     result = profmill("merge", "--text", "counted", f"--supplement-instr-with-sample={sampled}",
                       "--suppl-min-size-threshold=0")
