@@ -10,6 +10,7 @@ from harness import INPUTS, PROFMILL, Word, cached, measure, run
 LLVM = "llvm-profdata-22"
 FUNCTIONS = 20_000
 HOSTS = 10
+COMPACT = ["--use-md5", "--compress-all-sections"]
 
 
 def mangled(number: int) -> str:
@@ -55,8 +56,8 @@ def hosts(record: Callable[[int, random.Random], Iterator[str]], encoding: str) 
             with text.open("w") as out:
                 for index in host.sample(range(FUNCTIONS), FUNCTIONS * 9 // 10):
                     out.writelines(record(index, host))
-            for name, flags in {"ext": [], "md5": ["--use-md5", "--compress-all-sections"]}.items():
-                run(LLVM, "merge", "--sample", *flags, text, "-o", folder / f"{number}.{name}")
+            run(LLVM, "merge", "--sample", text, "-o", text.with_suffix(".ext"))
+            run(LLVM, "merge", "--sample", *COMPACT, text, "-o", text.with_suffix(".md5"))
 
     return sorted(cached(f"samples-{record.__name__}", make).glob(f"*.{encoding}"))
 
@@ -65,8 +66,7 @@ MERGES: dict[str, Callable[[], list[Word]]] = {
     "Merge 10 extensible profiles, 20,000 functions": lambda: [*hosts(function, "ext")],
     "The same, on one thread": lambda: ["-j", "1", *hosts(function, "ext")],
     "The same, from text": lambda: [*hosts(function, "text")],
-    "The same, compressed and with MD5 names":
-        lambda: ["--use-md5", "--compress-all-sections", *hosts(function, "md5")],
+    "The same, compressed and with MD5 names": lambda: [*COMPACT, *hosts(function, "md5")],
     "Merge 10 context-sensitive profiles, 20,000 contexts": lambda: [*hosts(context, "ext")],
     "The same, and nest them":
         lambda: ["--convert-sample-profile-layout=nest", *hosts(context, "ext")],

@@ -21,6 +21,10 @@ def merged(*arguments):
     return profmill("merge", "--sample", "--text", *arguments).stdout
 
 
+def shown(*arguments):
+    return profmill("show", "--sample", *arguments).stdout
+
+
 def converted(text, *flags, name="converted"):
     profmill("merge", "--sample", write("text", text), *flags, "-o", name)
     return name
@@ -78,7 +82,7 @@ def test_overflow_saturates_and_warns():
 def test_md5_names_stay_md5_names():
     first = converted(SIMPLE + "f.__uniq.1:1:1\n", "--use-md5")
     profmill("merge", "--sample", first, "-o", "second")
-    assert "{fixlenmd5,uniq}" in profmill("show", "--sample", "--show-sec-info-only", "second").stdout
+    assert "{fixlenmd5,uniq}" in shown("--show-sec-info-only", "second")
     assert merged("second") == merged(first)
     assert f" 3: {md5('next')}:15\n" in merged(write("digits", merged(first)))
 
@@ -106,8 +110,7 @@ def test_remapping_keeps_contexts_and_checksums():
 def test_symbol_lists_add_up_or_are_dropped():
     def symbols(*arguments):
         profmill("merge", "--sample", *arguments, "-o", "out")
-        shown = profmill("show", "--sample", "--show-prof-sym-list", "out").stdout
-        return shown.split("========\n")[1].split()
+        return shown("--show-prof-sym-list", "out").split("========\n")[1].split()
 
     first = converted(SIMPLE, f"--prof-sym-list={write('list', 'b')}", name="first")
     second = converted(SIMPLE, f"--prof-sym-list={write('list', 'a')}", name="second")
@@ -132,15 +135,15 @@ def test_size_limit_keeps_at_least_the_hottest_function():
 
 def test_show_finds_a_context():
     text = write("p", "[a:1 @ b]:5:1\n[b]:7:0\n")
-    for wanted, shown in {"a:1 @ b": "a:1 @ b: 5", "[a:1 @ b]": "a:1 @ b: 5", "b": "b: 7"}.items():
-        assert f"Function: {shown}" in profmill("show", "--sample", text, "--function", wanted).stdout
+    for wanted, found in {"a:1 @ b": "a:1 @ b: 5", "[a:1 @ b]": "a:1 @ b: 5", "b": "b: 7"}.items():
+        assert f"Function: {found}" in shown(text, "--function", wanted)
     assert "no context is named c" in profmill("show", "--sample", text, "--function=c").stderr
 
 
 def test_json_keeps_any_name_a_string():
     name = b'"\\\x01\t\n\xc3\xa9\xf0\x9f\x98\x80\xff\xed\xa0\x80\xc3'
-    shown = profmill("show", "--sample", "--json", write("p", samples.binary([name], bytes(5))))
-    assert json.loads(shown.stdout)[0]["name"] == name.decode(errors="replace")
+    functions = json.loads(shown("--json", write("p", samples.binary([name], bytes(5)))))
+    assert functions[0]["name"] == name.decode(errors="replace")
 
 
 @pytest.mark.parametrize("name", [b"a\nb:1:1", b"", b" a", b"#a", b"[a]", b"a ", b"\xef\xbb\xbfa"])
@@ -279,7 +282,7 @@ def long_context_binary(depth):
 def test_depth_limit(make):
     deepest = write("deepest", make(1000))
     profmill("merge", "--sample", deepest, deepest, NEST, "-o", "out")
-    assert profmill("show", "--sample", "out").stdout.startswith("Function: f: 2, 0")
+    assert shown("out").startswith("Function: f: 2, 0")
     for depth in (1001, 3000 if make is nested_text else 500_000):
         assert "limit of 1000" in refusal("show", "--sample", write("too-deep", make(depth)))
 
@@ -308,7 +311,8 @@ def test_many_small_additions_to_one_function_stay_fast():
 
 
 def test_supplement_reads_md5_names_and_skips_ambiguous_ones():
-    write("counted", ":ir\n" + "".join(f"{name}\n1\n1\n0\n\n" for name in ("a.c;f", "b.c;f", "c.c:g")))
+    names = ["a.c;f", "b.c;f", "c.c:g"]
+    write("counted", ":ir\n" + "".join(f"{name}\n1\n1\n0\n\n" for name in names))
     sampled = converted("f:9:0\n 1: 9\ng:9:0\n 1: 9\n", "--use-md5")
     result = profmill("merge", "--text", "counted", f"--supplement-instr-with-sample={sampled}",
                       "--suppl-min-size-threshold=0")

@@ -78,8 +78,8 @@ def test_remapping():
 
 
 @pytest.mark.parametrize("flags", [
-    [], ["--binary"], ["--use-md5"], ["--split-layout"], ["--gen-partial-profile", "--profile-isfs"],
-    ["--prof-sym-list=symbols"], ["--output-size-limit=2000"],
+    [], ["--binary"], ["--use-md5"], ["--split-layout"], ["--prof-sym-list=symbols"],
+    ["--gen-partial-profile", "--profile-isfs"], ["--output-size-limit=2000"],
     ["--extbinary-write-vtable-type-prof"],
 ], ids=" ".join)
 def test_binary_output_has_the_same_bytes(flags):
@@ -103,8 +103,10 @@ def test_each_reads_what_the_other_writes(shape, flags):
 
 
 @pytest.mark.parametrize("release", [14, 16, 19])
-@pytest.mark.parametrize("shape, flags", [("plain", ["--binary"]), ("contexts+probes", ["--extbinary"]),
-                                          ("plain", ["--extbinary", "--use-md5"])])
+@pytest.mark.parametrize("shape, flags", [
+    ("plain", ["--binary"]), ("plain", ["--extbinary", "--use-md5"]),
+    ("contexts+probes", ["--extbinary"]),
+], ids=str)
 def test_older_releases(release, shape, flags):
     # They do not add up a function that a text file repeats.
     text = write("text", profmill("merge", "--sample", "--text", *inputs(shape, 1)).stdout)
@@ -139,7 +141,8 @@ def test_show(shape, flags):
 @pytest.mark.parametrize("flags", [[], ["--use-md5"]], ids=" ".join)
 def test_show_one_function_and_the_symbols(flags):
     write("symbols", "b\na\n")
-    llvm_profdata("merge", "--sample", *inputs("plain"), *flags, "--prof-sym-list=symbols", "-o", "p")
+    llvm_profdata("merge", "--sample", *inputs("plain"), *flags, "--prof-sym-list=symbols",
+                  "-o", "p")
     assert_same_output("show", "--sample", "--function=_Z1fn1", "--show-prof-sym-list",
                        "--hot-func-list", "p")
 
@@ -244,8 +247,9 @@ BY_CONTEXT = """[work]:30000:100
 def test_clang_gives_the_same_ir(probes, flags):
     write("program.c", PROGRAM)
     write("symbols", "work\nidle\n")
-    compile_to_ir = ["-O2", "-g", "-S", "-emit-llvm", "-o", "-", "program.c",
-                     *["-fpseudo-probe-for-profiling", "-fno-unique-internal-linkage-names"] * probes]
+    compile_to_ir = ["-O2", "-g", "-S", "-emit-llvm", "-o", "-", "program.c"]
+    if probes:
+        compile_to_ir += ["-fpseudo-probe-for-profiling", "-fno-unique-internal-linkage-names"]
     checksums = re.findall(r'!{i64 -?\d+, i64 (\d+), !"(\w+)"}', clang(22, *compile_to_ir).stdout)
     write("sampled", BY_CONTEXT.format(**{name: checksum for checksum, name in checksums})
           if probes else BY_LINE)

@@ -77,7 +77,7 @@ def extensible(*sections):
 
 
 def gcc_body(lines=(), callees=()):
-    """Lines are (line, discriminator, samples, {name index: samples}); callees (line, name, body)."""
+    """Lines are (line, discriminator, samples, {name: samples}); callees (line, name, body)."""
     data = struct.pack("<II", len(lines), len(callees))
     for line, discriminator, samples, targets in lines:
         data += struct.pack("<IIQ", line << 16 | discriminator, len(targets), samples)
