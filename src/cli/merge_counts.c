@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "cli/console.h"
-#include "cli/merge_salvage.h"
 #include "ops/profile_edit.h"
 
 #define ARGS struct count_arguments
@@ -20,13 +19,6 @@ const struct option count_options[] = {
     {"temporal-profile-max-trace-length", NULL,
      OPTION_NUMBER(ARGS, merger.trace_limits.length, "N",
                    "Keep the first N functions of each trace (default 10000)")},
-    {0},
-};
-
-const struct option salvage_options[] = {
-    {"salvage", NULL,
-     OPTION_FLAG(ARGS, salvage,
-                 "Take the intact parts of truncated count profiles, and say which")},
     {0},
 };
 
@@ -62,16 +54,14 @@ static struct error *choose_output(const struct merge_job *job,
 struct totals {
     struct merger *counts;
     struct heap_merge *heap;
-    struct salvage_queue *cut;
 };
 
 static struct error *add_input(void *context, const struct input *input, struct span contents)
 {
     const struct totals *const totals = context;
-    struct error *const error =
-        heap_recognize(contents) ? heap_merge_add(totals->heap, input, totals->counts)
-                                 : merger_add(totals->counts, contents, input->weight, input->path);
-    return salvage_queue_offer(totals->cut, input, contents, error);
+    if (heap_recognize(contents))
+        return heap_merge_add(totals->heap, input, totals->counts);
+    return merger_add(totals->counts, contents, input->weight, input->path);
 }
 
 static struct error *add_up(struct merge_job *job, const struct count_arguments *arguments,
@@ -84,10 +74,7 @@ static struct error *add_up(struct merge_job *job, const struct count_arguments 
     options.correlator = &correlator;
     AUTO_MERGER merger = NULL;
     TRY(merger_create(&options, &merger));
-    AUTO(salvage_queue) cut = {.enabled = arguments->salvage};
-    struct totals totals = {merger, heap, &cut};
-    TRY(read_and_report(&job->arguments, &job->inputs, add_input, &totals));
-    TRY(salvage_queue_finish(&cut, merger, &job->inputs));
+    TRY(read_and_report(&job->arguments, &job->inputs, add_input, &(struct totals){merger, heap}));
     return merger_finish(merger, profile, &console_warnings);
 }
 
