@@ -54,6 +54,10 @@ enum heap_part {
     (HEAP_FIELD_BIT(alloc_count) | HEAP_FIELD_BIT(total_size) | HEAP_FIELD_BIT(total_lifetime) | \
      HEAP_FIELD_BIT(total_lifetime_access_density))
 
+/* What clang 16 goes by instead. */
+#define HEAP_EARLY_HINT_FIELDS \
+    (HEAP_FIELD_BIT(max_access_count) | HEAP_FIELD_BIT(min_size) | HEAP_FIELD_BIT(min_lifetime))
+
 struct heap_indexed_layout {
     uint8_t version;
     uint8_t first_release; /* the oldest LLVM that reads it */

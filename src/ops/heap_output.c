@@ -86,8 +86,10 @@ static void warn_of_origin(const struct heap_output *heap, const struct warnings
                 origin->runs_without_access_counts, plural(origin->runs_without_access_counts));
     if (origin->has_estimates)
         warning(warnings, "raw version 1 has no access densities, so they are estimated");
-    const uint32_t partial = origin->missing_fields & heap->fields;
-    if (partial && origin->runs > 1)
+    const uint32_t fixed = heap->layout->fixed_fields;
+    const uint32_t partial =
+        origin->missing_fields & heap->profile->fields & (fixed ?: heap->fields);
+    if (partial && (origin->runs > 1 || fixed))
         warning(warnings, "some inputs lack %s%s, which count%s as 0 there",
                 heap_field_at(heap_first_field(partial))->name,
                 heap_field_count(partial) > 1 ? " and other fields" : "",
