@@ -8,6 +8,9 @@ extern void *dlsym(void *, const char *) __attribute__((weak, visibility("defaul
 extern int __sigaction(int, const struct sigaction *, struct sigaction *)
     __attribute__((visibility("default")));
 
+/* The way past the heap runtime's sigaction, which hides our handler from every module. */
+extern __typeof__(sigaction) __memprof_libc_sigaction __attribute__((weak, visibility("default")));
+
 /* The lookup finds a sanitizer's or a preloaded library's version too. Static programs have none.
  */
 static void *resolve(void **cache, const char *name, void *under_other_name)
@@ -24,6 +27,8 @@ static void *resolve(void **cache, const char *name, void *under_other_name)
 int pmrt_libc_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     static void *cache;
+    if (__memprof_libc_sigaction)
+        return __memprof_libc_sigaction(number, action, old);
     __typeof__(sigaction) *const call = resolve(&cache, "sigaction", __sigaction);
     return call(number, action, old);
 }

@@ -143,7 +143,7 @@ static bool is_watched(int number)
     return false;
 }
 
-bool pmrt_stands_in_for_default(int number)
+static bool stands_in_for_default(int number)
 {
     if (!is_watched(number))
         return false;
@@ -151,10 +151,32 @@ bool pmrt_stands_in_for_default(int number)
     return is_ours(&action);
 }
 
-void pmrt_stand_in_again(int number)
+static void stand_in_again(int number)
 {
     if (is_watched(number))
         install(number, own_hook);
+}
+
+int pmrt_hiding_sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
+{
+    const bool was_ours = oact && stands_in_for_default(sig);
+    const bool to_default = act && act->sa_handler == SIG_DFL;
+    if (pmrt_libc_sigaction(sig, act, oact) != 0)
+        return -1;
+    if (was_ours)
+        *oact = (struct sigaction){.sa_handler = SIG_DFL};
+    if (to_default)
+        stand_in_again(sig);
+    return 0;
+}
+
+sighandler_t pmrt_hiding_signal(__typeof__(signal) *libc_signal, int sig, sighandler_t handler)
+{
+    const bool was_ours = stands_in_for_default(sig);
+    const sighandler_t old = libc_signal(sig, handler);
+    if (old != SIG_ERR && handler == SIG_DFL)
+        stand_in_again(sig);
+    return old != SIG_ERR && was_ours ? SIG_DFL : old;
 }
 
 void pmrt_write_if_in_handler(void)

@@ -26,8 +26,8 @@ void pmrt_watch_signals(struct pmrt_signal_hook *hook);
  * A program must not see our handler: Python and Rust, for two, install theirs only in place of the
  * default action. So the files in hide/ stand in for libc's calls within the module, through these.
  */
-bool pmrt_stands_in_for_default(int number);
-void pmrt_stand_in_again(int number);
+int pmrt_hiding_sigaction(int sig, const struct sigaction *act, struct sigaction *oact);
+sighandler_t pmrt_hiding_signal(__typeof__(signal) *libc_signal, int sig, sighandler_t handler);
 /* For _exit: calls the hooks if a handler of a fatal signal seems to be running. */
 void pmrt_write_if_in_handler(void);
 

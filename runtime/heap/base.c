@@ -30,19 +30,25 @@ static void back_off(uint64_t attempt)
     }
 }
 
-bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *hurry)
+bool pmh_wait_until_free(const struct lock *lock, const atomic_uint *hurry)
 {
     const int errno_before = errno;
-    bool acquired = false;
-    for (uint64_t attempt = 0; !acquired; attempt++) {
+    bool is_free;
+    for (uint64_t attempt = 0; !(is_free = !load_acquire(&lock->held)); attempt++) {
         if (attempt > SPINS + YIELDS + NAPS_IN_A_HURRY && hurry && atomic_load(hurry))
             break;
-        acquired = !load_relaxed(&lock->held) && lock_try(lock);
-        if (!acquired)
-            back_off(attempt);
+        back_off(attempt);
     }
     errno = errno_before;
-    return acquired;
+    return is_free;
+}
+
+bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *hurry)
+{
+    while (pmh_wait_until_free(lock, hurry))
+        if (lock_try(lock))
+            return true;
+    return false;
 }
 
 void *pmh_map(size_t size)

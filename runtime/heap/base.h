@@ -3,8 +3,7 @@
  *
  * Names that the linker sees start with pmh_, because they share the program's name space.
  */
-#ifndef PROFMILL_HEAP_BASE_H
-#define PROFMILL_HEAP_BASE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -70,6 +69,8 @@ struct lock {
 
 /* Returns whether it got the lock: it gives up after 0.3 s if `hurry` is or becomes non-zero. */
 bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *hurry);
+/* The same without taking it. */
+bool pmh_wait_until_free(const struct lock *lock, const atomic_uint *hurry);
 
 HOT_INLINE bool lock_try(struct lock *lock)
 {
@@ -101,5 +102,3 @@ void pmh_arena_release(struct arena *arena);
 void *pmh_map(size_t size);
 void pmh_unmap(void *pages, size_t size);
 void pmh_advise(void *pages, size_t size, int advice);
-
-#endif

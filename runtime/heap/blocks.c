@@ -80,16 +80,14 @@ HOT_INLINE void end_life(struct shard *shard, struct place place, struct block *
         pmh_context_add_histogram(context, place.address, size);
 }
 
-/* The owner may be asleep or gone, so now and then we collect its returned slots for it. */
 static void return_to_owner(struct shard *shard, struct place place)
 {
     struct shard *owner = (void *)((char *)place.span->owner - offsetof(struct shard, slots));
     shard->bytes_returned += place.span->slot_size;
     slots_return(&owner->slots, place.address);
-    if (shard->bytes_returned >= HELP_INTERVAL && lock_try(&owner->lock)) {
+    if (shard->bytes_returned >= HELP_INTERVAL) {
         shard->bytes_returned = 0;
-        pmh_slots_collect(&owner->slots);
-        lock_release(&owner->lock);
+        pmh_shard_help(owner, shard->clock.milliseconds);
     }
 }
 
@@ -131,7 +129,7 @@ HOT_INLINE struct place allocate(size_t size, size_t alignment, const struct cal
         place = slots_take(&shard->slots, size, alignment);
     if (likely(place.address))
         begin_life(shard, place, size, context, now);
-    shard_leave(shard);
+    shard_leave();
     return place;
 }
 
@@ -175,12 +173,17 @@ UNSEEN void pmh_free(void *address)
     struct shard *shard = shard_enter();
     if (unlikely(!shard))
         return;
+    /* Reading the clock takes about as long as these take to arrive. */
+    __builtin_prefetch(block_in(place));
+    if (INSTRUMENTED)
+        __builtin_prefetch(shadow_counter(address));
+    const struct moment now = clock_now(&shard->clock);
     struct block *block = live_block_in(place);
     if (likely(block)) {
-        end_life(shard, place, block, clock_now(&shard->clock));
+        end_life(shard, place, block, now);
         vacate(shard, place);
     }
-    shard_leave(shard);
+    shard_leave();
     if (unlikely(!block))
         warn_not_live("free", address);
 }
@@ -228,7 +231,7 @@ UNSEEN void *pmh_reallocate(void *old, size_t size, const struct caller *caller)
     if (unlikely(!shard))
         return reallocate_by_copy(old, size, caller);
     void *new = resize(shard, place, block, size, caller);
-    shard_leave(shard);
+    shard_leave();
     return new;
 }
 

@@ -1,6 +1,5 @@
 /* Allocating and freeing the program's blocks, and recording their lives. */
-#ifndef PROFMILL_HEAP_BLOCKS_H
-#define PROFMILL_HEAP_BLOCKS_H
+#pragma once
 
 #include "heap/contexts.h"
 #include "heap/shadow.h"
@@ -41,5 +40,3 @@ HOT_INLINE struct life block_life(const struct block *block, const void *address
     const struct moment birth = {block->birth_time, (uint16_t)block->origin};
     return (struct life){size, shadow_sum(address, size), birth, death};
 }
-
-#endif

@@ -2,8 +2,7 @@
  * Milliseconds since the start of the program. The system clock is dearer than the rest of a
  * malloc, so it is read only when the processor's cycle counter says that some 50 µs have passed.
  */
-#ifndef PROFMILL_HEAP_CLOCK_H
-#define PROFMILL_HEAP_CLOCK_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -49,5 +48,3 @@ HOT_INLINE struct moment clock_now(struct clock *clock)
         *clock = (struct clock){ticks, (uint32_t)pmh_clock_read()};
     return (struct moment){clock->milliseconds, current_cpu()};
 }
-
-#endif

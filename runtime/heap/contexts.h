@@ -9,8 +9,7 @@
  * guest tallies, which spill into the context. So memory does not grow with threads times contexts.
  * Every function here requires the lock of some shard.
  */
-#ifndef PROFMILL_HEAP_CONTEXTS_H
-#define PROFMILL_HEAP_CONTEXTS_H
+#pragma once
 
 #include "heap/stack.h"
 #include "heap/tally.h"
@@ -94,5 +93,3 @@ HOT_INLINE bool context_is_inherited(const struct context *context)
 {
     return context->id <= pmh_contexts.last_inherited;
 }
-
-#endif

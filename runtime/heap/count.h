@@ -4,8 +4,7 @@
  * A call counts one access per 8 bytes of each range that it has to look at. These overrides can be
  * called before the runtime has started, and in signal handlers.
  */
-#ifndef PROFMILL_HEAP_COUNT_H
-#define PROFMILL_HEAP_COUNT_H
+#pragma once
 
 #include "heap/next.h"
 #include "heap/process.h"
@@ -30,5 +29,3 @@ HOT_INLINE size_t string_size(const char *string)
 {
     return NEXT(strlen)(string) + 1;
 }
-
-#endif

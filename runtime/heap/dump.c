@@ -182,7 +182,7 @@ static int note_library(struct dl_phdr_info *library, size_t size, void *unused)
     struct shard *shard = shard_enter();
     if (shard) {
         pmh_contexts_note_code((uintptr_t)library->dlpi_phdr);
-        shard_leave(shard);
+        shard_leave();
     }
     return 0;
 }
@@ -192,12 +192,12 @@ bool pmh_dump(enum occasion occasion)
     if (getpid() != dumps.process) /* a child of vfork, with its parent's blocks */
         return true;
     const struct pmrt_shield shield = pmrt_raise_shield();
-    const bool in_a_hurry = occasion == AT_DEATH || pmh_is_inside();
+    const bool in_a_hurry = occasion == AT_DEATH || pmh_thread.is_inside;
     /* This takes the loader's lock, which a thread that is gone since a fork may hold. */
     if (occasion <= AT_EXIT && !in_a_hurry && !dumps.is_forked)
         dl_iterate_phdr(note_library, NULL);
 
-    const struct thread before = pmh_step_inside();
+    const bool was_inside = set_inside(true);
     atomic_fetch_add(&dumps.hurry, in_a_hurry);
     pmh_wait_for_lock(&dumps.lock, NULL);
     const bool is_wanted =
@@ -206,7 +206,7 @@ bool pmh_dump(enum occasion occasion)
     dumps.has_ended |= occasion != ON_REQUEST;
     lock_release(&dumps.lock);
     atomic_fetch_sub(&dumps.hurry, in_a_hurry);
-    pmh_step_back(before);
+    set_inside(was_inside);
     pmrt_lower_shield(shield);
     return succeeded;
 }

@@ -1,6 +1,5 @@
 /* Writing the profile. Each dump is complete, and replaces the process's file in one step. */
-#ifndef PROFMILL_HEAP_DUMP_H
-#define PROFMILL_HEAP_DUMP_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -25,5 +24,3 @@ void pmh_dump_to_fd(int fd);
 const char *pmh_dump_file_name(void);
 
 void pmh_print_statistics(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The functions that an instrumented program asks us to call around malloc and free. */
-#ifndef PROFMILL_HEAP_HOOKS_H
-#define PROFMILL_HEAP_HOOKS_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -10,5 +9,3 @@ void pmh_hooks_start(void);
 void pmh_run_malloc_hooks(const void *block, size_t size);
 /* Returns false if the program wants the block to stay. */
 bool pmh_run_free_hooks(const void *block);
-
-#endif

@@ -160,5 +160,5 @@ EXPORTED void __sanitizer_purge_allocator(void)
         return;
     pmh_slots_trim(&shard->slots);
     pmh_spans_purge();
-    shard_leave(shard);
+    shard_leave();
 }

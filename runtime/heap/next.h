@@ -1,12 +1,12 @@
 /* The functions that the runtime's overrides hide, and that it passes calls on to. */
-#ifndef PROFMILL_HEAP_NEXT_H
-#define PROFMILL_HEAP_NEXT_H
+#pragma once
 
 #include "heap/base.h"
 
 #include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 /* clang-format off */
-#define NEXT_FUNCTIONS(X) X(dlclose) X(malloc_usable_size) X(memcpy) X(pthread_getattr_np)
+#define NEXT_FUNCTIONS(X)                                                                          \
+    X(dlclose) X(malloc_usable_size) X(memcpy) X(pthread_getattr_np) X(sigaction) X(signal)
 
 /* Only instrumented programs need these, to count accesses. */
 #define NEXT_COUNTED_FUNCTIONS(X)                                                                  \
@@ -41,5 +42,3 @@ void pmh_find_next(void);
 EXPORTED void *__libc_memalign(size_t alignment, size_t size);
 EXPORTED void *__libc_realloc(void *address, size_t size);
 EXPORTED void __libc_free(void *address);
-
-#endif

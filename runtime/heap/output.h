@@ -1,6 +1,5 @@
 /* Buffered output of a dump, and the two formats. */
-#ifndef PROFMILL_HEAP_OUTPUT_H
-#define PROFMILL_HEAP_OUTPUT_H
+#pragma once
 
 #include "heap/snapshot.h"
 
@@ -22,5 +21,3 @@ void pmh_output_flush(struct output *output);
 void pmh_write_raw(struct output *output, const struct snapshot *snapshot,
                    struct heap_extension extension);
 void pmh_write_text(struct output *output, const struct snapshot *snapshot, bool symbolize);
-
-#endif

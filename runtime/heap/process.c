@@ -24,7 +24,6 @@ EXPORTED void _IO_list_unlock(void);
 EXPORTED void _IO_list_resetlock(void);
 
 static THREAD_LOCAL struct {
-    struct thread before;
     struct stopped_world stopped;
     bool is_orderly; /* not from a signal handler that interrupted the runtime */
 } forking;
@@ -32,11 +31,11 @@ static THREAD_LOCAL struct {
 /* fork takes the streams' lock next, and a thread that holds it may be waiting in malloc. */
 static void before_fork(void)
 {
-    forking.is_orderly = !pmh_is_inside();
+    forking.is_orderly = !pmh_thread.is_inside;
     if (!forking.is_orderly)
         return;
     _IO_list_lock();
-    forking.before = pmh_step_inside();
+    set_inside(true);
     forking.stopped = pmh_stop_world(NULL);
 }
 
@@ -45,7 +44,7 @@ static void in_parent(void)
     if (!forking.is_orderly)
         return;
     pmh_resume_world(forking.stopped);
-    pmh_step_back(forking.before);
+    set_inside(false);
     _IO_list_unlock();
 }
 
@@ -56,10 +55,11 @@ static void in_child(void)
     _IO_list_resetlock();
     pmh_contexts_after_fork();
     pmh_shards_after_fork();
+    pmh_peak_after_fork();
     pmh_dump_after_fork();
     pmh_resume_world(forking.stopped);
     pmh_start_dump_thread();
-    pmh_step_back(forking.before);
+    set_inside(false);
 }
 
 static void dump_at_exit(int status, void *unused)
@@ -107,6 +107,7 @@ void pmh_start(char *const *environment)
     pmh_prepare();
     pmh_read_settings(environment);
     pmh_clock_start();
+    pmh_biased_locks_start();
     pmh_slots_start();
     pmh_hooks_start();
     if (!pmh_contexts_start() || on_exit(dump_at_exit, NULL) != 0 ||
@@ -144,7 +145,7 @@ OVERRIDE int dlclose(void *handle)
         pmh_unwind_forget();
 #endif
         pmh_contexts_after_unload();
-        shard_leave(shard);
+        shard_leave();
     }
     return result;
 }
@@ -156,9 +157,9 @@ OVERRIDE int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
 {
     pmh_prepare();
     if (!pmh_stack_bounds.high) {
-        const struct thread before = pmh_step_inside();
+        const bool was_inside = set_inside(true);
         pmh_find_stack_bounds();
-        pmh_step_back(before);
+        set_inside(was_inside);
     }
     return pmh_next.pthread_getattr_np(thread, attributes);
 }

@@ -1,6 +1,5 @@
 /* The life of a profiled process: start, fork, unloading code, and the ways it can end. */
-#ifndef PROFMILL_HEAP_PROCESS_H
-#define PROFMILL_HEAP_PROCESS_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -10,5 +9,3 @@ void pmh_start(char *const *environment);
 
 /* Starts the thread that dumps on a signal or at intervals, if the options ask for either. */
 void pmh_start_dump_thread(void);
-
-#endif

@@ -5,8 +5,7 @@
  * one library at two. So every segment has one range in the profile for good: where it was first
  * seen or, if that is taken, a range beyond real addresses. The caller holds the contexts' lock.
  */
-#ifndef PROFMILL_HEAP_SEGMENTS_H
-#define PROFMILL_HEAP_SEGMENTS_H
+#pragma once
 
 #include "format/heap_raw.h"
 #include "heap/base.h"
@@ -28,5 +27,3 @@ uint64_t pmh_profile_address(uintptr_t address);
 const struct segment *pmh_segment_at(uint64_t address);
 /* Call this after code was unloaded. */
 void pmh_segments_forget(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options in MEMPROF_OPTIONS and the program's compiled-in defaults. */
-#ifndef PROFMILL_HEAP_SETTINGS_H
-#define PROFMILL_HEAP_SETTINGS_H
+#pragma once
 
 #include "common/options.h"
 #include "heap/base.h"
@@ -28,5 +27,3 @@ extern struct settings pmh_settings;
 
 /* It takes the environment because it runs before libc has set `environ`. */
 void pmh_read_settings(char *const *environment);
-
-#endif

@@ -5,8 +5,7 @@
  * histogram mode, eight counters that stop at 255. No two blocks share 64 bytes, and a block's
  * shadow is cleared when it is allocated, so the sum over its shadow is its own count.
  */
-#ifndef PROFMILL_HEAP_SHADOW_H
-#define PROFMILL_HEAP_SHADOW_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -75,5 +74,3 @@ HOT_INLINE uint64_t shadow_sum(const void *block, size_t size)
         sum += *counters++;
     return sum;
 }
-
-#endif

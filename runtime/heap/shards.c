@@ -5,6 +5,10 @@
 
 #define GUESTS_SIZE (GUEST_COUNT * sizeof(struct guest))
 
+enum {
+    ASLEEP_MILLISECONDS = 2
+};
+
 struct shard pmh_shards[SHARD_COUNT];
 THREAD_LOCAL struct thread pmh_thread;
 
@@ -16,26 +20,7 @@ static bool has_exit_key;
 static _Atomic unsigned shards_used;
 static struct lock roster_lock;
 
-struct thread pmh_step_inside(void)
-{
-    const struct thread before = pmh_thread;
-    pmh_thread.is_inside = true;
-    pmh_thread.open = NULL;
-    return before;
-}
-
-void pmh_step_back(struct thread before)
-{
-    pmh_thread.open = before.open;
-    pmh_thread.is_inside = before.is_inside;
-}
-
-bool pmh_is_inside(void)
-{
-    return pmh_thread.is_inside || (pmh_thread.shard && !pmh_thread.open);
-}
-
-/* The thread may go on using the shard in later destructors: the lock makes sharing safe. */
+/* The thread may go on using the shard in later destructors, but no longer as its resident. */
 static void on_thread_exit(void *unused)
 {
     (void)unused;
@@ -44,7 +29,11 @@ static void on_thread_exit(void *unused)
         return;
     if (atomic_fetch_sub(&shard->thread_count, 1) == 1)
         pmh_slots_trim(&shard->slots);
-    shard_leave(shard);
+    const bool was_resident = pmh_thread.home;
+    pmh_thread.home = NULL;
+    shard_leave();
+    if (was_resident)
+        atomic_store(&shard->has_resident, false);
 }
 
 void pmh_shards_start(void)
@@ -71,27 +60,50 @@ static struct shard *choose_shard(void)
     return fresh;
 }
 
-struct shard *pmh_shard_attach(void)
+static void attach(struct thread *thread)
 {
-    if (!started || pmh_is_inside())
-        return NULL;
-    pmh_thread.is_inside = true;
     lock_acquire(&roster_lock);
-    struct shard *shard = choose_shard();
-    if (shard)
+    struct shard *shard = thread->shard = choose_shard();
+    if (shard) {
         atomic_fetch_add(&shard->thread_count, 1);
+        thread->home = atomic_exchange(&shard->has_resident, true) ? NULL : shard;
+    }
     lock_release(&roster_lock);
     if (shard && has_exit_key)
         pthread_setspecific(exit_key, shard);
-    pmh_thread = (struct thread){.shard = shard, .open = shard};
+}
+
+struct shard *pmh_shard_enter_slowly(void)
+{
+    struct thread *thread = &pmh_thread;
+    if (!thread->shard && started)
+        attach(thread);
+    struct shard *shard = thread->shard;
+    if (!shard) {
+        thread->is_inside = false;
+        return NULL;
+    }
+    pmh_biased_lock_acquire(&shard->lock, NULL);
+    thread->held = &shard->lock.plain;
+    if (thread->home && load_relaxed(&shard->thread_count) == 1)
+        pmh_biased_lock_note_calm(&shard->lock);
     return shard;
+}
+
+void pmh_shard_help(struct shard *shard, uint32_t now)
+{
+    const uint32_t last_seen = *(volatile uint32_t *)&shard->clock.milliseconds;
+    if ((int32_t)(now - last_seen) > ASLEEP_MILLISECONDS && pmh_biased_lock_try(&shard->lock)) {
+        pmh_slots_collect(&shard->slots);
+        lock_release(&shard->lock.plain);
+    }
 }
 
 struct stopped_world pmh_stop_world(const atomic_uint *hurry)
 {
     struct stopped_world stopped = {.roster = pmh_wait_for_lock(&roster_lock, hurry)};
     for (unsigned i = 0; i < load_acquire(&shards_used); i++)
-        if (pmh_wait_for_lock(&pmh_shards[i].lock, hurry))
+        if (pmh_biased_lock_acquire(&pmh_shards[i].lock, hurry))
             stopped.shards |= UINT64_C(1) << i;
     return stopped;
 }
@@ -99,7 +111,7 @@ struct stopped_world pmh_stop_world(const atomic_uint *hurry)
 void pmh_resume_world(struct stopped_world stopped)
 {
     for (uint64_t shards = stopped.shards; shards; shards &= shards - 1)
-        lock_release(&pmh_shards[__builtin_ctzl(shards)].lock);
+        lock_release(&pmh_shards[__builtin_ctzl(shards)].lock.plain);
     if (stopped.roster)
         lock_release(&roster_lock);
 }
@@ -130,8 +142,9 @@ struct shard_totals pmh_shard_totals(void)
 void pmh_shards_after_fork(void)
 {
     for (unsigned i = 0; i < load_relaxed(&shards_used); i++) {
-        store_relaxed(&pmh_shards[i].thread_count, &pmh_shards[i] == pmh_thread.shard);
-        store_relaxed(&pmh_peak.credit[i].bytes, 0);
+        struct shard *shard = &pmh_shards[i];
+        store_relaxed(&shard->thread_count, shard == pmh_thread.shard);
+        store_relaxed(&shard->has_resident, shard == pmh_thread.home);
+        lock_release(&shard->lock.busy); /* its resident may have been checking the bias */
     }
-    store_relaxed(&pmh_peak.creditors, 0);
 }

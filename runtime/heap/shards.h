@@ -8,9 +8,9 @@
  * A thread that is inside the runtime can come to malloc again: through a libc function that we
  * call, or in a signal handler. Such calls go to libc's allocator and stay out of the profile.
  */
-#ifndef PROFMILL_HEAP_SHARDS_H
-#define PROFMILL_HEAP_SHARDS_H
+#pragma once
 
+#include "heap/biased_lock.h"
 #include "heap/contexts.h"
 #include "heap/slots.h"
 
@@ -20,13 +20,14 @@ struct shard_totals {
 };
 
 struct shard {
-    struct lock lock;
+    struct biased_lock lock;
     unsigned index;
     struct clock clock;
     struct shard_totals totals;
     size_t bytes_returned; /* to other shards, since we last helped one to collect them */
     struct guest *guests;  /* GUEST_COUNT of them */
     _Atomic unsigned thread_count;
+    atomic_bool has_resident;
     struct slots slots;
     struct stack stack;
 };
@@ -35,23 +36,28 @@ extern struct shard pmh_shards[SHARD_COUNT];
 
 struct thread {
     struct shard *shard;
-    struct shard *volatile open; /* `shard`, or NULL while the thread is inside the runtime */
-    volatile bool is_inside;     /* for the slow path, and while `shard` is NULL */
+    struct shard *home; /* the same, if the thread is the resident of its lock */
+    struct lock *held;
+    bool is_inside; /* the runtime */
 };
 
 extern THREAD_LOCAL struct thread pmh_thread;
 
 /* From here on, calls are profiled. */
 void pmh_shards_start(void);
-/* Gives the thread a shard if it may have one, and returns pmh_thread.open. */
-struct shard *pmh_shard_attach(void);
+struct shard *pmh_shard_enter_slowly(void);
+/* Collects the returned slots of a shard whose threads are asleep or gone. */
+void pmh_shard_help(struct shard *shard, uint32_t now);
 
-/* Whether a signal handler that runs now has interrupted the runtime. */
-bool pmh_is_inside(void);
-
-/* Keeps this thread's allocations out of the profile until the result is put back. They nest. */
-struct thread pmh_step_inside(void);
-void pmh_step_back(struct thread before);
+/* Sets is_inside, and returns what it was. The runtime's own allocations then go to libc. */
+static inline bool set_inside(bool is_inside)
+{
+    const bool before = pmh_thread.is_inside;
+    atomic_signal_fence(memory_order_seq_cst);
+    pmh_thread.is_inside = is_inside;
+    atomic_signal_fence(memory_order_seq_cst);
+    return before;
+}
 
 /* The locks that pmh_stop_world got: all of them, unless it was in a hurry. */
 struct stopped_world {
@@ -71,20 +77,23 @@ struct shard_totals pmh_shard_totals(void);
 /* Returns the thread's shard, locked, or NULL if this call must go to libc. */
 HOT_INLINE struct shard *shard_enter(void)
 {
-    struct shard *shard = pmh_thread.open;
-    if (unlikely(!shard) && !(shard = pmh_shard_attach()))
+    struct thread *thread = &pmh_thread;
+    if (unlikely(thread->is_inside))
         return NULL;
-    pmh_thread.open = NULL;
+    thread->is_inside = true;
     atomic_signal_fence(memory_order_seq_cst);
-    lock_acquire(&shard->lock);
+    struct shard *shard = thread->home;
+    if (unlikely(!shard || !biased_lock_enter(&shard->lock)))
+        return pmh_shard_enter_slowly();
+    thread->held = &shard->lock.busy;
     return shard;
 }
 
-HOT_INLINE void shard_leave(struct shard *shard)
+HOT_INLINE void shard_leave(void)
 {
-    lock_release(&shard->lock);
+    lock_release(pmh_thread.held);
     atomic_signal_fence(memory_order_seq_cst);
-    pmh_thread.open = shard;
+    pmh_thread.is_inside = false;
 }
 
 HOT_INLINE struct tally *shard_tally(struct shard *shard, struct context *context)
@@ -99,5 +108,3 @@ HOT_INLINE struct tally *shard_tally(struct shard *shard, struct context *contex
     }
     return &guest->tally;
 }
-
-#endif

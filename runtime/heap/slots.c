@@ -72,7 +72,8 @@ static struct span *add_span(struct slots *slots, unsigned size_class)
 {
     const uint32_t slot_size = slot_size_of(size_class);
     const size_t size = slot_size <= LARGEST_IN_SMALL_SPAN ? SMALL_SPAN : LARGE_SPAN;
-    struct span *span = pmh_span_acquire(size, SPAN_ALIGNMENT);
+    struct span *span =
+        pmh_span_acquire((struct span_request){size, SPAN_ALIGNMENT, size == SMALL_SPAN});
     if (!span)
         return NULL;
     const uint32_t room = room_of_class[size_class];
@@ -91,7 +92,7 @@ static struct span *add_span(struct slots *slots, unsigned size_class)
 
 static struct place take_large(size_t size, size_t alignment)
 {
-    struct span *span = pmh_span_acquire(size, alignment);
+    struct span *span = pmh_span_acquire((struct span_request){size, alignment, false});
     if (!span)
         return (struct place){0};
     span->owner = NULL;

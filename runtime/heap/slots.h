@@ -5,8 +5,7 @@
  * In an instrumented program, slots are multiples of the shadow's 64 bytes. Their struct blocks lie
  * at the end of the span, except that the smallest slots keep theirs in their own last 16 bytes.
  */
-#ifndef PROFMILL_HEAP_SLOTS_H
-#define PROFMILL_HEAP_SLOTS_H
+#pragma once
 
 #include "heap/spans.h"
 
@@ -50,7 +49,7 @@ HOT_INLINE struct place take_from(struct slots *slots, struct span *span)
 {
     char *slot = span->free_slots;
     if (slot)
-        span->free_slots = *(void **)slot;
+        __builtin_prefetch(span->free_slots = *(void **)slot);
     else
         slot = span_slot(span, span->carved++);
     if (unlikely(++span->used == span->capacity)) {
@@ -90,5 +89,3 @@ HOT_INLINE void slots_return(struct slots *owner, void *slot)
         *(void **)slot = first;
     while (!atomic_compare_exchange_weak(&owner->returned, &first, slot));
 }
-
-#endif

@@ -4,8 +4,7 @@
  * It changes no count, so every dump is complete in itself and no block is counted twice. The world
  * stays stopped from taking a snapshot to releasing it.
  */
-#ifndef PROFMILL_HEAP_SNAPSHOT_H
-#define PROFMILL_HEAP_SNAPSHOT_H
+#pragma once
 
 #include "heap/contexts.h"
 
@@ -29,5 +28,3 @@ void pmh_snapshot_release(struct snapshot *snapshot);
 /* The contexts that have allocated, in order. NULL stands before the first and after the last. */
 const struct context *pmh_snapshot_next(const struct context *previous);
 void pmh_snapshot_view(const struct context *context, struct context_view *view);
-
-#endif

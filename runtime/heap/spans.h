@@ -4,8 +4,7 @@
  * A span is either cut into equal slots (see slots.h) or holds one large block. A span that falls
  * empty stays in memory for reuse, as long as that does not raise the program's footprint.
  */
-#ifndef PROFMILL_HEAP_SPANS_H
-#define PROFMILL_HEAP_SPANS_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -46,8 +45,13 @@ enum {
 
 extern struct span **pmh_span_map[MAP_LEVEL_SIZE];
 
-/* A span of at least `size` bytes with `carved` at 0, or NULL. */
-struct span *pmh_span_acquire(size_t size, size_t alignment);
+struct span_request {
+    size_t size, alignment;
+    bool is_dense; /* all its pages will be touched, so that huge pages waste nothing */
+};
+
+/* A span of at least that size with `carved` at 0, or NULL. */
+struct span *pmh_span_acquire(struct span_request request);
 void pmh_span_release(struct span *span);
 /* Gives the memory of all empty spans back to the system. */
 void pmh_spans_purge(void);
@@ -102,5 +106,3 @@ static inline size_t size_of_step(unsigned step)
 {
     return (size_t)(step % 4 + 5) << (step / 4);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * Instrumented programs are walked by their frame pointers. Other programs have none to rely on,
  * so the preloaded runtime follows their unwind tables: see unwind.c.
  */
-#ifndef PROFMILL_HEAP_STACK_H
-#define PROFMILL_HEAP_STACK_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -96,5 +95,3 @@ HOT_INLINE void stack_walk(struct stack *stack, const struct caller *caller, siz
     }
     stack_finish(stack, hash, depth, cut);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A conversation with llvm-symbolizer, which names the frames of the text format. */
-#ifndef PROFMILL_HEAP_SYMBOLIZER_H
-#define PROFMILL_HEAP_SYMBOLIZER_H
+#pragma once
 
 #include "heap/base.h"
 
@@ -21,5 +20,3 @@ void pmh_symbolizer_stop(struct symbolizer *symbolizer);
  * innermost inlined one outwards. What is unknown starts with "??". The text may also be empty.
  */
 char *pmh_symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address);
-
-#endif

@@ -3,6 +3,12 @@
 
 #include "heap/shadow.h"
 
+void pmh_tally_add_first(struct tally *tally, uint64_t size, uint64_t accesses, struct moment birth,
+                         struct moment death)
+{
+    tally->sum = summarize((struct life){size, accesses, birth, death});
+}
+
 static void merge_sums(struct heap_block *into, const struct heap_block *from)
 {
     if (into->alloc_count == 0) {

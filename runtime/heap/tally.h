@@ -1,6 +1,5 @@
 /* A tally sums up the freed blocks of one context, and holds its share of the live bytes. */
-#ifndef PROFMILL_HEAP_TALLY_H
-#define PROFMILL_HEAP_TALLY_H
+#pragma once
 
 #include "format/heap_raw.h"
 #include "heap/clock.h"
@@ -55,13 +54,15 @@ HOT_INLINE struct heap_block summarize(struct life life)
 #undef ONE_VALUE
 }
 
+void pmh_tally_add_first(struct tally *tally, uint64_t size, uint64_t accesses, struct moment birth,
+                         struct moment death);
+
 HOT_INLINE void tally_add(struct tally *tally, struct life life)
 {
+    if (unlikely(tally->sum.alloc_count == 0)) {
+        pmh_tally_add_first(tally, life.size, life.accesses, life.birth, life.death);
+        return;
+    }
     const struct heap_block one = summarize(life);
-    if (likely(tally->sum.alloc_count > 0))
-        heap_block_append(&tally->sum, &one);
-    else
-        tally->sum = one;
+    heap_block_append(&tally->sum, &one);
 }
-
-#endif

@@ -14,8 +14,7 @@
  * A context is a call stack that allocates; its info block sums up all it allocated. Addresses run
  * from the innermost frame outwards and already point into the call instruction.
  */
-#ifndef PROFMILL_FORMAT_HEAP_RAW_H
-#define PROFMILL_FORMAT_HEAP_RAW_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -202,7 +201,9 @@ static inline uint64_t heap_rule_latest(uint64_t a, uint64_t b)
     return b;
 }
 
-static inline void heap_block_apply_rules(struct heap_block *into, const struct heap_block *later)
+/* Always inlined, for the runtime's free: there `later` is one block, and stays in registers. */
+static inline __attribute__((always_inline)) void
+heap_block_apply_rules(struct heap_block *into, const struct heap_block *later)
 {
 #define X(member, name, width, first, last, rule) \
     into->member = heap_rule_##rule(into->member, later->member);
@@ -214,7 +215,8 @@ static inline void heap_block_apply_rules(struct heap_block *into, const struct 
  * Adds blocks that the same run freed after those of `into`. Neither side may be empty.
  * Histograms are the caller's: they add entry by entry, and the longer one sets the size.
  */
-static inline void heap_block_append(struct heap_block *into, const struct heap_block *later)
+static inline __attribute__((always_inline)) void heap_block_append(struct heap_block *into,
+                                                                    const struct heap_block *later)
 {
     into->num_lifetime_overlaps += later->alloc_timestamp < into->dealloc_timestamp;
     into->num_same_alloc_cpu += later->alloc_cpu_id == into->alloc_cpu_id;
@@ -286,5 +288,3 @@ struct heap_extension_context {
     uint64_t live_blocks, live_bytes;         /* not freed at the dump; in the info block too */
     uint64_t flags;                           /* enum heap_context_flag */
 };
-
-#endif
