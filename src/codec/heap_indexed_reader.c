@@ -197,7 +197,7 @@ static struct error *read_tree_stack(struct reading *reading, struct cursor *in,
     while (reading->path.count < depth) {
         const uint32_t entry = tree_entry(reading, ++position);
         if (entry > INT32_MAX)
-            position += -entry;
+            position += (UINT64_C(1) << 32) - entry;
         if (tree_entry(reading, position) >= reading->frames.count)
             return malformed_at(offset, "a stack has a frame that is not there");
         if ((*stack = reading->tree_stacks[position]) != HEAP_EMPTY_STACK)
