@@ -60,7 +60,7 @@ static void print_targets(const struct top *top, int indent)
     for (size_t i = 0; i < MIN(top->targets.count, MOST_TARGETS); i++) {
         const struct value_count target = top->targets.items[i];
         const double share = percent((double)target.count, top->calls);
-        if (i > 0 && share < LEAST_TARGET_PERCENT)
+        if (i > 0 && share < (double)LEAST_TARGET_PERCENT)
             break;
         const struct symbol *const symbol = symbols_find(&top->names, target.value);
         terminal_style(terminal, STYLE_FAINT, top->out);
