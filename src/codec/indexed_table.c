@@ -37,22 +37,29 @@ static size_t final_bucket_count(size_t entry_count)
     return count;
 }
 
-struct error *indexed_table_build(struct indexed_table *table, const struct profile *profile)
+struct error *indexed_table_link(struct indexed_table *table)
 {
-    TRY_ALLOC(profile->functions.count < TABLE_END);
-    TRY_ALLOC(vector_reserve(&table->entries, profile->functions.count));
+    TRY_ALLOC(table->entries.count < TABLE_END);
     TRY(resize(table, 64));
-    for (size_t first = 0, count; first < profile->functions.count; first += count) {
-        count = profile_name_run(profile, first);
-        const size_t index = table->entries.count++;
-        table->entries.items[index] = (struct table_entry){
-            profile->functions.items[first].name_md5, (uint32_t)first, (uint32_t)count, TABLE_END};
-        if (4 * table->entries.count >= 3 * table->bucket_count)
+    for (size_t index = 0; index < table->entries.count; index++) {
+        if (4 * (index + 1) >= 3 * table->bucket_count)
             TRY(resize(table, 2 * table->bucket_count));
         link_entry(table, (uint32_t)index);
     }
     const size_t bucket_count = final_bucket_count(table->entries.count);
     return bucket_count == table->bucket_count ? NULL : resize(table, bucket_count);
+}
+
+struct error *indexed_table_build(struct indexed_table *table, const struct profile *profile)
+{
+    TRY_ALLOC(profile->functions.count < TABLE_END);
+    TRY_ALLOC(vector_reserve(&table->entries, profile->functions.count));
+    for (size_t first = 0, count; first < profile->functions.count; first += count) {
+        count = profile_name_run(profile, first);
+        table->entries.items[table->entries.count++] = (struct table_entry){
+            profile->functions.items[first].name_md5, (uint32_t)first, (uint32_t)count, TABLE_END};
+    }
+    return indexed_table_link(table);
 }
 
 void indexed_table_destroy(struct indexed_table *table)

@@ -26,4 +26,7 @@ struct indexed_table {
 MUST_CHECK struct error *indexed_table_build(struct indexed_table *table,
                                              const struct profile *profile);
 
+/* The same for entries that the caller has listed. It reads their `md5` alone. */
+MUST_CHECK struct error *indexed_table_link(struct indexed_table *table);
+
 void indexed_table_destroy(struct indexed_table *table);

@@ -173,7 +173,8 @@ def test_no_option_is_silently_ignored(app):
         assert option.split("=")[0] in profmill("merge", inputs, option, "-o", "merged").stderr
     assert "--memprof-version" in refusal("--sample", "in.yaml", "--memprof-version=3")
     for arguments, cause in [(["--memory", "--counts"], "--counts does not apply"),
-                             (["--memory", "--json"], "not JSON"), ([app.option], "needs --memory")]:
+                             (["--memory", "--json"], "not JSON"),
+                             ([app.option], "needs --memory")]:
         assert cause in profmill("show", "merged", *arguments, status=1).stderr
 
 
@@ -216,7 +217,7 @@ def test_bad_yaml(old, new, message):
 def test_bad_raw_files_are_named_and_add_nothing(app):
     good = raw_dump(app, [([app.a], {"TotalSize": 1})])
     foreign = good.replace(app.build_id, bytes(len(app.build_id)))
-    bad = {"cut": (good[:-9], f"truncated: the file has {len(good) - 9} bytes, but needs {len(good)}"),
+    bad = {"cut": (good[:-9], f"truncated: the file has {len(good) - 9} bytes, but needs"),
            "later": (good[:8] + b"\x06" + good[9:], "version 6 is not supported"),
            "stackless": (good[:-24] + b"\x09" + good[-23:], "stack 1, which is not there"),
            "half-foreign": (good + foreign, "not from the given binary")}

@@ -136,7 +136,7 @@ def test_indexed_versions_that_llvm_22_refuses(hinted, release, flags):
 
 
 def test_random_hotness():
-    site = ("      - Callstack: [{{Function: f, LineOffset: {}, Column: 1, IsInlineFrame: false}}]\n"
+    site = ("      - Callstack: [{{Function: f, LineOffset: {}, Column: 1, IsInlineFrame: no}}]\n"
             "        MemInfoBlock: {{AllocCount: 1}}\n")
     Path("in.yaml").write_text("---\nHeapProfileRecords:\n  - GUID: f\n    AllocSites:\n" +
                                "".join(site.format(line) for line in range(20)))

@@ -8,8 +8,9 @@
 static struct error *load_without_paths(struct span bytes, struct heap_profile *profile)
 {
     static const char *const nowhere = "/dev/null";
-    const struct heap_load_options options = {
-        .search = {&nowhere, 1}, .detail = HEAP_DETAIL_SOURCE, .warnings = &no_warnings};
+    const struct heap_load_options options = {.search = {.folders = &nowhere, .folder_count = 1},
+                                              .detail = HEAP_DETAIL_SOURCE,
+                                              .warnings = &no_warnings};
     AUTO(heap_raw) raw = {0};
     TRY(heap_raw_open(&raw, bytes));
     vector_for_each(dump, &raw.dumps)
