@@ -12,9 +12,9 @@
 #include <unistd.h>
 #include <zstd.h>
 
-/* ELFCOMPRESS_ZSTD, which <elf.h> has only since glibc 2.37. */
 enum {
-    COMPRESSION_ZSTD = 2
+    COMPRESSION_ZSTD = 2,       /* <elf.h> has ELFCOMPRESS_ZSTD only since glibc 2.37 */
+    ZSTD_BEST_RATIO = 32 << 10, /* a block of 128 KiB takes at least 4 bytes */
 };
 
 static struct error *damaged(const char *part)
@@ -161,6 +161,8 @@ bool elf_file_holds(const struct elf_file *file, const char *section_name)
 static struct error *zstd_inflate(struct span stream, uint64_t size, struct arena *arena,
                                   struct span *inflated)
 {
+    if (size / ZSTD_BEST_RATIO > stream.size)
+        return damaged("its compression header");
     if (size > ZLIB_SIZE_LIMIT)
         return error_new(ERROR_UNSUPPORTED, "inflates to %" PRIu64 " bytes; the limit is 4 GiB",
                          size);

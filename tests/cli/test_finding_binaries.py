@@ -2,6 +2,7 @@
 import os
 import shutil
 import socket
+import struct
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from support.correlation import (KINDS, OPTION, PROGRAM, build, build_id, merged,
                                  ordinary_profile, refusal, strip, train)
 from support.debuginfod import client_environment, debuginfod_serving
-from support.mutation import assert_survives_damage
+from support.mutation import assert_survives_damage, cap_memory
 from support.tools import PROFMILL, profmill, run, tool
 
 # As many counters as PROGRAM, so that only a build id tells the two apart.
@@ -62,13 +63,20 @@ def test_weights_and_threads():
 
 
 def test_each_binary_is_read_once():
+    """Even if, between its profiles, more binaries come by than the merge keeps decoded."""
+    ordinary = Path("ordinary.profraw").read_bytes()
+    identity = bytes.fromhex(build_id("ordinary"))
+    os.mkdir("others")
+    for number in range(100):
+        Path(f"others/{number}").write_bytes(ordinary.replace(identity, bytes([number] * 20)))
+
     def opens(count):
         run(tool("strace"), "-fe", "openat", "-o", "calls", PROFMILL, "merge", "-o", "out", "-j=4",
-            "--debug-info=debug-info", *["debug-info.profraw"] * count,
+            "--debug-info=debug-info", *["debug-info.profraw", "others"] * count,
             env={"ASAN_OPTIONS": "detect_leaks=0"})
         return Path("calls").read_text().count('"debug-info"')
 
-    assert opens(20) == opens(1) > 0
+    assert opens(3) == opens(1) > 0
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -208,6 +216,24 @@ def test_random_damage(kind):
     run("objcopy", "--only-keep-debug", "--strip-symbol=*", "-w", kind, "p")
     assert_survives_damage(Path("p").read_bytes(), "merge", "-o", "out", OPTION[kind], "damaged",
                            f"{kind}.profraw")
+
+
+@pytest.mark.parametrize("compression, number", [("zlib", 1), ("zstd", 2)])
+def test_a_false_inflated_size_is_refused_without_allocating_it(compression, number):
+    run(tool("llvm-objcopy-22"), f"--compress-debug-sections={compression}", "debug-info", "p")
+    run("objcopy", "--dump-section=.debug_info=contents", "debug-info", "unchanged")
+    true, false = (struct.pack("<IIQ", number, 0, size)
+                   for size in (os.path.getsize("contents"), 3 << 30))
+    Path("p").write_bytes(Path("p").read_bytes().replace(true, false))
+    messages = refusal("--debug-info=p", "debug-info.profraw", **cap_memory())
+    assert "p: section .debug_info" in messages and "out of memory" not in messages
+
+
+def test_a_false_unit_length():
+    run("objcopy", "--dump-section=.debug_info=contents", "debug-info", "p")
+    Path("contents").write_bytes(struct.pack("<I", 1) + Path("contents").read_bytes()[4:])
+    run("objcopy", "--update-section=.debug_info=contents", "p")
+    assert "damaged debug info" in refusal("--debug-info=p", "debug-info.profraw")
 
 
 def test_the_option_of_the_other_kind():

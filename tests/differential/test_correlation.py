@@ -63,6 +63,12 @@ def test_other_counters(kind, flag):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_single_byte_source_coverage(kind):
+    options = {"mode": [*FRONT_END, "-mllvm", "-enable-single-byte-coverage"]}
+    assert correlated(kind, build("p", kind, **options)) == ordinary_profile(**options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_same_as_llvm(kind):
     inputs = [OPTION[kind], build("p", kind), train("p", "1.raw"), train("p", "2.raw", "x")]
     profmill("merge", "-o", "ours", *inputs)
@@ -161,6 +167,23 @@ def test_partly_correlated_program(kind):
     source = "int library(int);" + PROGRAM.replace("work(9", "work(library(1) + 9")
     assert (correlated(kind, build("p", kind, "library.o", source=source))
             == ordinary_profile("library.o", source=source))
+    alone = profmill("merge", "p.profraw", "-o", "out", status=int(kind == "debug-info"))
+    assert OPTION[kind] in alone.stderr
+
+
+def test_inline_functions_with_both_a_record_and_a_probe(cxx_profile):
+    build_cxx("p", None)
+    clang(22, *FRONT_END, "-c", "a.cc")
+    for kind in KINDS:
+        clang(22, "-g", *FRONT_END, *correlate_flags(kind), "a.o", "b.cc", "-o", "p")
+        assert correlated(kind, "p") == cxx_profile
+
+
+def test_both_kinds_in_one_program(cxx_profile):
+    build_cxx("p", None)
+    clang(22, *FRONT_END, *correlate_flags("binary"), "-c", "a.cc")
+    clang(22, "-g", *FRONT_END, *correlate_flags("debug-info"), "a.o", "b.cc", "-o", "p")
+    assert merged("--binary-file=p", "--debug-info=p", train("p")) == cxx_profile
 
 
 def test_counters_that_nothing_describes_are_reported():
