@@ -15,10 +15,17 @@ static int write_to(char *buffer, const struct module *module, const struct tall
     return 0;
 }
 
+static uint64_t size_of(const struct module *module)
+{
+    struct sink nowhere = {0};
+    pmrt_put_profile(&nowhere, module, &(struct tally){0});
+    return sink_position(&nowhere);
+}
+
 uint64_t __llvm_profile_get_size_for_buffer(void)
 {
     const struct module module = pmrt_own_module();
-    return pmrt_profile_size(&module, &(struct tally){0});
+    return size_of(&module);
 }
 
 int __llvm_profile_write_buffer(char *buffer)
@@ -49,7 +56,7 @@ uint64_t __llvm_profile_get_size_for_buffer_internal(
     struct module module = MODULE_FROM_PARAMETERS;
     WITH_VTABLES(module.vtables = section_between(vtables, vtables_end);
                  module.vtable_names = section_between(vtable_names, vtable_names_end);)
-    return pmrt_profile_size(&module, &(struct tally){0});
+    return size_of(&module);
 }
 
 int __llvm_profile_write_buffer_internal(char *buffer, SECTION_PARAMETERS)

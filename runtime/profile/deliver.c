@@ -73,11 +73,13 @@ static int overwrite(const struct delivery *delivery, int fd, struct receipt rec
     const struct raw_sections sections = pmrt_sections_of(&header);
     const uint64_t old_end = receipt.end;
     const bool has_sites = old_end > receipt.start + sections.values;
+    struct sink sink = pmrt_measuring_sink();
     if (has_sites)
-        receipt.end = receipt.start + pmrt_profile_size(module, tally);
+        pmrt_put_values(&sink, module, tally->values);
+    receipt.end = receipt.start + sections.values + sink_position(&sink);
 
     /* Zeros first: readers skip them, and a full disk shows before anything has changed. */
-    struct sink sink = pmrt_file_sink(fd, old_end);
+    sink = pmrt_file_sink(fd, old_end);
     pmrt_put_repeated(&sink, 0, receipt.end > old_end ? receipt.end - old_end : 0);
     pmrt_seek(&sink, receipt.start + sections.counters.offset);
     pmrt_put_counts(&sink, module, tally);

@@ -153,10 +153,21 @@ bool pmrt_deliver(const struct destination *destination, struct delivery *delive
     return pmrt_with_file(destination, delivery, pmrt_append_or_merge);
 }
 
+/* A folder of its own shows that a process started, even if it is killed before it can write. */
+static void make_own_folder(const struct destination *destination, const struct module *module)
+{
+    const char *pattern = destination->name.text + destination->name.folder_length;
+    const char *process = strstr(pattern, "%p");
+    if (process && strchr(process, '/') && pmrt_destination_path(destination, module, ""))
+        pmrt_make_parents(path_buffer, pmrt_folder_mode);
+}
+
 void pmrt_empty_once(const struct destination *destination, const struct module *module)
 {
-    if (destination->name.pool_files > 0 || getenv(EMPTIED_VARIABLE))
+    if (destination->name.pool_files > 0 || getenv(EMPTIED_VARIABLE)) {
+        make_own_folder(destination, module);
         return;
+    }
     setenv(EMPTIED_VARIABLE, EMPTIED_VARIABLE, true);
     const char *path = pmrt_destination_path(destination, module, "");
     struct stat status;

@@ -28,6 +28,11 @@ struct sink pmrt_file_sink(int fd, uint64_t offset)
                          .fd = fd};
 }
 
+struct sink pmrt_measuring_sink(void)
+{
+    return (struct sink){.buffer = buffer, .capacity = sizeof(buffer)};
+}
+
 struct sink pmrt_pipe_sink(int fd)
 {
     return (struct sink){buffer, sizeof(buffer), .drain = drain_to_pipe, .fd = fd};

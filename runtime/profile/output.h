@@ -19,5 +19,6 @@ enum {
 };
 
 struct sink pmrt_file_sink(int fd, uint64_t offset);
+struct sink pmrt_measuring_sink(void);
 struct sink pmrt_pipe_sink(int fd);
 struct sink pmrt_stream_sink(FILE *stream);

@@ -21,10 +21,12 @@ struct pool_geometry pmrt_pool_geometry(const struct raw_header *header)
 {
     const struct raw_sections sections = pmrt_sections_of(header);
     const uint64_t control = sections.records.offset + sections.records.size;
-    const uint64_t first = control + sizeof(struct pool_control);
+    const uint64_t site_map = control + sizeof(struct pool_control);
+    const uint64_t first = site_map + (header->record_count + 63) / 64 * sizeof(uint64_t);
     const uint64_t slot_size = sections.counters.size + padding_to_8(sections.counters.size) +
                                sections.bitmap.size + padding_to_8(sections.bitmap.size);
-    return (struct pool_geometry){control, {first, first + slot_size}, first + slot_size * 2};
+    return (struct pool_geometry){
+        control, site_map, {first, first + slot_size}, first + slot_size * 2};
 }
 
 static int write_header(int fd, const struct raw_header *header)
@@ -47,6 +49,7 @@ int pmrt_pool_commit(int fd, struct raw_header header, uint64_t slot, uint64_t t
 int pmrt_pool_distrust_spare(struct pool *pool)
 {
     struct pool_control control = pool->control;
+    control.last_entry = 0;
     memset(control.stale, 0xff, sizeof(control.stale));
     return pmrt_write_at(pool->fd, &control, sizeof(control),
                          pmrt_pool_geometry(&pool->view.header).control);
@@ -64,23 +67,39 @@ static enum pool_state judge_rest(const struct view *view, size_t end)
                                                                       : POOL_UNUSABLE;
 }
 
+static size_t count_value_entries(const struct view *view)
+{
+    const struct pool_geometry geometry = pmrt_pool_geometry(&view->header);
+    size_t count = 0;
+    for (uint64_t at = geometry.site_map; at < geometry.slots[0]; at += sizeof(uint64_t))
+        count += count_bits(load_u64(view->bytes + at));
+    return count;
+}
+
+/* Stops at an entry that is damaged. */
+static uint64_t find_last_entry(const struct pool *pool)
+{
+    const struct view *view = &pool->view;
+    if (pool->control.last_entry >= view->sections.values && pool->control.last_entry < view->size)
+        return pool->control.last_entry;
+    uint64_t at = view->sections.values;
+    for (size_t i = 1; i < pool->value_entries; i++)
+        at += value_entry_size(view->bytes + at, view->size - at);
+    return at;
+}
+
 static enum pool_state judge_values(struct pool *pool)
 {
     const struct view *view = &pool->view;
-    size_t at = view->sections.values;
-    for (uint64_t i = 0; i < pool->control.value_entries; i++) {
-        const size_t size = value_entry_size(view->bytes + at, view->size - at);
-        if (size == 0)
-            return POOL_UNUSABLE;
-        pool->last_entry = at;
-        at += size;
-    }
-    struct value_entry last = {0};
-    if (pool->last_entry &&
-        !pmrt_parse_value_entry(&last, view->bytes + pool->last_entry, at - pool->last_entry))
+    pool->value_entries = count_value_entries(view);
+    if (pool->value_entries == 0)
+        return judge_rest(view, view->sections.values);
+    const uint64_t at = pool->last_entry = find_last_entry(pool);
+    struct value_entry last;
+    if (!pmrt_parse_value_entry(&last, view->bytes + at, view->size - at))
         return POOL_UNUSABLE;
-    pool->used_end = pool->last_entry ? pool->last_entry + last.used_size : at;
-    return judge_rest(view, at);
+    pool->used_end = at + last.used_size;
+    return judge_rest(view, at + load_u32(view->bytes + at));
 }
 
 static bool read_control(struct pool *pool)
@@ -116,9 +135,9 @@ static enum pool_state judge(struct pool *pool, const struct module *module, boo
     if (!read_control(pool))
         return !named_for_module && pmrt_view_is_compatible(view, module) ? POOL_ORDINARY
                                                                           : POOL_UNUSABLE;
-    const bool identified = named_for_module || module->build_id.size > 0;
-    if ((identified && looks_intact(view, module)) ||
-        (!named_for_module && pmrt_view_is_compatible(view, module)))
+    pool->same_build =
+        (named_for_module || module->build_id.size > 0) && looks_intact(view, module);
+    if (pool->same_build || (!named_for_module && pmrt_view_is_compatible(view, module)))
         return judge_values(pool);
     return POOL_UNUSABLE;
 }
@@ -159,30 +178,39 @@ static int reserve_unseen(int fd, const struct module *module, uint64_t size)
     return result < 0 ? result : write_header(fd, &header);
 }
 
+static void put_site_map(struct sink *sink, const struct module *module)
+{
+    for (size_t first = 0; first < record_count(module); first += 64) {
+        uint64_t bits = 0;
+        for (size_t i = first; i < first + 64 && i < record_count(module); i++)
+            bits |= (uint64_t)(total_site_count(record_at(module, i)) > 0) << i % 64;
+        pmrt_put(sink, &bits, sizeof(bits));
+    }
+}
+
 static int write_first_run(struct pool *pool, const struct module *module,
                            const struct tally *tally)
 {
     const struct raw_header header = pmrt_header_of(module);
     const struct pool_geometry geometry = pmrt_pool_geometry(&header);
-    struct sink sink = measuring_sink();
+    struct sink sink = pmrt_measuring_sink();
     pmrt_put_names(&sink, module);
-    pool->control = (struct pool_control){
-        .magic = POOL_MAGIC,
-        .id = pmrt_unique_number(),
-        .value_entries = pmrt_put_values(&sink, module, tally->values).entries,
-    };
+    pmrt_put_values(&sink, module, tally->values);
+    const uint64_t size = geometry.first_tail + sink_position(&sink);
+    pool->control = (struct pool_control){.magic = POOL_MAGIC, .id = pmrt_unique_number()};
     memset(pool->control.stale, 0xff, sizeof(pool->control.stale));
-    const int reserved = reserve_unseen(pool->fd, module, geometry.first_tail + sink.offset);
+    const int reserved = reserve_unseen(pool->fd, module, size);
     if (reserved < 0)
         return reserved;
 
     sink = pmrt_file_sink(pool->fd, pmrt_layout().header_size);
     pmrt_put_records(&sink, module);
     pmrt_put(&sink, &pool->control, sizeof(pool->control));
+    put_site_map(&sink, module);
     pmrt_put_counts(&sink, module, tally);
     pmrt_seek(&sink, geometry.first_tail);
     pmrt_put_names(&sink, module);
-    if (pool->control.value_entries > 0)
+    if (sink_position(&sink) < size)
         pmrt_put_values(&sink, module, tally->values);
     if (pmrt_flush(&sink) < 0)
         return sink.error;
@@ -191,12 +219,14 @@ static int write_first_run(struct pool *pool, const struct module *module,
 
 int pmrt_pool_create(struct pool *pool, const struct module *module, const struct tally *tally)
 {
-    /* Later runs cannot match an address that no record names, so all those become one. */
+    /* Later runs cannot match the addresses of other modules, so all those become one. */
     const struct placement own = placement_in_memory(module);
     struct tally first = *tally;
-    if (!pmrt_translate_values(&first.values, tally->values, module, own, own))
-        return -ENOMEM;
-    int result = pool->view.size > 0 ? pmrt_truncate(pool->fd, 0) : 0;
+    const bool translated = pmrt_copy_values(&first.values, tally->values) &&
+                            pmrt_translate_values(first.values, module, own, own);
+    int result = translated ? 0 : -ENOMEM;
+    if (result == 0 && pool->view.size > 0)
+        result = pmrt_truncate(pool->fd, 0);
     if (result == 0)
         result = write_first_run(pool, module, &first);
     if (result < 0)

@@ -4,9 +4,11 @@
  * A raw header gives the padding before the counters and the padding before the names, and readers
  * skip both. A pool keeps spare copies of everything that changes in there:
  *
- *     header | ids | records | control | slot | slot | tail | ... | tail | ...
+ *     header | ids | records | control | site map | slot | slot | tail | ... | tail | ...
  *
- *     slot: counters, bitmap           tail: names, vtables, value data
+ *     site map: a bit for each record, set if it has value sites and thus an entry
+ *     slot:     counters, bitmap
+ *     tail:     names, vtables, value data
  *
  * The header makes one slot and one tail live. A merge writes the sums into the spares, where no
  * reader looks, and then replaces the header. That is one small write within a page, which a kill
@@ -27,9 +29,9 @@ enum {
 /* Private to writers. */
 struct pool_control {
     uint64_t magic;
-    uint64_t id;            /* tells this pool from an earlier one of the same name */
-    uint64_t value_entries; /* so that a cut between two entries is noticed */
-    uint64_t later_tail;    /* a place other than the first that holds the names, or 0 */
+    uint64_t id;         /* tells this pool from an earlier one of the same name */
+    uint64_t last_entry; /* the offset of the live value data's last entry, or 0 if not known */
+    uint64_t later_tail; /* a place other than the first that holds the names, or 0 */
     /* The blocks of counters in which the spare slot may differ from the live one. */
     uint64_t stale[POOL_BLOCKS / 64];
 };
@@ -46,6 +48,8 @@ struct pool {
     enum pool_state state;
     struct view view;
     struct pool_control control;
+    bool same_build;
+    size_t value_entries;
     uint64_t last_entry; /* the offset of the live tail's last value entry */
     uint64_t used_end;   /* where the live tail ends, not counting slack */
 };
@@ -65,10 +69,19 @@ int pmrt_pool_distrust_spare(struct pool *pool);
 
 /* Offsets in the file, for the two files that implement all this. */
 struct pool_geometry {
-    uint64_t control, slots[2], first_tail;
+    uint64_t control, site_map, slots[2], first_tail;
 };
 
 #define POOL_MAGIC UINT64_C(0x316c6f6f706d70) /* "pmpool1" */
+
+/* The builtin would call libgcc on a plain x86-64. */
+static inline size_t count_bits(uint64_t word)
+{
+    word -= word >> 1 & UINT64_C(0x5555555555555555);
+    word = (word & UINT64_C(0x3333333333333333)) + (word >> 2 & UINT64_C(0x3333333333333333));
+    return ((word + (word >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f)) * UINT64_C(0x0101010101010101) >>
+           56;
+}
 
 struct pool_geometry pmrt_pool_geometry(const struct raw_header *header);
 

@@ -27,19 +27,34 @@ static size_t smaller(size_t left, size_t right)
     return left < right ? left : right;
 }
 
-static void put_counter_block(struct merge *merge, const uint8_t *added, size_t start, size_t end)
+static bool has_block(const struct pool_control *control, size_t block)
 {
-    const struct view *view = &merge->pool->view;
-    const uint8_t *live = view->bytes + view->sections.counters.offset;
+    return control->stale[block / 64] >> block % 64 & 1;
+}
+
+/* Notes the blocks that this run counted in. Afterwards the slots will differ in just those. */
+static void find_counted_blocks(struct merge *merge, const uint8_t *added, size_t block_size)
+{
+    const size_t size = merge->module->counters.size;
+    memset(merge->control.stale, 0, sizeof(merge->control.stale));
+    for (size_t block = 0, at = 0; at < size; block++, at += block_size)
+        if (!pmrt_is_filled_with(added + at, smaller(block_size, size - at),
+                                 blank_byte(merge->module)))
+            merge->control.stale[block / 64] |= UINT64_C(1) << block % 64;
+}
+
+/* Reading costs half as much as faulting the mapping in. */
+static void put_counter_stretch(struct merge *merge, const uint8_t *added, size_t block_size,
+                                size_t start, size_t end)
+{
+    const uint64_t live = merge->pool->view.sections.counters.offset;
     pmrt_seek(&merge->sink, merge->slot + start);
-    for (size_t at = start; at < end; at += PAGE) {
-        const size_t size = smaller(PAGE, end - at);
-        uint8_t *sum = pmrt_put_later(&merge->sink, size);
-        if (added)
-            pmrt_add_counters(merge->module, sum, live + at, added + at, size);
-        else
-            memcpy(sum, live + at, size);
-    }
+    uint8_t *sums = pmrt_put_later(&merge->sink, end - start);
+    if (!merge->sink.error)
+        merge->sink.error = pmrt_read_at(merge->pool->fd, sums, end - start, live + start);
+    for (size_t at = start; at < end; at += PAGE, sums += PAGE)
+        if (has_block(&merge->control, at / block_size))
+            pmrt_add_counters(merge->module, sums, sums, added + at, smaller(PAGE, end - at));
 }
 
 /* Only blocks that this run or the one before it counted in need writing. */
@@ -47,16 +62,14 @@ static void put_counters(struct merge *merge, const uint8_t *added)
 {
     const size_t size = merge->module->counters.size;
     const size_t block_size = (size / POOL_BLOCKS / PAGE + 1) * PAGE;
-    memset(merge->control.stale, 0, sizeof(merge->control.stale));
-    for (size_t block = 0, start = 0; start < size; block++, start += block_size) {
-        const size_t end = smaller(start + block_size, size);
-        const uint64_t bit = UINT64_C(1) << block % 64;
-        if (!pmrt_is_filled_with(added + start, end - start, blank_byte(merge->module))) {
-            merge->control.stale[block / 64] |= bit;
-            put_counter_block(merge, added, start, end);
-        } else if (merge->pool->control.stale[block / 64] & bit) {
-            put_counter_block(merge, NULL, start, end);
-        }
+    find_counted_blocks(merge, added, block_size);
+    for (size_t start = 0, end = 0; start<size; start = end> start ? end : start + PAGE) {
+        for (end = start; end < size && end - start < merge->sink.capacity; end += PAGE)
+            if (!has_block(&merge->control, end / block_size) &&
+                !has_block(&merge->pool->control, end / block_size))
+                break;
+        if (end > start)
+            put_counter_stretch(merge, added, block_size, start, smaller(end, size));
     }
 }
 
@@ -113,27 +126,67 @@ static int make_room_for_tail(struct merge *merge, struct value_list added)
     return grown < 0 ? grown : hide_rest(merge, last);
 }
 
+/* A walk over the live value data. */
+struct entry_walk {
+    const uint8_t *at, *last;
+    size_t index;
+    const uint8_t *site_map;
+    size_t words_passed, entries_in_them; /* of the site map */
+};
+
+/* For records in rising order. */
+static size_t entry_index_of(struct entry_walk *walk, size_t record)
+{
+    for (; walk->words_passed < record / 64; walk->words_passed++)
+        walk->entries_in_them += count_bits(load_u64(walk->site_map + walk->words_passed * 8));
+    const uint64_t word = load_u64(walk->site_map + walk->words_passed * 8);
+    return walk->entries_in_them + count_bits(word & ((UINT64_C(1) << record % 64) - 1));
+}
+
+/* Returns false if the entries do not lead there. */
+static bool skip_to(struct entry_walk *walk, size_t index)
+{
+    for (; walk->index < index; walk->index++) {
+        /* Each step needs the last one's size, so without this each would wait for memory. */
+        __builtin_prefetch(walk->at + PAGE);
+        __builtin_prefetch(walk->at + PAGE + 64);
+        const size_t size = value_entry_size(walk->at, (size_t)(walk->last - walk->at));
+        if (size == 0)
+            return false;
+        walk->at += size;
+    }
+    return walk->index == index;
+}
+
+/* The last was checked on opening; its slack may since have grown past the mapping. */
+static bool read_entry(const struct entry_walk *walk, struct value_entry *entry)
+{
+    const size_t room = walk->at == walk->last ? SIZE_MAX : (size_t)(walk->last - walk->at);
+    return pmrt_parse_value_entry(entry, walk->at, room);
+}
+
 /* Entries that gain nothing are copied, in stretches. The last is rewritten without its slack. */
 static int put_value_data(struct merge *merge, struct value_list added)
 {
-    const struct pool *pool = merge->pool;
-    const uint8_t *at = pool->view.bytes + pool->view.sections.values;
-    const uint8_t *const last = pool->view.bytes + pool->last_entry;
-    for (size_t index = 0;; index++) {
-        const uint8_t *const stretch = at;
-        for (; at != last && (added.count == 0 || index < added.items->entry); index++)
-            at += load_u32(at);
-        pmrt_put(&merge->sink, stretch, (size_t)(at - stretch));
-
+    const struct view *view = &merge->pool->view;
+    const size_t last_index = merge->pool->value_entries - 1;
+    struct entry_walk walk = {view->bytes + view->sections.values,
+                              view->bytes + merge->pool->last_entry,
+                              .site_map = view->bytes + merge->geometry.site_map};
+    do {
+        const size_t record = added.count > 0 ? added.items->record : 0;
+        const uint8_t *const stretch = walk.at;
         struct value_entry entry;
-        const uint64_t position = sink_position(&merge->sink);
-        if (!pmrt_parse_value_entry(&entry, at, load_u32(at)))
+        if (!skip_to(&walk, added.count > 0 ? entry_index_of(&walk, record) : last_index) ||
+            !read_entry(&walk, &entry))
             return -EBADMSG;
-        pmrt_put_value_entry(&merge->sink, &entry, pmrt_take_entry(&added, index));
-        if (at == last)
-            return pmrt_flush(&merge->sink) < 0 ? merge->sink.error : hide_rest(merge, position);
-        at += load_u32(at);
-    }
+        pmrt_put(&merge->sink, stretch, (size_t)(walk.at - stretch));
+        merge->control.last_entry = sink_position(&merge->sink);
+        pmrt_put_value_entry(&merge->sink, &entry, take_values_of(&added, record));
+    } while (walk.index < last_index && skip_to(&walk, walk.index + 1));
+    if (walk.index != last_index || walk.at != walk.last || added.count > 0)
+        return -EBADMSG;
+    return pmrt_flush(&merge->sink) ?: hide_rest(merge, merge->control.last_entry);
 }
 
 static int put_tail(struct merge *merge, struct value_list added)
@@ -149,8 +202,9 @@ static int put_tail(struct merge *merge, struct value_list added)
     return put_value_data(merge, added);
 }
 
-static int write_spares(struct merge *merge, const struct tally *tally, struct value_list values)
+static int write_spares(struct merge *merge, const struct tally *tally)
 {
+    const struct value_list values = tally->values;
     struct pool *pool = merge->pool;
     int result = values.count > 0 ? make_room_for_tail(merge, values) : 0;
     if (result < 0)
@@ -175,16 +229,15 @@ int pmrt_pool_merge(struct pool *pool, const struct module *module, const struct
                           .file_size = view->size,
                           .sink = pmrt_file_sink(pool->fd, 0)};
     merge.slot = merge.geometry.slots[view->sections.counters.offset == merge.geometry.slots[0]];
-    if (tally->values.count > 0 &&
-        tally->values.items[tally->values.count - 1].entry >= pool->control.value_entries)
+    merge.control.last_entry = pool->last_entry;
+    if (tally->values.count > 0 && pool->value_entries == 0)
         return -EBADMSG;
-
-    struct value_list values;
-    if (!pmrt_translate_values(&values, tally->values, module, placement_in_memory(module),
-                               placement_in_view(view)))
-        return -ENOMEM;
-    int result = write_spares(&merge, tally, values);
-    pmrt_release_values(&values);
+    struct tally run = *tally;
+    const bool translated = pmrt_copy_values(&run.values, tally->values) &&
+                            pmrt_translate_values(run.values, module, placement_in_memory(module),
+                                                  placement_in_view(view, pool->same_build));
+    int result = translated ? write_spares(&merge, &run) : -ENOMEM;
+    pmrt_release_values(&run.values);
     if (result == 0)
         result = pmrt_pool_commit(pool->fd, view->header, merge.slot, merge.tail);
     /* The run is in. If this write fails, the next run merely writes more. */

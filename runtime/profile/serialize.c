@@ -1,6 +1,10 @@
 #include "profile/serialize.h"
 
 #include "profile/counters.h"
+#include "profile/value_list.h"
+
+/* Only a caller that has values needs it, and the buffer calls must link without it. */
+#pragma weak pmrt_put_value_entry
 
 static void put_padded(struct sink *sink, const uint8_t *bytes, size_t size, uint8_t blank)
 {
@@ -47,18 +51,18 @@ void pmrt_put_names(struct sink *sink, const struct module *module)
     put_section(sink, module->vtable_names);
 }
 
-struct value_extent pmrt_put_values(struct sink *sink, const struct module *module,
-                                    struct value_list values)
+void pmrt_put_values(struct sink *sink, const struct module *module, struct value_list values)
 {
-    struct value_extent extent = {0};
     for (size_t i = 0; i < record_count(module); i++) {
         if (total_site_count(record_at(module, i)) == 0)
             continue;
         const struct value_entry entry = pmrt_empty_value_entry(record_at(module, i));
-        extent.last = sink_position(sink);
-        pmrt_put_value_entry(sink, &entry, pmrt_take_entry(&values, extent.entries++));
+        const struct value_list own = take_values_of(&values, i);
+        if (own.count > 0)
+            pmrt_put_value_entry(sink, &entry, own);
+        else
+            pmrt_put_empty_value_entry(sink, &entry);
     }
-    return extent;
 }
 
 void pmrt_put_profile(struct sink *sink, const struct module *module, const struct tally *tally)
@@ -70,11 +74,4 @@ void pmrt_put_profile(struct sink *sink, const struct module *module, const stru
     put_section(sink, module->uniform);
     pmrt_put_names(sink, module);
     pmrt_put_values(sink, module, tally->values);
-}
-
-uint64_t pmrt_profile_size(const struct module *module, const struct tally *tally)
-{
-    struct sink sink = measuring_sink();
-    pmrt_put_profile(&sink, module, tally);
-    return sink_position(&sink);
 }

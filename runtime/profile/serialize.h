@@ -10,12 +10,6 @@ struct tally {
     struct value_list values;
 };
 
-/* Where the entries of value data went. */
-struct value_extent {
-    size_t entries;
-    uint64_t last; /* the position of the last */
-};
-
 void pmrt_put_header(struct sink *sink, const struct raw_header *header);
 /* The build id and the records. */
 void pmrt_put_records(struct sink *sink, const struct module *module);
@@ -23,8 +17,6 @@ void pmrt_put_records(struct sink *sink, const struct module *module);
 void pmrt_put_counts(struct sink *sink, const struct module *module, const struct tally *tally);
 /* The names, the vtables and their names. */
 void pmrt_put_names(struct sink *sink, const struct module *module);
-struct value_extent pmrt_put_values(struct sink *sink, const struct module *module,
-                                    struct value_list values);
+void pmrt_put_values(struct sink *sink, const struct module *module, struct value_list values);
 
 void pmrt_put_profile(struct sink *sink, const struct module *module, const struct tally *tally);
-uint64_t pmrt_profile_size(const struct module *module, const struct tally *tally);

@@ -9,7 +9,7 @@ struct sink {
     size_t capacity;
     size_t used;
     uint64_t offset; /* of the buffer's first byte, in the output */
-    /* Writes at `offset`. Returns 0 or a negated errno value. */
+    /* Writes at `offset`, and returns 0 or a negated errno value. Without it, bytes are counted. */
     int (*drain)(const struct sink *sink, const void *bytes, size_t size);
     union {
         int fd;
@@ -21,12 +21,6 @@ struct sink {
 static inline struct sink memory_sink(void *memory)
 {
     return (struct sink){.buffer = memory, .capacity = SIZE_MAX};
-}
-
-/* Only counts the bytes. */
-static inline struct sink measuring_sink(void)
-{
-    return (struct sink){0};
 }
 
 static inline uint64_t sink_position(const struct sink *sink)

@@ -19,40 +19,34 @@ static bool list_values(struct value_list *list, const struct module *module,
     size_t at = view->sections.values;
     if (!pmrt_reserve_values(list, (view->size - at) / sizeof(struct value_pair)))
         return false;
-    uint32_t index = 0;
+
     for (size_t i = 0; i < record_count(module) && at < view->size; i++) {
         struct value_entry entry;
         if (total_site_count(record_at(module, i)) == 0 ||
             !pmrt_parse_value_entry(&entry, view->bytes + at, view->size - at))
             continue;
-        list_entry(list, &entry, index++);
+        list_entry(list, &entry, (uint32_t)i);
         at += load_u32(view->bytes + at);
     }
     return true;
 }
 
-static void count_in_record(struct record *record, struct value_list values)
+static void count_in(struct record *record, const struct value_count *item)
 {
-    for (const struct value_count *item = values.items; item < values.items + values.count;
-         item++) {
-        size_t site = item->site;
-        for (enum value_kind kind = 0; kind < item->kind; kind++)
-            site += site_count(record, kind);
-        __llvm_profile_instrument_target_value(item->value, record, (uint32_t)site, item->count);
-    }
+    size_t site = item->site;
+    for (enum value_kind kind = 0; kind < item->kind; kind++)
+        site += site_count(record, kind);
+    __llvm_profile_instrument_target_value(item->value, record, (uint32_t)site, item->count);
 }
 
 bool pmrt_absorb_values(const struct module *module, const struct view *view)
 {
-    struct value_list theirs = {0}, ours = {0};
-    const bool listed = list_values(&theirs, module, view) &&
-                        pmrt_translate_values(&ours, theirs, module, placement_in_view(view),
+    struct value_list values = {0};
+    const bool listed = list_values(&values, module, view) &&
+                        pmrt_translate_values(values, module, placement_in_view(view, false),
                                               placement_in_memory(module));
-    struct value_list rest = ours;
-    for (size_t i = 0, index = 0; i < record_count(module) && rest.count > 0; i++)
-        if (total_site_count(record_at(module, i)) > 0)
-            count_in_record(record_at(module, i), pmrt_take_entry(&rest, index++));
-    pmrt_release_values(&theirs);
-    pmrt_release_values(&ours);
+    for (size_t i = 0; listed && i < values.count; i++)
+        count_in(record_at(module, values.items[i].record), &values.items[i]);
+    pmrt_release_values(&values);
     return listed;
 }

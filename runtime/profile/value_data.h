@@ -14,14 +14,14 @@
 
 /* One value of one site. */
 struct value_count {
-    uint32_t entry; /* how many earlier records have sites */
+    uint32_t record; /* its index */
     uint16_t kind;
     uint16_t site;
     uint64_t value;
     uint64_t count;
 };
 
-/* Sorted by entry, kind and site. */
+/* Sorted by record, kind and site. */
 struct value_list {
     struct value_count *items;
     size_t count;
@@ -43,6 +43,15 @@ struct value_entry {
     size_t used_size; /* without slack */
 };
 
+enum {
+    VALUE_HEAD_SIZE = 8 /* of an entry, and of each kind in it */
+};
+
+static inline size_t value_kind_head_size(size_t sites)
+{
+    return VALUE_HEAD_SIZE + sites + padding_to_8(sites);
+}
+
 /* The size of the entry at `bytes`, or 0 unless that is valid and within `room`. */
 static inline size_t value_entry_size(const uint8_t *bytes, size_t room)
 {
@@ -53,12 +62,13 @@ static inline size_t value_entry_size(const uint8_t *bytes, size_t room)
 struct value_entry pmrt_empty_value_entry(const struct record *record);
 bool pmrt_parse_value_entry(struct value_entry *entry, const uint8_t *bytes, size_t room);
 
-/*
- * Writes `entry` with `added`, which are all its own, counted in. A site that would pass 255 values
- * keeps the most frequent. Unless `added` is empty, only one thread may be in here.
- */
-void pmrt_put_value_entry(struct sink *sink, const struct value_entry *entry,
-                          struct value_list added);
+void pmrt_put_empty_value_entry(struct sink *sink, const struct value_entry *entry);
 
-/* Splits off the leading items that belong to `entry`. */
-struct value_list pmrt_take_entry(struct value_list *list, size_t entry);
+/* Splits off the leading items that belong to `record`. */
+static inline struct value_list take_values_of(struct value_list *list, size_t record)
+{
+    struct value_list taken = {.items = list->items};
+    for (; list->count > 0 && list->items->record == record; list->count--, list->items++)
+        taken.count++;
+    return taken;
+}

@@ -19,7 +19,8 @@ enum {
 struct block {
     size_t used; /* may pass the end */
     struct block *older;
-    struct value_node nodes[(BLOCK_SIZE - 16) / sizeof(struct value_node)];
+    struct value_node nodes[BLOCK_SIZE / sizeof(struct value_node) - 1]
+        __attribute__((aligned(32)));
 };
 
 #define NODES_PER_BLOCK (sizeof(first_block.nodes) / sizeof(struct value_node))
@@ -65,6 +66,19 @@ size_t pmrt_value_node_count(void)
     for (const struct block *block = newest_block; block; block = block->older)
         count += used_nodes(block);
     return count;
+}
+
+void pmrt_mark_records_with_values(const struct module *module, uint64_t *bits)
+{
+    for (const struct block *block = newest_block; block; block = block->older) {
+        for (size_t i = 0; i < used_nodes(block); i++) {
+            const uintptr_t offset =
+                (uintptr_t)block->nodes[i].record - (uintptr_t)module->records.start;
+            const size_t index = offset / sizeof(struct record);
+            if (index < record_count(module))
+                bits[index / 64] |= UINT64_C(1) << index % 64;
+        }
+    }
 }
 
 void pmrt_reset_values(void)
@@ -120,13 +134,13 @@ static bool has_static_sites(const struct record *record)
 }
 
 /* `link` ended the list when it was read; other threads may have added nodes since. */
-__attribute__((noinline)) static void append(struct value_node **link, uint64_t value,
-                                             uint64_t count)
+__attribute__((noinline)) static void append(uint64_t value, const struct record *record,
+                                             struct value_node **link, uint64_t count)
 {
     struct value_node *node = new_node();
     if (!node)
         return;
-    *node = (struct value_node){.value = value, .count = count};
+    *node = (struct value_node){.value = value, .count = count, .record = record};
     while (!__sync_bool_compare_and_swap(link, NULL, node)) {
         if ((*link)->value == value) {
             (*link)->count += count;
@@ -137,7 +151,8 @@ __attribute__((noinline)) static void append(struct value_node **link, uint64_t 
 }
 
 /* In a full site, new values wear down the rarest one and then replace it. */
-static inline void count_at(struct value_node **link, uint64_t value, uint64_t count)
+static inline void count_at(uint64_t value, const struct record *record, struct value_node **link,
+                            uint64_t count)
 {
     struct value_node *rarest = NULL;
     uint64_t least = UINT64_MAX;
@@ -147,14 +162,13 @@ static inline void count_at(struct value_node **link, uint64_t value, uint64_t c
             node->count += count;
             return;
         }
-        if (node->count <= least - 1) {
-            least = node->count;
-            rarest = node;
-        }
+        const uint64_t seen = node->count;
+        rarest = seen < least ? node : rarest;
+        least = seen < least ? seen : least;
         link = &node->next;
     }
     if (!rarest || length < (values_per_site ? values_per_site : DEFAULT_VALUES_PER_SITE)) {
-        append(link, value, count);
+        append(value, record, link, count);
     } else if (least > count) {
         rarest->count = least - count;
     } else {
@@ -176,13 +190,13 @@ __attribute__((noinline)) static void count_slowly(uint64_t value, struct record
     struct value_node **sites =
         has_static_sites(record) ? sites_of(record) : dynamic_sites_of(record);
     if (sites)
-        count_at(&sites[site], value, count);
+        count_at(value, record, &sites[site], count);
 }
 
 static inline void count_value(uint64_t value, struct record *record, uint32_t site, uint64_t count)
 {
     if (__builtin_expect(has_static_sites(record), 1))
-        count_at(&sites_of(record)[site], value, count);
+        count_at(value, record, &sites_of(record)[site], count);
     else
         count_slowly(value, record, site, count);
 }
@@ -215,5 +229,6 @@ void __llvm_profile_instrument_memop(uint64_t size, struct record *record, uint3
     count_value(size_class(size), record, site, 1);
 }
 
-/* Where values are counted, __llvm_profile_merge_from_buffer must be able to merge them. */
-__attribute__((used)) static const void *const absorb = pmrt_absorb_values;
+/* Others refer to these weakly. Where values are counted, they must be linked. */
+__attribute__((used)) static const void *const needed[] = {pmrt_absorb_values,
+                                                           pmrt_put_value_entry};

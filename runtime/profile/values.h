@@ -11,6 +11,7 @@ struct value_node {
     uint64_t value;
     uint64_t count;
     struct value_node *next;
+    const struct record *record;
 };
 
 static inline struct value_node **sites_of(const struct record *record)
@@ -26,4 +27,6 @@ void __llvm_profile_instrument_target_value(uint64_t value, struct record *recor
 void lprofSetMaxValsPerSite(uint32_t limit);
 
 size_t pmrt_value_node_count(void);
+/* Sets the bit of each record that has nodes, which spares a search through all. */
+void pmrt_mark_records_with_values(const struct module *module, uint64_t *bits);
 void pmrt_reset_values(void);

@@ -1,0 +1,126 @@
+#!/usr/bin/env python3
+"""What the profile runtime adds to a program's time, beside clang 22's.
+
+The same objects are linked three ways: with a runtime that does nothing, with LLVM's and with ours.
+The three take turns, so that a busy machine slows all alike, and the medians are compared.
+"""
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Sequence
+
+from harness import PROFMILL, ROOT, duration, print_header, print_row, require_same, run
+from programs import FRONT_END, IR, main_object, unit_objects
+
+ROUNDS = int(os.environ.get("PROFMILL_BENCH_ROUNDS", "7"))
+SIDES = ("idle", "stock", "ours")
+
+SMALL = """int main(int argc, char **argv) { return argc > 2 && argv[2][0] == 'x'; }"""
+
+HOOKS = """#include <string.h>
+#define TARGET(n) static unsigned target_##n(unsigned x) { return x + n; }
+#define EIGHT(X, n) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) X(n##8)
+#define ALL(X) EIGHT(X, 1) EIGHT(X, 2) EIGHT(X, 3) EIGHT(X, 4)
+#define NAME(n) target_##n,
+ALL(TARGET)
+unsigned (*targets[])(unsigned) = {ALL(NAME)};
+char from[1024], to[1024];
+int main(void)
+{
+    unsigned sum = 0, state = 1;
+    for (int i = 0; i < 20000000; i++) {
+        state = state * 1664525 + 1013904223;
+        WORK;
+    }
+    return sum == 1;
+}
+"""
+
+
+def link_sides(objects: Sequence[Path], flags: Sequence[str], folder: Path) -> None:
+    idle = folder / "idle.o"
+    run("clang-22", "-O2", "-c", ROOT / "bench/idle_runtime.c", "-o", idle)
+    run("clang-22", *flags, *objects, idle, "-noprofilelib", "-o", folder / "idle")
+    run("clang-22", *flags, *objects, "-o", folder / "stock")
+    run(PROFMILL, "wrap", "clang-22", *flags, *objects, "-o", folder / "ours")
+
+
+def time_runs(program: Path, name: str, runs: int, at_once: int) -> tuple[float, float]:
+    """The wall and CPU time of all runs, from an empty folder."""
+    raws = program.with_suffix(".raws")
+    shutil.rmtree(raws, ignore_errors=True)
+    raws.mkdir()
+    seeds = "\n".join(map(str, range(runs))).encode()
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    # LLVM's runtime warns each time that it runs out of room for values.
+    subprocess.run(["xargs", "-n1", f"-P{at_once}", program], input=seeds, check=True,
+                   stderr=subprocess.DEVNULL, env={"LLVM_PROFILE_FILE": f"{raws}/{name}"})
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def counters(raws: Path) -> list[bytes]:
+    """Without the values, which LLVM's runtime gets wrong when it merges."""
+    merged = raws.with_suffix(".profdata")
+    run("llvm-profdata-22", "merge", raws, "-o", merged)
+    listing = run("llvm-profdata-22", "show", "--all-functions", "--counts", merged)
+    return [line for line in listing.splitlines() if b" count" in line or line.endswith(b":")]
+
+
+def compare(work: str, folder: Path, name: str, runs: int, at_once: int) -> None:
+    rounds = [[time_runs(folder / side, name, runs, at_once) for side in SIDES]
+              for _ in range(ROUNDS)]
+    require_same(work, counters(folder / "ours.raws"), counters(folder / "stock.raws"))
+    idle, stock, ours = ([statistics.median(turn[side][clock] for turn in rounds)
+                          for clock in range(2)] for side in range(3))
+    shares = [f"{(ours[clock] - idle[clock]) / (stock[clock] - idle[clock]):.2f}"
+              for clock in range(2)]
+    print_row(work, duration(idle[0]), duration(stock[0]), duration(ours[0]), *shares)
+
+
+def build(source: str, flags: Sequence[str], folder: Path) -> None:
+    (folder / "main.c").write_text(source)
+    run("clang-22", "-O2", *flags, "-c", folder / "main.c", "-o", folder / "main.o")
+    link_sides([folder / "main.o"], flags, folder)
+
+
+def large_programs(folder: Path) -> None:
+    for title, key, flags in (("front end", "fe", FRONT_END), ("IR", "ir", IR)):
+        units = unit_objects(key, flags)
+        objects = [main_object(units, flags, folder / "main.o"), *units]
+        for note, link_flags in (("", []), (", no build id", ["-Wl,--build-id=none"])):
+            link_sides(objects, [*flags, *link_flags], folder)
+            compare(f"50,000 functions, {title}{note}: 200 runs, 16 at a time, %m", folder,
+                    "%m.profraw", 200, 16)
+
+
+def small_programs(folder: Path) -> None:
+    build(SMALL, IR, folder)
+    for pattern in ("%m", "%p"):
+        compare(f"One function: 1,000 runs, {pattern}", folder, f"{pattern}.profraw", 1000, 1)
+
+
+def value_hooks(folder: Path) -> None:
+    works = {f"indirect calls to {count} of 32 targets":
+             f"sum += targets[(state >> 16) % {count}](sum)" for count in (1, 4, 32)}
+    works["copies of 0 to 99 bytes"] = "memcpy(to, from, (state >> 16) % 100)"
+    for title, work in works.items():
+        build(HOOKS.replace("WORK", work), IR, folder)
+        compare(f"20 million {title}", folder, "%m.profraw", 1, 1)
+
+
+def main() -> None:
+    print_header("Work", "Idle runtime", "clang 22", "profmill", "Share of added time",
+                 "Share of added CPU time")
+    with tempfile.TemporaryDirectory() as folder:
+        for part in (large_programs, small_programs, value_hooks):
+            part(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
