@@ -6,9 +6,6 @@
 
 #include <stdbool.h>
 
-/* Defined by the linker, unless a script leaves the ELF header out of memory. */
-extern const Elf64_Ehdr __ehdr_start __attribute__((weak, visibility("hidden")));
-
 static size_t round_up(size_t size, size_t alignment)
 {
     return (size + alignment - 1) & ~(alignment - 1);
@@ -35,14 +32,30 @@ static struct pmrt_build_id search_notes(const uint8_t *notes, size_t size, size
     return (struct pmrt_build_id){0};
 }
 
+/* gold puts notes of both alignments in one segment, which then cannot be walked. */
+static struct pmrt_build_id search_words(const uint8_t *notes, size_t size)
+{
+    const size_t head_size = sizeof(Elf64_Nhdr) + sizeof ELF_NOTE_GNU;
+    for (size_t at = 0; at + head_size <= size; at += 4) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
+        if (is_build_id(note) && note->n_descsz <= size - at - head_size)
+            return (struct pmrt_build_id){notes + at + head_size, note->n_descsz};
+    }
+    return (struct pmrt_build_id){0};
+}
+
 struct pmrt_build_id pmrt_find_build_id(uintptr_t load_bias, const Elf64_Phdr *segments,
                                         size_t segment_count)
 {
     struct pmrt_build_id id = {0};
-    for (size_t i = 0; i < segment_count && id.size == 0; i++)
-        if (segments[i].p_type == PT_NOTE)
-            id = search_notes((const uint8_t *)(load_bias + segments[i].p_vaddr),
-                              segments[i].p_memsz, segments[i].p_align == 8 ? 8 : 4);
+    for (size_t i = 0; i < segment_count && id.size == 0; i++) {
+        if (segments[i].p_type != PT_NOTE)
+            continue;
+        const uint8_t *notes = (const uint8_t *)(load_bias + segments[i].p_vaddr);
+        id = search_notes(notes, segments[i].p_memsz, segments[i].p_align == 8 ? 8 : 4);
+        if (id.size == 0 && segments[i].p_align == 8)
+            id = search_words(notes, segments[i].p_memsz);
+    }
     return id;
 }
 

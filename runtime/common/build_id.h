@@ -15,6 +15,12 @@ struct pmrt_build_id {
 struct pmrt_build_id pmrt_find_build_id(uintptr_t load_bias, const Elf64_Phdr *segments,
                                         size_t segment_count);
 
+/* Defined by the linker, unless a script leaves the ELF header out of memory. */
+extern const Elf64_Ehdr __ehdr_start __attribute__((weak, visibility("hidden")));
+
+/* For a weak, hidden symbol. If it is missing, gold gives it the module's address and not NULL. */
+#define PMRT_IS_LINKED(symbol) ((uintptr_t)&(symbol) > (uintptr_t)&__ehdr_start)
+
 struct pmrt_segments {
     uintptr_t load_bias;
     const Elf64_Phdr *headers;

@@ -6,7 +6,7 @@
 #include "profile/view.h"
 
 /* A module that counts no values must link without the calls that get memory for them. */
-#pragma weak pmrt_absorb_values
+PMRT_OPTIONAL(pmrt_absorb_values);
 
 static bool open_compatible(struct view *view, const char *buffer, uint64_t size,
                             const struct module *module)
@@ -26,7 +26,7 @@ int __llvm_profile_merge_from_buffer(const char *buffer, uint64_t size)
     const struct module module = pmrt_own_module();
     struct view view;
     if ((module.version & VARIANT_TEMPORAL) || !open_compatible(&view, buffer, size, &module) ||
-        (pmrt_absorb_values && !pmrt_absorb_values(&module, &view)))
+        (PMRT_IS_LINKED(pmrt_absorb_values) && !pmrt_absorb_values(&module, &view)))
         return 1;
     uint8_t *counters = pmrt_live_counters(&module), *bitmap = pmrt_live_bitmap(&module);
     pmrt_add_counters(&module, counters, counters, view.bytes + view.sections.counters.offset,

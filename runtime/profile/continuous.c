@@ -18,8 +18,8 @@ static struct mapping current, fresh;
 
 bool pmrt_can_map(const struct module *module)
 {
-    return &__llvm_profile_counter_bias &&
-           (module->bitmap.size == 0 || &__llvm_profile_bitmap_bias);
+    return PMRT_IS_LINKED(__llvm_profile_counter_bias) &&
+           (module->bitmap.size == 0 || PMRT_IS_LINKED(__llvm_profile_bitmap_bias));
 }
 
 bool pmrt_is_mapped(void)
@@ -66,7 +66,7 @@ bool pmrt_map_counters(const struct destination *destination, const struct modul
     pmrt_counting.pooled = current.pooled;
     __llvm_profile_counter_bias =
         (intptr_t)(current.pages + current.counters) - (intptr_t)module->counters.start;
-    if (&__llvm_profile_bitmap_bias)
+    if (PMRT_IS_LINKED(__llvm_profile_bitmap_bias))
         __llvm_profile_bitmap_bias =
             (intptr_t)(current.pages + current.bitmap) - (intptr_t)module->bitmap.start;
     pmrt_move_unmapped_counts(module);

@@ -3,7 +3,7 @@
 
 #include "profile/values.h"
 
-#pragma weak pmrt_reset_values
+PMRT_OPTIONAL(pmrt_reset_values);
 
 enum {
     STRIDE = 256
@@ -11,19 +11,17 @@ enum {
 
 struct counting_state pmrt_counting;
 
-static uint8_t *biased(struct section section, const intptr_t *bias)
-{
-    return (uint8_t *)((intptr_t)section.start + (bias ? *bias : 0));
-}
+#define BIASED(section, bias) \
+    ((uint8_t *)((intptr_t)(section).start + (PMRT_IS_LINKED(bias) ? (bias) : 0)))
 
 uint8_t *pmrt_live_counters(const struct module *module)
 {
-    return biased(module->counters, &__llvm_profile_counter_bias);
+    return BIASED(module->counters, __llvm_profile_counter_bias);
 }
 
 uint8_t *pmrt_live_bitmap(const struct module *module)
 {
-    return biased(module->bitmap, &__llvm_profile_bitmap_bias);
+    return BIASED(module->bitmap, __llvm_profile_bitmap_bias);
 }
 
 bool pmrt_is_filled_with(const uint8_t *bytes, size_t size, uint8_t byte)
@@ -87,7 +85,7 @@ void pmrt_reset(void)
         pmrt_fill(pmrt_live_counters(&module), module.counters.size, blank_byte(&module));
         pmrt_fill(pmrt_live_bitmap(&module), module.bitmap.size, 0);
     }
-    if (pmrt_reset_values)
+    if (PMRT_IS_LINKED(pmrt_reset_values))
         pmrt_reset_values();
     pmrt_counting.resets++;
 }

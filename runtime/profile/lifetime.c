@@ -105,7 +105,7 @@ void __llvm_profile_initialize_file(void)
     const char *from_environment = getenv("LLVM_PROFILE_FILE");
     if (from_environment && *from_environment)
         pmrt_session_rename(&session, from_environment, NAME_ENVIRONMENT);
-    else if (__llvm_profile_filename && *__llvm_profile_filename)
+    else if (PMRT_IS_LINKED(__llvm_profile_filename) && *__llvm_profile_filename)
         pmrt_session_rename(&session, __llvm_profile_filename, NAME_COMPILED_IN);
     else
         pmrt_session_rename(&session, NULL, NAME_DEFAULT);

@@ -8,7 +8,8 @@ extern const uint64_t __llvm_profile_raw_version __attribute__((weak, visibility
 
 uint64_t pmrt_own_version(void)
 {
-    return &__llvm_profile_raw_version ? __llvm_profile_raw_version : PMRT_RAW_VERSION;
+    return PMRT_IS_LINKED(__llvm_profile_raw_version) ? __llvm_profile_raw_version
+                                                      : PMRT_RAW_VERSION;
 }
 
 struct module pmrt_own_module(void)

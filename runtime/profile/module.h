@@ -31,7 +31,7 @@ struct vtable {
     load_uint((const char *)(structure) + offsetof(__typeof__(*(structure)), name), \
               sizeof((structure)->name), false)
 
-/* Bounds that the linker defines. They are null if no object has the section. */
+/* Bounds that the linker defines. They are equal if no object has the section. */
 #define PMRT_SECTION(name)                                                       \
     extern uint8_t __start_##name[] __attribute__((weak, visibility("hidden"))); \
     extern uint8_t __stop_##name[] __attribute__((weak, visibility("hidden")))
@@ -47,6 +47,10 @@ PMRT_SECTION(__llvm_prf_vns);
 /* With -runtime-counter-relocation, code adds these to the addresses that it counts at. */
 extern intptr_t __llvm_profile_counter_bias __attribute__((weak, visibility("hidden")));
 extern intptr_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidden")));
+
+/* Refers to a function without making the linker bring it in. */
+#define PMRT_OPTIONAL(function) \
+    extern __typeof__(function) function __attribute__((weak, visibility("hidden")))
 
 struct section {
     uint8_t *start;

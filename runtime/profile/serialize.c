@@ -4,7 +4,7 @@
 #include "profile/value_list.h"
 
 /* Only a caller that has values needs it, and the buffer calls must link without it. */
-#pragma weak pmrt_put_value_entry
+PMRT_OPTIONAL(pmrt_put_value_entry);
 
 static void put_padded(struct sink *sink, const uint8_t *bytes, size_t size, uint8_t blank)
 {
