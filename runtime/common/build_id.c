@@ -53,7 +53,7 @@ struct pmrt_build_id pmrt_find_build_id(uintptr_t load_bias, const Elf64_Phdr *s
             continue;
         const uint8_t *notes = (const uint8_t *)(load_bias + segments[i].p_vaddr);
         id = search_notes(notes, segments[i].p_memsz, segments[i].p_align == 8 ? 8 : 4);
-        if (id.size == 0 && segments[i].p_align == 8)
+        if (id.size == 0)
             id = search_words(notes, segments[i].p_memsz);
     }
     return id;

@@ -142,4 +142,5 @@ def test_the_order_file():
         play(build("p", source, "-O1", "-forder-file-instrumentation", "-mllvm",
                    "-enable-order-file-instrumentation", release=16, stock=name == "theirs"),
              file=name)
-    assert Path("ours.order").read_bytes() == Path("theirs.order").read_bytes()
+    # LLVM's runtime writes only the first half of the buffer.
+    assert Path("ours.order").read_bytes()[:1 << 19] == Path("theirs.order").read_bytes()
