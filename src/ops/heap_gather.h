@@ -1,0 +1,20 @@
+/*
+ * Loads heap profiles for a report, and spares the user from naming binaries. Our runtime records
+ * their paths. LLVM's records only build ids, so those are looked for in the working folder and
+ * beside the profile, and two levels of folders below both.
+ */
+#pragma once
+
+#include "ops/heap_load.h"
+#include "ops/inputs.h"
+
+struct heap_gather_options {
+    struct heap_load_options load;
+    bool binaries_serve_others; /* so it is no surprise if one is in none of these profiles */
+    bool skip_bad_inputs;       /* with a warning each */
+};
+
+/* Fills a zeroed `profile`. Errors name the file. */
+MUST_CHECK struct error *heap_gather(const struct inputs *inputs,
+                                     const struct heap_gather_options *options,
+                                     struct heap_profile *profile);
