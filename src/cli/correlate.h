@@ -17,7 +17,8 @@ struct correlate_arguments {
     uint64_t max_warnings;
 };
 
-#define CORRELATE_DEFAULTS {.choice = CORRELATE_UNSET, .max_warnings = 5}
+#define CORRELATE_DEFAULTS \
+    {.choice = CORRELATE_UNSET, .max_warnings = CORRELATE_DEFAULT_MAX_WARNINGS}
 
 extern const struct option merge_correlate_options[];
 extern const struct option show_correlate_options[];

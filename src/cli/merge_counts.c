@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/console.h"
+#include "ops/merge_file.h"
 #include "ops/profile_edit.h"
 
 #define ARGS struct count_arguments
@@ -58,10 +59,10 @@ struct totals {
 
 static struct error *add_input(void *context, const struct input *input, struct span contents)
 {
+    (void)contents;
     const struct totals *const totals = context;
-    if (heap_recognize(contents))
-        return heap_merge_add(totals->heap, input, totals->counts);
-    return merger_add(totals->counts, contents, input->weight, input->path);
+    return merge_file(totals->counts, &totals->heap->loader, input->file, input->weight,
+                      input->path);
 }
 
 static struct error *add_up(struct merge_job *job, const struct count_arguments *arguments,

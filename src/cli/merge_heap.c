@@ -1,8 +1,6 @@
 #include "cli/merge_heap.h"
 
 #include "cli/console.h"
-#include "codec/file_kind.h"
-#include "codec/profile_read.h"
 #include "model/heap_hotness.h"
 
 #include <inttypes.h>
@@ -66,29 +64,6 @@ struct error *heap_merge_begin(struct heap_merge *merge, const struct option_gro
         .warnings = &console_warnings,
     };
     return heap_loader_begin(&merge->loader, &load);
-}
-
-static struct error *add_counts(struct merger *counts, const struct input *input)
-{
-    AUTO(profile) profile = {0};
-    TRY(error_context(profile_read(input->file->contents, &profile), "%s", input->path));
-    /* The version tells clang how functions were hashed, so a file without any has no say in it. */
-    if (!profile.functions.count)
-        profile.origin.indexed_versions = 0;
-    return merger_add_profile(counts, &profile, input->weight, input->path);
-}
-
-struct error *heap_merge_add(struct heap_merge *merge, const struct input *input,
-                             struct merger *counts)
-{
-    AUTO(heap_profile) part = {0};
-    TRY(error_context(heap_loader_read(&merge->loader, input->file, &part), "%s", input->path));
-    if (file_kind_of(input->file->contents) == FILE_INDEXED)
-        TRY(add_counts(counts, input));
-    struct error *const error = heap_loader_add(&merge->loader, &part, input->weight);
-    if (error && error->code != ERROR_NO_MEMORY)
-        error->code = ERROR_CONFLICT; /* the total is past a limit: skipping is no way out */
-    return error;
 }
 
 static void warn_of_idle_options(const struct heap_merge *merge, const struct merge_job *job)

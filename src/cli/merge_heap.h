@@ -4,7 +4,6 @@
 #include "cli/merge.h"
 #include "ops/heap_load.h"
 #include "ops/heap_output.h"
-#include "ops/merger.h"
 
 struct heap_arguments {
     struct string_list binaries;
@@ -28,10 +27,6 @@ struct heap_merge {
 MUST_CHECK struct error *heap_merge_begin(struct heap_merge *merge,
                                           const struct option_group *options,
                                           struct debug_search search);
-
-/* Adds an input that heap_recognize() accepts. If it also holds counts, those go to `counts`. */
-MUST_CHECK struct error *heap_merge_add(struct heap_merge *merge, const struct input *input,
-                                        struct merger *counts);
 
 /* Makes `output` include the heap data, if any input had some. */
 MUST_CHECK struct error *heap_merge_finish(struct heap_merge *merge, const struct merge_job *job,

@@ -9,6 +9,8 @@
 #include "codec/raw_binary.h"
 #include "object/binary_set.h"
 
+#define CORRELATE_DEFAULT_MAX_WARNINGS 5
+
 /* Where the records may be taken from. */
 struct correlation_kinds {
     bool debug_info;
