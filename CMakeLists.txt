@@ -22,6 +22,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
 
 # The build tree has the installed layout (bin, lib, libexec), so the tool finds its runtimes in both.
 add_subdirectory(src)
+add_subdirectory(src/api)
 file(GLOB runtimes CONFIGURE_DEPENDS runtime/*/CMakeLists.txt)
 foreach(runtime IN LISTS runtimes)
   get_filename_component(folder ${runtime} DIRECTORY)

@@ -1,0 +1,18 @@
+/* What stands behind the library's opaque types. */
+#pragma once
+
+#include "model/heap.h"
+#include "model/profile.h"
+
+#include <profmill/profmill.h>
+
+struct pm_profile {
+    struct profile counts;
+    struct heap_profile heap;
+};
+
+/* struct pm_error is never defined: it is the public name of struct error. */
+static inline struct pm_error *public_error(struct error *error)
+{
+    return (struct pm_error *)error;
+}
