@@ -7,6 +7,7 @@ int overlap_command(int argc, char **argv);
 int order_command(int argc, char **argv);
 int run_command(int argc, char **argv);
 int top_command(int argc, char **argv);
+int check_command(int argc, char **argv);
 int heap_command(int argc, char **argv);
 int wrap_command(int argc, char **argv);
 int flags_command(int argc, char **argv);

@@ -18,6 +18,7 @@ static const struct command commands[] = {
     {"merge", merge_command, "Add profiles up into one that a compiler or llvm-cov can use"},
     {"show", show_command, "Print what a profile holds"},
     {"top", top_command, "List the hottest functions"},
+    {"check", check_command, "Say whether profiles are whole, and whether they fit a new build"},
     {"heap", heap_command, "Show where a program allocates: 'heap report' and 'heap run'"},
     {"overlap", overlap_command, "Measure how alike two profiles are"},
     {"order", order_command, "Order functions for a quick start, from temporal traces"},
