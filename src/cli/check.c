@@ -1,0 +1,162 @@
+#include "report/check.h"
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/correlate.h"
+#include "cli/merge_inputs.h"
+
+#include <unistd.h>
+
+struct check {
+    struct input_arguments arguments;
+    struct string_list against;
+    double min_share;
+    uint64_t limit;
+    struct correlate_arguments correlate;
+    struct debug_options debug;
+
+    struct inputs inputs;
+    struct finding *findings; /* one for each input */
+    struct correlator correlator;
+    struct checker checker;
+    struct build build;
+    struct terminal terminal;
+    bool all_whole;
+};
+
+static const struct option against_options[] = {
+    {"against", NULL,
+     OPTION_LIST(struct check, against, "BINARY",
+                 "Compare the sum of the files with this newly built, instrumented binary. Repeat "
+                 "it for shared libraries")},
+    {"min-share", NULL,
+     OPTION_REAL(struct check, min_share, "PERCENT",
+                 "Fail if less than PERCENT of the counts still apply")},
+    {"topn", "n",
+     OPTION_NUMBER(struct check, limit, "N",
+                   "List N stale and N missing functions (default 20; 0 for all)")},
+    {0},
+};
+
+static void check_destroy(struct check *check)
+{
+    for (size_t i = 0; check->findings && i < check->inputs.files.count; i++)
+        finding_destroy(&check->findings[i]);
+    free(check->findings);
+    inputs_destroy(&check->inputs);
+    merger_free(check->checker.merger);
+    correlator_destroy(&check->correlator);
+    build_destroy(&check->build);
+    input_arguments_destroy(&check->arguments);
+    vector_destroy(&check->against);
+    correlate_arguments_destroy(&check->correlate);
+    debug_options_destroy(&check->debug);
+}
+
+static struct error *parse(struct check *check, int argc, char **argv)
+{
+    struct option_group groups[] = {
+        {"Stale profiles", against_options, check, 0},
+        {"Lightweight profiles", merge_correlate_options, &check->correlate, 0},
+        debug_option_group(&check->debug),
+    };
+    const struct command_line line = {
+        "check [OPTIONS] FILES_OR_FOLDERS...",
+        "Says what each file is, and whether it is whole. The exit status is 0 only if all\n"
+        "are. With --against, it also says how much of the profile fits a new build:\n\n"
+        "  profmill check --against=app-instrumented --min-share=95 app.profdata",
+        groups, ARRAY_SIZE(groups), false};
+    TRY(command_line_parse(&line, argc, argv, &check->arguments.operands));
+    if (check->against.count == 0)
+        TRY(option_group_refuse(&groups[0], "needs --against"));
+    if (!(check->min_share >= 0 && check->min_share <= 100))
+        return error_new(ERROR_USAGE, "--min-share takes a percentage from 0 to 100");
+    check->checker.has_binaries = groups[1].given || groups[2].given;
+    check->checker.sums = check->against.count > 0;
+    return input_arguments_list(&check->arguments, &check->inputs);
+}
+
+static struct error *check_input(void *context, const struct input *input, struct span contents)
+{
+    const struct check *const check = context;
+    return check_file(&check->checker, contents, input->path,
+                      &check->findings[input - check->inputs.files.items]);
+}
+
+static struct error *examine(struct check *check)
+{
+    TRY(correlate_arguments_open(&check->correlate, &check->debug, &check->correlator));
+    struct merger_options options = MERGER_DEFAULTS;
+    options.correlator = &check->correlator;
+    TRY(merger_create(&options, &check->checker.merger));
+    TRY_ALLOC(check->findings = calloc(check->inputs.files.count, sizeof(*check->findings)));
+    const struct input_reader reader = {check_input, check, 0, console_progress,
+                                        (char[]){"checking"}};
+    TRY(inputs_read(&check->inputs, &reader));
+    for (size_t i = 0; i < check->inputs.files.count; i++) {
+        struct input *const input = &check->inputs.files.items[i];
+        if (input->empty)
+            TRY(check_input(check, input, SPAN("")));
+        TRY(finding_conclude(&check->findings[i], input->path, TAKE(input->error)));
+    }
+    return NULL;
+}
+
+static struct error *print_findings(struct check *check)
+{
+    AUTO(buffer) out = {0};
+    size_t counts[VERDICT_COUNT] = {0};
+    const size_t total = check->inputs.files.count;
+    for (size_t i = 0; i < total; i++) {
+        report_finding(&check->terminal, check->inputs.files.items[i].path, &check->findings[i],
+                       &out);
+        counts[check->findings[i].verdict]++;
+    }
+    if (total > 1)
+        report_verdicts(counts, &out);
+    check->all_whole = counts[VERDICT_WHOLE] == total;
+    return file_replace_with_buffer("-", &out);
+}
+
+static struct error *compare_with_build(const struct check *check)
+{
+    AUTO(profile) profile = {0};
+    TRY(merger_finish(check->checker.merger, &profile, &console_warnings));
+    if (profile.functions.count == 0)
+        return error_new(ERROR_USAGE, "--against needs a count profile, and no input is one");
+    AUTO(staleness) staleness = {0};
+    TRY(staleness_measure(&staleness, &profile, &check->build));
+    AUTO(buffer) out = {0};
+    report_staleness(&check->terminal, &staleness, check->limit, &out);
+    TRY(file_replace_with_buffer("-", &out));
+    if (staleness.matching == 0)
+        console_note("nothing matches: was the binary built from these sources, with the same kind "
+                     "of instrumentation and optimization?");
+    if (staleness_share(&staleness) >= check->min_share)
+        return NULL;
+    return error_note(error_new(ERROR_MISMATCH,
+                                "only %.1f%% of the counts still apply; --min-share asks for %g%%",
+                                staleness_shown_share(&staleness), check->min_share),
+                      "collect the profile again with the new build");
+}
+
+static struct error *run_check(struct check *check, int argc, char **argv)
+{
+    TRY(parse(check, argc, argv));
+    vector_for_each(path, &check->against)
+        TRY(build_add_binary(&check->build, *path, &console_warnings));
+    TRY(examine(check));
+    TRY(print_findings(check));
+    if (check->against.count)
+        return compare_with_build(check);
+    correlator_finish(&check->correlator, &console_warnings);
+    return NULL;
+}
+
+int check_command(int argc, char **argv)
+{
+    AUTO(check) check = {.limit = 20, .correlate = CORRELATE_DEFAULTS};
+    check.terminal = terminal_of(STDOUT_FILENO);
+    return console_finish(run_check(&check, argc, argv)) || !check.all_whole;
+}
