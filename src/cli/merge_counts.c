@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/console.h"
+#include "cli/merge_salvage.h"
 #include "ops/merge_file.h"
 #include "ops/profile_edit.h"
 
@@ -20,6 +21,13 @@ const struct option count_options[] = {
     {"temporal-profile-max-trace-length", NULL,
      OPTION_NUMBER(ARGS, merger.trace_limits.length, "N",
                    "Keep the first N functions of each trace (default 10000)")},
+    {0},
+};
+
+const struct option salvage_options[] = {
+    {"salvage", NULL,
+     OPTION_FLAG(ARGS, salvage,
+                 "Take the intact parts of truncated count profiles, and say which")},
     {0},
 };
 
@@ -55,14 +63,15 @@ static struct error *choose_output(const struct merge_job *job,
 struct totals {
     struct merger *counts;
     struct heap_merge *heap;
+    struct salvage_queue *cut;
 };
 
 static struct error *add_input(void *context, const struct input *input, struct span contents)
 {
-    (void)contents;
     const struct totals *const totals = context;
-    return merge_file(totals->counts, &totals->heap->loader, input->file, input->weight,
-                      input->path);
+    struct error *const error =
+        merge_file(totals->counts, &totals->heap->loader, input->file, input->weight, input->path);
+    return salvage_queue_offer(totals->cut, input, contents, error);
 }
 
 static struct error *add_up(struct merge_job *job, const struct count_arguments *arguments,
@@ -75,7 +84,10 @@ static struct error *add_up(struct merge_job *job, const struct count_arguments 
     options.correlator = &correlator;
     AUTO_MERGER merger = NULL;
     TRY(merger_create(&options, &merger));
-    TRY(read_and_report(&job->arguments, &job->inputs, add_input, &(struct totals){merger, heap}));
+    AUTO(salvage_queue) cut = {.enabled = arguments->salvage};
+    struct totals totals = {merger, heap, &cut};
+    TRY(read_and_report(&job->arguments, &job->inputs, add_input, &totals));
+    TRY(salvage_queue_finish(&cut, merger, &job->inputs));
     return merger_finish(merger, profile, &console_warnings);
 }
 

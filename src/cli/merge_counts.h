@@ -9,6 +9,7 @@
 
 struct count_arguments {
     bool sparse;
+    bool salvage;
     bool keep_vtable_symbols;
     const char *llvm_version;
     struct merger_options merger;
@@ -18,6 +19,7 @@ struct count_arguments {
 };
 
 extern const struct option count_options[];
+extern const struct option salvage_options[];
 
 MUST_CHECK struct error *merge_counts(struct merge_job *job,
                                       const struct count_arguments *arguments,

@@ -130,7 +130,8 @@ static struct error *read_entry(const struct reader *reader, struct cursor *in, 
     TRY(cursor_check(in, "a function"));
     if (name.size == 0 || !(reader->trusts_md5s || md5_memo_check(reader->memo, name, md5)))
         return malformed_at(offset, "a function's name does not match its MD5");
-    if (load_u64(reader->buckets.data + (md5 & (reader->buckets.size / 8 - 1)) * 8) != chain)
+    if (reader->buckets.size &&
+        load_u64(reader->buckets.data + (md5 & (reader->buckets.size / 8 - 1)) * 8) != chain)
         return malformed_at(offset, "the hash table does not lead to %.*s", SPAN_ARGS(name));
 
     const struct symbol symbol = {arena_copy_span(&reader->profile->arena, name), md5};
@@ -214,19 +215,26 @@ static struct error *read_traces(const struct reader *reader)
     return cursor_check(&in, "the temporal traces");
 }
 
-static struct error *read_file(struct reader *reader)
+/* Leaves `in` at the first chain. */
+static struct error *read_opening(struct reader *reader, struct cursor *in)
 {
     struct profile *const profile = reader->profile;
-    struct cursor in = cursor_of(reader->file);
-    TRY(indexed_header_take(&in, &reader->header));
+    TRY(indexed_header_take(in, &reader->header));
     profile->variant = reader->header.variant & ~VARIANT_CORRELATED;
     profile->origin.indexed_versions = 1U << reader->header.version;
     if (has(reader, INDEXED_SUMMARY)) {
-        skip_summary(&in);
+        skip_summary(in);
         if (profile->variant & VARIANT_CONTEXT_SENSITIVE)
-            skip_summary(&in);
-        TRY(cursor_check(&in, "the summary"));
+            skip_summary(in);
+        TRY(cursor_check(in, "the summary"));
     }
+    return NULL;
+}
+
+static struct error *read_file(struct reader *reader)
+{
+    struct cursor in = cursor_of(reader->file);
+    TRY(read_opening(reader, &in));
     TRY(read_functions(reader, &in));
     if (has(reader, INDEXED_BINARY_IDS))
         TRY(read_binary_ids(reader));
@@ -243,4 +251,17 @@ struct error *indexed_read(struct span contents, struct md5_memo *memo, struct p
 struct error *indexed_read_trusting_md5s(struct span contents, struct profile *profile)
 {
     return read_file(&(struct reader){.file = contents, .trusts_md5s = true, .profile = profile});
+}
+
+struct error *indexed_read_functions(struct span contents, struct profile *profile)
+{
+    struct reader reader = {.file = contents, .profile = profile};
+    struct cursor in = cursor_of(contents);
+    TRY(read_opening(&reader, &in));
+    profile->variant &= ~(VARIANT_HEAP | VARIANT_TEMPORAL);
+    const uint64_t table = reader.header.offsets[INDEXED_SECTION_TABLE];
+    while (cursor_left(&in) && in.offset + ENTRY_HEADER_SIZE <= table)
+        for (unsigned left = cursor_u16(&in); left > 0; left--)
+            TRY(read_entry(&reader, &in, 0));
+    return NULL;
 }

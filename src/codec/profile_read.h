@@ -14,6 +14,8 @@ MUST_CHECK struct error *profile_read(struct span contents, struct profile *prof
 MUST_CHECK struct error *profile_load(const char *path, struct profile *profile);
 
 MUST_CHECK struct error *raw_read(struct span contents, struct profile *profile);
+
+/* After an error it leaves the functions that were whole. */
 MUST_CHECK struct error *text_read(struct span contents, struct profile *profile);
 
 /* `memo` may be NULL; it speeds up reading many files. */
@@ -23,3 +25,6 @@ MUST_CHECK struct error *indexed_read(struct span contents, struct md5_memo *mem
 /* Twice as fast, for a profile that is never written: it does not check names against their MD5s.
  */
 MUST_CHECK struct error *indexed_read_trusting_md5s(struct span contents, struct profile *profile);
+
+/* Reads the functions alone, without their hash table. It leaves those before a cut. */
+MUST_CHECK struct error *indexed_read_functions(struct span contents, struct profile *profile);

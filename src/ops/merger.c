@@ -164,6 +164,25 @@ struct error *merger_add(struct merger *merger, struct span contents, uint64_t w
     return merger_add_profile(merger, &profile, weight, source);
 }
 
+struct error *merger_decode_binary(struct merger *merger, struct raw_binary *binary,
+                                   const struct raw_view *view)
+{
+    return decode_binary(merger, binary, view);
+}
+
+struct span merger_find_name(const struct merger *merger, uint64_t md5)
+{
+    const struct symbol *const symbol = symbols_find(&merger->names.interned, md5);
+    if (symbol)
+        return symbol->name;
+    const struct function *const functions = merger->sum.profile.functions.items;
+    struct map_search search = map_search(&merger->sum.functions, md5);
+    for (size_t i; map_next(&search, &i);)
+        if (functions[i].name_md5 == md5)
+            return functions[i].name;
+    return SPAN("");
+}
+
 struct error *merger_finish(struct merger *merger, struct profile *result,
                             const struct warnings *warnings)
 {

@@ -11,6 +11,8 @@
 
 struct correlator;
 struct merger;
+struct raw_binary;
+struct raw_view;
 
 struct merger_options {
     unsigned threads; /* 0 for one on each CPU */
@@ -33,6 +35,13 @@ MUST_CHECK struct error *merger_add(struct merger *merger, struct span contents,
 /* The same for a profile in memory, on the terms of profile_sum_add(). */
 MUST_CHECK struct error *merger_add_profile(struct merger *merger, struct profile *profile,
                                             uint64_t weight, const char *source);
+
+/* For salvage.h. The binary is zeroed, and borrows its names from the merger afterwards. */
+MUST_CHECK struct error *merger_decode_binary(struct merger *merger, struct raw_binary *binary,
+                                              const struct raw_view *view);
+
+/* A name that an input had, or else empty. No thread may be adding. */
+struct span merger_find_name(const struct merger *merger, uint64_t md5);
 
 /* Ends the adding, and moves the sum to the zeroed `result`. */
 MUST_CHECK struct error *merger_finish(struct merger *merger, struct profile *result,
