@@ -11,7 +11,7 @@ CHECKED = -DPROFMILL_TESTS=ON -DPROFMILL_WERROR=ON
 SANITIZED = $(CHECKED) -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-sanitized lint bench clean
+.PHONY: all demo test test-sanitized test-threads lint bench clean
 
 all:
 	scripts/install-packages
@@ -31,6 +31,11 @@ test-sanitized:
 	scripts/install-packages test
 	$(call build,sanitized,$(SANITIZED) -DPROFMILL_SANITIZE=address$(COMMA)undefined)
 	cd build/sanitized && $(CTEST) -E '^runtime/'
+
+test-threads:
+	scripts/install-packages test
+	$(call build,threads,$(SANITIZED) -DPROFMILL_SANITIZE=thread)
+	cd build/threads && $(CTEST) -R '^(unit|cli)/'
 
 lint:
 	scripts/install-packages lint

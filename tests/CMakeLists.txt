@@ -11,6 +11,12 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
+add_executable(profmill_short_of_memory support/failing_malloc.c $<TARGET_OBJECTS:profmill>)
+target_link_libraries(profmill_short_of_memory PRIVATE profmill_core)
+foreach(function malloc calloc realloc reallocarray strdup vasprintf)
+  target_link_options(profmill_short_of_memory PRIVATE LINKER:--wrap=${function})
+endforeach()
+
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(script IN LISTS scripts)
   string(REPLACE ".py" "" name ${script})

@@ -98,6 +98,6 @@ bool simd_records_equal(const void *a, const void *b, size_t count, const void *
     const size_t done = (count - count % LANES) * record_size;
     for (size_t i = done; i < count * record_size; i += 8)
         difference |= (load_u64((const char *)a + i) ^ load_u64((const char *)b + i)) &
-                      load_u64(group_mask + i - done);
+                      load_u64(group_mask + (i - done));
     return difference == 0;
 }
