@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/process.h"
 
-#include <malloc.h>
 #include <stdio.h>
 
 struct command {
@@ -57,9 +57,7 @@ int main(int argc, char **argv)
     /* For settings such as RUSTC_WRAPPER, which take one word. */
     if (argc > 0 && strcmp(basename(argv[0]), "profmill-wrap") == 0)
         return wrap_command(argc, argv);
-    /* Inputs come and go; giving their memory back each time would only fault it in again. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    prepare_process();
     if (argc < 2) {
         print_commands(stderr);
         return EXIT_FAILURE;

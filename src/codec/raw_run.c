@@ -165,9 +165,12 @@ static struct error *add_all_but_values(const struct raw_run *run, struct raw_bi
     return NULL;
 }
 
-/* The sites of a run lie scattered over memory that another core may have written last. */
-static void prefetch_sites(const struct raw_run *run, const struct raw_binary *binary,
-                           size_t current)
+/*
+ * The sites of a run lie scattered over memory that another core may have written last. Unless this
+ * is inlined, gcc takes it for a function without effect and drops the call.
+ */
+__attribute__((always_inline)) static inline void
+prefetch_sites(const struct raw_run *run, const struct raw_binary *binary, size_t current)
 {
     enum {
         AHEAD = 8
