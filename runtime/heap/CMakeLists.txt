@@ -8,9 +8,9 @@ if(NOT HAVE_DL_FIND_OBJECT)
 endif()
 
 set(sources
-    base.c biased_lock.c blocks.c clock.c contexts.c dump.c dump_thread.c hooks.c malloc.c new.c
-    next.c output.c peak.c process.c segments.c settings.c shadow.c shards.c sigaction.c slots.c
-    snapshot.c spans.c stack.c symbolizer.c tally.c write_raw.c write_text.c)
+    base.c biased_lock.c blocks.c clock.c contexts.c cxx.c dump.c dump_thread.c hooks.c malloc.c
+    new.c next.c output.c peak.c process.c segments.c settings.c shadow.c shards.c sigaction.c
+    slots.c snapshot.c spans.c stack.c symbolizer.c tally.c write_raw.c write_text.c)
 add_library(profmill_heap STATIC ${sources} count_io.c count_strings.c interface.c)
 add_library(profmill_heap_preload SHARED ${sources} preload.c unwind.c)
 

@@ -6,64 +6,50 @@
  */
 #include "common/text.h"
 #include "heap/blocks.h"
+#include "heap/cxx.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
-typedef void handler(void);
+struct request {
+    size_t size;
+    size_t alignment; /* 0 for the default */
+    const struct caller *caller;
+};
 
-/* std::get_new_handler and std::__throw_bad_alloc, in both libstdc++ and libc++. */
-OPTIONAL handler *_ZSt15get_new_handlerv(void);
-OPTIONAL void _ZSt17__throw_bad_allocv(void);
-
-/* A C program can open a C++ library later, and privately: then only that library can tell. */
-static void *look_up(void *linked, const char *name, const struct caller *caller)
+HOT_INLINE void *try_new(struct request request)
 {
-    Dl_info module;
-    if (linked || !dladdr((const void *)caller->pc, &module))
-        return linked;
-    void *library = dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    void *found = library ? dlsym(library, name) : NULL;
-    if (library)
-        dlclose(library);
-    return found;
+    return request.alignment ? pmh_allocate_aligned(request.size, request.alignment, request.caller)
+                             : pmh_allocate(request.size, request.caller);
 }
 
-#define LOOK_UP(name, caller) ((__typeof__(&(name)))look_up((void *)(name), #name, caller))
-
-static handler *new_handler(const struct caller *caller)
+/* Returns NULL once there is no handler. A handler may throw. */
+static UNSEEN void *retry_with_handler(const void *argument)
 {
-    handler *(*get)(void) = LOOK_UP(_ZSt15get_new_handlerv, caller);
-    return get ? get() : NULL;
-}
-
-HOT_INLINE void *try_new(size_t size, size_t alignment, const struct caller *caller)
-{
-    return alignment ? pmh_allocate_aligned(size, alignment, caller) : pmh_allocate(size, caller);
+    const struct request *request = argument;
+    void *block = NULL;
+    for (new_handler *make_room;
+         !block && (make_room = pmh_get_new_handler(request->caller->pc));) {
+        make_room();
+        block = try_new(*request);
+    }
+    return block;
 }
 
 static UNSEEN __attribute__((cold, noinline)) void *retry_or_throw(size_t size, size_t alignment,
                                                                    const struct caller *caller)
 {
-    for (handler *make_room; (make_room = new_handler(caller));) {
-        make_room();
-        void *block = try_new(size, alignment, caller);
-        if (block)
-            return block;
-    }
-    handler *throw_bad_alloc = LOOK_UP(_ZSt17__throw_bad_allocv, caller);
-    if (throw_bad_alloc)
-        throw_bad_alloc();
-    pmrt_message(ERROR,
-                 "operator new failed for 0x%zx bytes, and the program was linked without "
-                 "the means to throw std::bad_alloc",
+    void *block = retry_with_handler(&(struct request){size, alignment, caller});
+    if (block)
+        return block;
+    pmh_throw_bad_alloc(caller->pc);
+    pmrt_message(ERROR, "operator new failed for 0x%zx bytes, and the program lacks std::bad_alloc",
                  size);
     abort();
 }
 
 HOT_INLINE void *new_or_throw(size_t size, size_t alignment, const struct caller *caller)
 {
-    void *block = try_new(size, alignment, caller);
+    void *block = try_new((struct request){size, alignment, caller});
     return likely(block) ? block : retry_or_throw(size, alignment, caller);
 }
 
@@ -97,35 +83,36 @@ DEFINE(void *, new_aligned_array, _ZnamSt11align_val_t, (size_t size, size_t ali
                            : _ZnwmSt11align_val_t(size, alignment);
 }
 
-/*
- * A nothrow form must catch what a new-handler or a replaced form throws, which C cannot do. In
- * those cases the C++ library's own nothrow form does the job, if it is in a shared library.
- */
-#define DEFINE_NOTHROW(mangled, parameters, arguments, alignment, is_ours, throwing_call) \
-    OVERRIDE void *mangled parameters                                                     \
-    {                                                                                     \
-        static void *_Atomic next;                                                        \
-        const bool tried = is_ours;                                                       \
-        void *block = tried ? try_new(size, alignment, CALLER) : NULL;                    \
-        if (likely(block) || (tried && !new_handler(CALLER)))                             \
-            return block;                                                                 \
-        if (!next)                                                                        \
-            next = dlsym(RTLD_NEXT, #mangled);                                            \
-        __typeof__(&(mangled)) catching = (__typeof__(&(mangled)))next;                   \
-        return catching ? catching arguments : (throwing_call);                           \
+#define UNUSED __attribute__((unused))
+#define SIZE size_t size UNUSED
+#define ALIGNMENT size_t alignment UNUSED
+#define NOTHROW const void *tag UNUSED
+
+/* `replacement` is the throwing form, for when that is not `ours`. */
+#define DEFINE_NOTHROW(mangled, alignment_or_0, ours, replacement, ...)                      \
+    static UNSEEN void *call_for##mangled(const void *argument)                              \
+    {                                                                                        \
+        const struct request *request = argument;                                            \
+        return replacement;                                                                  \
+    }                                                                                        \
+    OVERRIDE void *mangled(__VA_ARGS__)                                                      \
+    {                                                                                        \
+        const struct request request = {size, alignment_or_0, CALLER};                       \
+        if (!(ours))                                                                         \
+            return pmh_call_and_catch(call_for##mangled, &request, request.caller->pc);      \
+        void *block = try_new(request);                                                      \
+        return block ? block                                                                 \
+                     : pmh_call_and_catch(retry_with_handler, &request, request.caller->pc); \
     }
 
-DEFINE_NOTHROW(_ZnwmRKSt9nothrow_t, (size_t size, const void *tag), (size, tag), 0, OWN_NEW,
-               _Znwm(size))
-DEFINE_NOTHROW(_ZnamRKSt9nothrow_t, (size_t size, const void *tag), (size, tag), 0,
-               OWN_NEW &&_Znam == new_array, _Znam(size))
-DEFINE_NOTHROW(_ZnwmSt11align_val_tRKSt9nothrow_t, (size_t size, size_t alignment, const void *tag),
-               (size, alignment, tag), alignment, OWN_ALIGNED_NEW,
-               _ZnwmSt11align_val_t(size, alignment))
-DEFINE_NOTHROW(_ZnamSt11align_val_tRKSt9nothrow_t, (size_t size, size_t alignment, const void *tag),
-               (size, alignment, tag), alignment,
-               OWN_ALIGNED_NEW &&_ZnamSt11align_val_t == new_aligned_array,
-               _ZnamSt11align_val_t(size, alignment))
+DEFINE_NOTHROW(_ZnwmRKSt9nothrow_t, 0, OWN_NEW, _Znwm(request->size), SIZE, NOTHROW)
+DEFINE_NOTHROW(_ZnamRKSt9nothrow_t, 0, _Znam == new_array && OWN_NEW, _Znam(request->size), SIZE,
+               NOTHROW)
+DEFINE_NOTHROW(_ZnwmSt11align_val_tRKSt9nothrow_t, alignment, OWN_ALIGNED_NEW,
+               _ZnwmSt11align_val_t(request->size, request->alignment), SIZE, ALIGNMENT, NOTHROW)
+DEFINE_NOTHROW(_ZnamSt11align_val_tRKSt9nothrow_t, alignment,
+               _ZnamSt11align_val_t == new_aligned_array && OWN_ALIGNED_NEW,
+               _ZnamSt11align_val_t(request->size, request->alignment), SIZE, ALIGNMENT, NOTHROW)
 
 /* A program that replaces only `new` gets its blocks from malloc, which it may also have replaced.
  */
@@ -137,10 +124,6 @@ HOT_INLINE void delete_block(void *block)
         free(block);
 }
 
-#define UNUSED __attribute__((unused))
-#define SIZE size_t size UNUSED
-#define ALIGNMENT size_t alignment UNUSED
-#define NOTHROW const void *tag UNUSED
 #define DEFINE_DELETE(mangled, call, ...) \
     OVERRIDE void mangled(__VA_ARGS__)    \
     {                                     \

@@ -106,6 +106,10 @@ void pmh_start(char *const *environment)
     started = true;
     pmh_prepare();
     pmh_read_settings(environment);
+    if (!pmh_next._dl_find_object) {
+        pmrt_message(ERROR, "there will be no heap profile: that needs glibc 2.35 or later");
+        return;
+    }
     pmh_clock_start();
     pmh_biased_locks_start();
     pmh_slots_start();

@@ -3,6 +3,7 @@
 
 #include "common/build_id.h"
 #include "common/files.h"
+#include "heap/next.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -105,7 +106,7 @@ static struct module describe_library(const struct dl_find_object *found)
 static bool add_module_at(uintptr_t address)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (pmh_next._dl_find_object((void *)address, &found) != 0)
         return false;
     const int errno_before = errno;
     const struct module module =
