@@ -28,6 +28,7 @@ foreach(runtime IN LISTS runtimes)
   get_filename_component(folder ${runtime} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(packaging)
 
 if(PROFMILL_TESTS)
   enable_testing()
