@@ -11,7 +11,7 @@ CHECKED = -DPROFMILL_TESTS=ON -DPROFMILL_WERROR=ON
 SANITIZED = $(CHECKED) -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo test test-sanitized test-threads lint bench clean
+.PHONY: all demo test test-sanitized test-threads lint bench package clean
 
 all:
 	scripts/install-packages
@@ -22,7 +22,7 @@ demo: all
 	examples/pgo-demo/run build/release/bin/profmill build/demo
 
 test:
-	scripts/install-packages test
+	scripts/install-packages test pack
 	$(call build,release,$(CHECKED))
 	cd build/release && $(CTEST)
 
@@ -45,6 +45,10 @@ lint:
 bench: all
 	scripts/install-packages test bench
 	for script in bench/bench_*.py; do python3 "$$script" || exit; done
+
+package: all
+	scripts/install-packages pack
+	cpack --config build/release/CPackConfig.cmake -G 'TGZ;DEB' -B build/packages
 
 clean:
 	rm -rf build

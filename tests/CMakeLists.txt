@@ -17,6 +17,8 @@ foreach(function malloc calloc realloc reallocarray strdup vasprintf)
   target_link_options(profmill_short_of_memory PRIVATE LINKER:--wrap=${function})
 endforeach()
 
+add_subdirectory(library)
+
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(script IN LISTS scripts)
   string(REPLACE ".py" "" name ${script})
