@@ -6,12 +6,11 @@
 
 #include <stdio.h>
 
-static const char usage[] = "Usage: profmill heap report [OPTIONS] PROFILES...\n"
-                            "       profmill heap run [OPTIONS] -- COMMAND [ARGUMENTS...]\n\n"
-                            "Shows where a program allocates memory.\n\n"
+static const char usage[] = "Usage: profmill heap COMMAND [OPTIONS] ...\n\n"
+                            "Shows where a program allocates memory.\n\nCommands:\n"
                             "  report    Rank the allocation sites in heap profiles\n"
                             "  run       Profile any command, and print that report\n\n"
-                            "'profmill heap report --help' lists the options.\n";
+                            "'profmill heap COMMAND --help' explains a command.\n";
 
 int heap_command(int argc, char **argv)
 {
