@@ -3,6 +3,7 @@
 #ifdef PROFMILL_DEMANGLE
 
 #include "base/cleanup.h"
+#include "base/number.h"
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
 #include <libiberty/demangle.h>
@@ -28,9 +29,30 @@ static bool try_demanglers(struct span symbol, enum demangle_style style, struct
     return false;
 }
 
+/*
+ * Since 18, clang spells out the declarations of some template parameters, as for enable_if, and
+ * libiberty fails at their codes. The name up to there, with its brackets closed, still tells most.
+ */
+static bool try_beginning(struct span symbol, struct buffer *out)
+{
+    static const char closing[] = "EEEEEEEE";
+    char text[1024]; /* libiberty takes no longer name */
+    for (size_t end = MIN(symbol.size - 1, sizeof(text) - sizeof(closing)); end-- > 0;) {
+        if (symbol.data[end] != 'T' || !memchr("nptky", symbol.data[end + 1], 5))
+            continue;
+        memcpy(mempcpy(text, symbol.data, end), closing, sizeof(closing));
+        if (try_demanglers(span_of(text), DEMANGLE_NAME, out)) {
+            buffer_text(out, "...");
+            return true;
+        }
+    }
+    return false;
+}
+
 void demangle(struct span symbol, enum demangle_style style, struct buffer *out)
 {
-    if (!span_starts_with(symbol, SPAN("_")) || !try_demanglers(symbol, style, out))
+    if (!span_starts_with(symbol, SPAN("_")) ||
+        !(try_demanglers(symbol, style, out) || try_beginning(symbol, out)))
         buffer_span(out, symbol);
 }
 

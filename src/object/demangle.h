@@ -8,5 +8,5 @@ enum demangle_style {
     DEMANGLE_SIGNATURE, /* bool ns::parse<int>(char const*) */
 };
 
-/* Appends the readable form of `symbol`, or `symbol` itself if it has none. */
+/* Appends the readable form of `symbol`, or of its beginning and "...", or else `symbol` itself. */
 void demangle(struct span symbol, enum demangle_style style, struct buffer *out);

@@ -24,6 +24,8 @@ static void cxx(void **state)
     (void)state;
     check("_ZN2ns5parseIiEEbPKc", DEMANGLE_NAME, "ns::parse<int>");
     check("_ZN2ns5parseIiEEbPKc", DEMANGLE_SIGNATURE, "bool ns::parse<int>(char const*)");
+    check("_ZN2ns6toTypeIiTnNSt9enable_ifIXgtstT_Li1EEiE4typeELi0EEEvS2_", DEMANGLE_SIGNATURE,
+          "ns::toType<int>...");
 }
 
 static void rust(void **state)
