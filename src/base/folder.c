@@ -1,14 +1,36 @@
 #include "base/folder.h"
 
+#include "base/cleanup.h"
+
 #include <errno.h>
 #include <fts.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool is_folder(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+struct error *check_writable(const char *path)
+{
+    if (!*path || is_folder(path))
+        return error_system(*path ? EISDIR : ENOENT, "cannot write %s", *path ? path : "''");
+    AUTO_FREE char *copy = strdup(path);
+    TRY_ALLOC(copy);
+    if (access(path, W_OK) != 0 && access(dirname(copy), W_OK | X_OK) != 0)
+        return error_system(errno, "cannot write %s", path);
+    return NULL;
 }
 
 static int compare_names(const FTSENT **a, const FTSENT **b)

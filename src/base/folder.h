@@ -6,6 +6,12 @@
 
 bool is_folder(const char *path);
 
+/* Whether both paths lead to one regular file. */
+bool is_same_file(const char *a, const char *b);
+
+/* For an output that is written only after long work: a slip in its path should show before. */
+MUST_CHECK struct error *check_writable(const char *path);
+
 /* `path` is valid only during the call. */
 typedef struct error *file_visitor(void *context, const char *path);
 

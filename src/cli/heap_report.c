@@ -6,9 +6,6 @@
 #include "ops/heap_gather.h"
 #include "report/heap_report.h"
 
-#include <errno.h>
-#include <libgen.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -75,31 +72,10 @@ void heap_job_destroy(struct heap_job *job)
     heap_ranking_destroy(&job->ranking);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static bool is_output(const struct heap_job *job, const char *path)
 {
     return is_same_file(path, job->output) || (job->html && is_same_file(path, job->html)) ||
            (job->pprof && is_same_file(path, job->pprof));
-}
-
-/* A slip should show now, and not after a long run. */
-static struct error *check_writable(const char *path)
-{
-    if (!path || strcmp(path, "-") == 0)
-        return NULL;
-    if (!*path || is_folder(path))
-        return error_system(*path ? EISDIR : ENOENT, "cannot write '%s'", path);
-    AUTO_FREE char *copy = strdup(path);
-    TRY_ALLOC(copy);
-    if (access(path, W_OK) != 0 && access(dirname(copy), W_OK | X_OK) != 0)
-        return error_system(errno, "cannot write %s", path);
-    return NULL;
 }
 
 /* The table, which nobody asked for, makes way for a page or a profile on standard output. */
@@ -113,7 +89,8 @@ static struct error *check_outputs(const struct heap_job *job)
 {
     const char *const paths[] = {prints(job) ? job->output : NULL, job->html, job->pprof};
     for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-        TRY(check_writable(paths[i]));
+        if (paths[i] && strcmp(paths[i], "-") != 0)
+            TRY(check_writable(paths[i]));
         for (size_t j = 0; j < i; j++)
             if (paths[i] && paths[j] && strcmp(paths[i], paths[j]) == 0)
                 return error_new(ERROR_USAGE, "two outputs would go to '%s'", paths[i]);

@@ -8,7 +8,6 @@
 #include "cli/merge_counts.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -69,18 +68,11 @@ static struct error *parse(struct run *run, int argc, char **argv)
     return chosen_release(run->counts.llvm_version, &run->encoding.release);
 }
 
-/* A slip should show now, and not after an hour of tests. */
 static struct error *check_output(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return error_new(ERROR_USAGE, "standard output is the command's; name a file with -o");
-    if (is_folder(path))
-        return error_system(EISDIR, "cannot write %s", path);
-    AUTO_FREE char *copy = strdup(path);
-    TRY_ALLOC(copy);
-    if (access(path, W_OK) != 0 && access(dirname(copy), W_OK | X_OK) != 0)
-        return error_system(errno, "cannot write %s", path);
-    return NULL;
+    return check_writable(path);
 }
 
 static const char *variable_or(const char *name, const char *otherwise)

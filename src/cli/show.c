@@ -2,14 +2,13 @@
 #include "cli/show.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/correlate.h"
 #include "cli/show_counts.h"
 #include "cli/show_heap.h"
 #include "cli/show_samples.h"
-
-#include <sys/stat.h>
 
 enum show_kind {
     SHOW_COUNTS,
@@ -63,13 +62,6 @@ static void show_arguments_destroy(struct show_arguments *arguments)
     correlate_arguments_destroy(&arguments->correlate);
     debug_options_destroy(&arguments->job.debug);
     buffer_destroy(&arguments->job.out);
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 static struct error *take_profile_path(struct show_arguments *arguments)
