@@ -34,7 +34,19 @@ static void end_line(struct table *table)
     table->text.size = 0;
 }
 
-/* Prints `table->text`, which is our own ASCII, broken at spaces. */
+/* Up to the next comma if that fits in `room`, or else up to the next space. */
+static struct span take_phrase(struct span *rest, size_t room)
+{
+    const char *const comma = memmem(rest->data, rest->size, ", ", 2);
+    struct span phrase = {rest->data, comma ? (size_t)(comma - rest->data) + 1 : rest->size};
+    if (phrase.size <= room)
+        *rest = span_from(*rest, MIN(phrase.size + 1, rest->size));
+    else
+        span_cut(rest, ' ', &phrase);
+    return phrase;
+}
+
+/* Prints `table->text`, which is our own ASCII. Beside a margin, it is a list of short phrases. */
 static void print_wrapped(struct table *table, size_t margin, enum style style)
 {
     const size_t width = table->report->terminal.width ?: SIZE_MAX;
@@ -42,7 +54,7 @@ static void print_wrapped(struct table *table, size_t margin, enum style style)
     buffer_repeat(table->out, ' ', margin);
     set_style(table, style);
     for (struct span rest = buffer_contents(&table->text), word; rest.size; column += word.size) {
-        span_cut(&rest, ' ', &word);
+        word = take_phrase(&rest, margin && width > margin ? width - margin : 0);
         if (column > margin && column + 1 + word.size > width) {
             buffer_char(table->out, '\n');
             buffer_repeat(table->out, ' ', column = margin);
@@ -277,6 +289,15 @@ static void print_heading(struct table *table)
     end_line(table);
 }
 
+/* Instrumented programs unwind by frame pointers, which the system's libraries tend to lack. */
+static bool lacks_callers(const struct heap_ranking *ranking, size_t shown)
+{
+    for (size_t i = 0; i < shown && heap_counts_accesses(&ranking->profile); i++)
+        if (heap_label_of(ranking, ranking->sites.items[i].stack)->is_library)
+            return true;
+    return false;
+}
+
 static void print_closing(struct table *table, size_t listed, size_t shown)
 {
     const struct heap_ranking *const ranking = table->ranking;
@@ -289,6 +310,9 @@ static void print_closing(struct table *table, size_t listed, size_t shown)
         buffer_printf(&table->text, "That is %zu of %s sites; --topn=0 lists all. ", shown,
                       grouped(listed).text);
     heap_verdict_advice(ranking, &table->text);
+    if (lacks_callers(ranking, shown))
+        buffer_text(&table->text, " Some stacks end in a library that has no frame pointers; "
+                                  "MEMPROF_OPTIONS=fast_unwind_on_malloc=0 finds their callers.");
     print_wrapped(table, 0, STYLE_PLAIN);
 }
 

@@ -107,13 +107,13 @@ class Flame {
   }
 
   #labelOf({ box, rest }) {
-    if (rest) return `${grouped(rest.length)} more`;
+    if (rest) return `${counted(rest.length, "function")} too narrow to draw`;
     if (box.function) return shortName(box.function);
     const { metric, profile } = this.tree;
     return `${profile.compares ? "all that grew" : "all"}: ${amountText(metric, box.amount)}`;
   }
 
-  // The font has one width, so a label is cut by counting. Its end names the function, and stays.
+  // The font has one width, so a label is fitted by counting.
   #paintCell(pen, cell, top, colour) {
     const width = cell.right - cell.left;
     pen.globalAlpha = !this.matches || this.#leadsToMatch(cell) ? 1 : 0.3;
@@ -121,11 +121,10 @@ class Flame {
     pen.beginPath();
     pen.roundRect(cell.left, top, Math.max(width - 1, 0.5), ROW - 1, 2.5);
     pen.fill();
-    const label = this.#labelOf(cell), room = Math.floor((width - 9) / this.letterWidth);
+    const room = Math.floor((width - 9) / this.letterWidth);
     if (room < 4) return;
-    const text = label.length <= room ? label : `…${label.slice(1 - room)}`;
     pen.fillStyle = colour("--label");
-    pen.fillText(text, cell.left + 5, top + 14);
+    pen.fillText(fitted(this.#labelOf(cell), room), cell.left + 5, top + 14);
   }
 
   #paint() {
@@ -155,7 +154,7 @@ class Flame {
     const name = fn?.name.length < 400 ? fn.name : this.#labelOf(cell);
     return [
       element("code", {}, name),
-      element("p", { className: "faint" }, fn?.file ?? ""),
+      element("p", { className: "faint" }, tidyPath(fn?.file ?? "")),
       element("p", {}, `${metric.title}: `, element("strong", {}, amountText(metric, amount)),
               ` · ${percent(amount, root.amount)} · ${counted(contexts, "context")}`),
     ];

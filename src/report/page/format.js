@@ -29,6 +29,12 @@ function placeOf({ file, line }) {
   return file.slice(file.lastIndexOf("/") + 1) + (line ? `:${line}` : "");
 }
 
+// Compilers name their own headers by way of several "..".
+function tidyPath(path) {
+  const shorter = path.replace(/\/(?!\.\.?\/)[^/]+\/\.\.\//, "/");
+  return shorter === path ? path : tidyPath(shorter);
+}
+
 // The brackets in operator<, operator<< and -> are not a template's.
 function withoutTemplateArguments(name) {
   let depth = 0;
@@ -42,3 +48,12 @@ function withoutTemplateArguments(name) {
 
 const shortName = (fn) =>
   (fn.shortName ??= fn.name.length > 48 ? withoutTemplateArguments(fn.name) : fn.name);
+
+// A name that is too long loses its template arguments, then its outer scopes, then its end.
+function fitted(name, room) {
+  if (name.length <= room) return name;
+  const scopes = withoutTemplateArguments(name).replace(/<…>|\[abi:\w+\]|\.\.\.$/g, "").split("::");
+  while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
+  const text = scopes.join("::");
+  return text.length <= room ? text : `${text.slice(0, room - 1)}…`;
+}

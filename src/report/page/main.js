@@ -36,10 +36,10 @@ class Page {
   #card(metric) {
     const { compares } = this.profile;
     const figure = amountText(metric, metric.total - metric.baseTotal, compares);
-    const both = [metric.baseTotal, metric.total].map((amount) => amountText(metric, amount));
+    const base = element("span", {}, `from ${amountText(metric, metric.baseTotal)}`);
     metric.card = element("button", { onclick: () => this.#choose(metric) },
                           element("span", {}, metric.title), element("strong", {}, figure),
-                          ...(compares ? [element("span", {}, both.join(" → "))] : []));
+                          ...(compares ? [base] : []));
     return metric.card;
   }
 

@@ -107,7 +107,7 @@ class SiteTable {
   }
 
   #frameItem(frame) {
-    const fn = frame.function, place = frame.file + (frame.line ? `:${frame.line}` : "");
+    const fn = frame.function, place = tidyPath(frame.file) + (frame.line ? `:${frame.line}` : "");
     return element("li", { className: fn.library ? "faint" : "" },
                    element("code", { title: fn.name }, shortName(fn)),
                    element("span", { className: "place" }, place, frame.inlined ? " (inlined)" : ""));
