@@ -45,6 +45,8 @@ static const struct option output_options[] = {
      OPTION_STRING(ARGS, no_function, "REGEX", "Leave out the functions whose names match")},
     {"remapping-file", "r",
      OPTION_STRING(ARGS, remapping_file, "FILE", "Rename functions: each line of FILE is OLD NEW")},
+    {"write-prev-version", NULL,
+     OPTION_REFUSED("--llvm-version=N writes for the release that you need")},
     {0},
 };
 
