@@ -21,18 +21,6 @@ static struct error *walk_unit(const struct dwarf_file *file, struct dwarf_unit 
     return NULL;
 }
 
-static struct span addresses_of(Dwarf_Die *skeleton, struct span section)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word base;
-    if (dwarf_formudata(dwarf_attr(skeleton, DW_AT_addr_base, &attribute)
-                            ?: dwarf_attr(skeleton, DW_AT_GNU_addr_base, &attribute),
-                        &base) != 0 ||
-        base > section.size)
-        return SPAN("");
-    return span_from(section, base);
-}
-
 static struct error *walk_split_unit(struct split_dwarf *split, struct dwarf_unit *unit,
                                      const struct die_visitor *visitor)
 {
@@ -59,7 +47,7 @@ struct error *dwarf_visit_dies(struct dwarf_file *file, const struct die_visitor
         if (type != DW_UT_compile && type != DW_UT_partial && type != DW_UT_skeleton)
             continue;
         unit.skeleton = unit.root;
-        unit.addresses = addresses_of(&unit.skeleton, addresses);
+        unit.addresses = split_dwarf_addresses(&unit.skeleton, addresses);
         /* With -fsplit-dwarf-inlining, libdw takes a DWARF 4 skeleton for a whole unit. */
         TRY(*split_dwarf_name(&unit.skeleton) ? walk_split_unit(&split, &unit, visitor)
                                               : walk_unit(file, &unit, visitor));

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define CELL_SIZE ((size_t)4)
+#define RANGE_LISTS_COLUMN 8 /* in the index of DWARF 5 */
 
 /* These columns have the same numbers in GNU's index and in that of DWARF 5. */
 static const struct {
@@ -101,22 +102,33 @@ static uint64_t cell(const struct split_dwarf *split, struct span table, size_t 
                      split->package.elf.big_endian);
 }
 
+/* Cuts `*section` down to the part that the index gives a unit, if it gives it one. */
+static bool cut_slice(const struct split_dwarf *split, size_t row, uint32_t wanted_column,
+                      struct span *section)
+{
+    for (size_t column = 0; column < split->columns.size / CELL_SIZE; column++) {
+        const uint64_t offset = cell(split, split->offsets, row, column);
+        const uint64_t size = cell(split, split->sizes, row, column);
+        if (cell(split, split->columns, 0, column) == wanted_column &&
+            offset + size <= section->size) {
+            *section = span_slice(*section, offset, size);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool narrow_section(struct split_dwarf *split, size_t which, size_t row)
 {
     const struct elf_section section =
         elf_file_section(&split->package.elf, sliced_sections[which].name);
     Elf_Data *const data = elf_getdata(section.handle, NULL);
-    for (size_t column = 0; data && column < split->columns.size / CELL_SIZE; column++) {
-        const uint64_t offset = cell(split, split->offsets, row, column);
-        const uint64_t size = cell(split, split->sizes, row, column);
-        if (cell(split, split->columns, 0, column) == sliced_sections[which].column &&
-            offset + size <= split->whole[which].size) {
-            data->d_buf = (void *)(split->whole[which].data + offset);
-            data->d_size = size;
-            return true;
-        }
-    }
-    return false;
+    struct span slice = split->whole[which];
+    if (!data || !cut_slice(split, row, sliced_sections[which].column, &slice))
+        return false;
+    data->d_buf = (void *)slice.data;
+    data->d_size = slice.size;
+    return true;
 }
 
 static struct error *begin_packaged_unit(struct split_dwarf *split, size_t row)
@@ -194,5 +206,29 @@ struct error *split_dwarf_find(struct split_dwarf *split, Dwarf_Die *skeleton,
     TRY(begin_packaged_unit(split, row));
     if (find_unit(split->package.dwarf, id, root))
         *file = &split->package;
+    return NULL;
+}
+
+struct span split_dwarf_addresses(Dwarf_Die *skeleton, struct span section)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word base;
+    if (dwarf_formudata(dwarf_attr(skeleton, DW_AT_addr_base, &attribute)
+                            ?: dwarf_attr(skeleton, DW_AT_GNU_addr_base, &attribute),
+                        &base) != 0 ||
+        base > section.size)
+        return SPAN("");
+    return span_from(section, base);
+}
+
+struct error *split_dwarf_range_lists(struct split_dwarf *split, Dwarf_Die *skeleton,
+                                      struct span *lists)
+{
+    size_t row;
+    const bool is_packaged = map_find(&split->rows, unit_id(skeleton->cu), &row);
+    TRY(read_section(is_packaged ? &split->package.elf : &split->loose.elf, ".debug_rnglists.dwo",
+                     lists));
+    if (is_packaged && !cut_slice(split, row, RANGE_LISTS_COLUMN, lists))
+        *lists = SPAN("");
     return NULL;
 }

@@ -38,3 +38,10 @@ MUST_CHECK struct error *split_dwarf_find(struct split_dwarf *split, Dwarf_Die *
 
 /* The name of the .dwo file, as the compiler recorded it. */
 const char *split_dwarf_name(Dwarf_Die *skeleton);
+
+/* A unit's part of the binary's .debug_addr, which is `section`. */
+struct span split_dwarf_addresses(Dwarf_Die *skeleton, struct span section);
+
+/* The range lists of the DWARF 5 unit that split_dwarf_find() has just found. */
+MUST_CHECK struct error *split_dwarf_range_lists(struct split_dwarf *split, Dwarf_Die *skeleton,
+                                                 struct span *lists);

@@ -1,39 +1,21 @@
 #include "object/symbolizer.h"
 
-#include "object/die_walk.h"
-#include "object/split_dwarf.h"
+#include "object/scopes.h"
 
 #include <dwarf.h>
-
-/* A function, or one inlined call of a function. */
-struct scope {
-    Dwarf_Die die;
-    uint32_t caller; /* one more than the index of the scope that it is inlined into, or 0 */
-};
 
 struct source_unit {
     Dwarf_Die die; /* the skeleton, if the unit is split */
     bool is_read;
     const char *folder;
     struct line_table lines;
-    VECTOR(struct scope) scopes;
-    struct range_map scope_map;
+    struct scopes scopes;
 };
 
 static void source_unit_destroy(struct source_unit *unit)
 {
     line_table_destroy(&unit->lines);
-    vector_destroy(&unit->scopes);
-    range_map_destroy(&unit->scope_map);
-}
-
-static struct error *add_ranges(struct range_map *map, Dwarf_Die *die, uint32_t value)
-{
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (start) /* linkers move the code that they discard to address 0 */
-            TRY(range_map_add(map, start, end, value));
-    return NULL;
+    scopes_destroy(&unit->scopes);
 }
 
 /* Where the copies of an inline function became one, the first unit describes it. */
@@ -54,44 +36,12 @@ struct error *symbolizer_begin(struct symbolizer *symbolizer)
     while (!(result = dwarf_get_units(dwarf, handle, &handle, NULL, &type, &die, NULL))) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        TRY(add_ranges(&symbolizer->unit_map, &die, rank_of_unit(symbolizer->units.count)));
+        TRY(die_add_ranges(&die, NULL, &symbolizer->unit_map,
+                           rank_of_unit(symbolizer->units.count)));
         TRY_ALLOC(vector_push(&symbolizer->units, (struct source_unit){.die = die}));
     }
     range_map_seal(&symbolizer->unit_map);
     return result < 0 ? dwarf_failure(symbolizer->file.elf.path) : NULL;
-}
-
-/* Makes `*scope` that of the DIE, if the DIE is a function or an inlined call, and has code. */
-static struct error *enter_scope(struct source_unit *unit, Dwarf_Die *die, uint32_t *scope)
-{
-    const int tag = dwarf_tag(die);
-    if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
-        return NULL;
-    const size_t range_count = unit->scope_map.ranges.count;
-    TRY(add_ranges(&unit->scope_map, die, (uint32_t)unit->scopes.count));
-    if (unit->scope_map.ranges.count == range_count)
-        return NULL;
-    const uint32_t caller = tag == DW_TAG_inlined_subroutine ? *scope : 0;
-    TRY_ALLOC(vector_push(&unit->scopes, (struct scope){*die, caller}));
-    *scope = (uint32_t)unit->scopes.count;
-    return NULL;
-}
-
-/* Functions also hide in namespaces, in classes and in other functions, so it looks everywhere. */
-static struct error *read_scopes(struct source_unit *unit, Dwarf_Die *root, const char *path)
-{
-    AUTO(die_walk) walk = {0};
-    AUTO_VECTOR(uint32_t) scope_at_depth = {0};
-    TRY(die_walk_begin(&walk, root, path));
-    while (walk.ancestors.count) {
-        scope_at_depth.count = walk.ancestors.count - 1;
-        uint32_t scope = scope_at_depth.count ? scope_at_depth.items[scope_at_depth.count - 1] : 0;
-        TRY(enter_scope(unit, &walk.die, &scope));
-        TRY_ALLOC(vector_push(&scope_at_depth, scope));
-        TRY(die_walk_step(&walk));
-    }
-    range_map_seal(&unit->scope_map);
-    return NULL;
 }
 
 static unsigned clang_release_of(Dwarf_Die *unit)
@@ -99,6 +49,33 @@ static unsigned clang_release_of(Dwarf_Die *unit)
     static const char words[] = "clang version ";
     const char *const found = strstr(dwarf_string_of(unit, DW_AT_producer) ?: "", words);
     return found ? (unsigned)strtoul(found + strlen(words), NULL, 10) : 0;
+}
+
+static struct error *read_scopes(struct symbolizer *symbolizer, struct source_unit *unit,
+                                 Dwarf_Die *root, const struct split_ranges *split,
+                                 const char *path)
+{
+    if (!symbolizer->clang_release)
+        symbolizer->clang_release = clang_release_of(root);
+    return scopes_read(&unit->scopes, root, split, path);
+}
+
+static struct error *read_split_scopes(struct symbolizer *symbolizer, struct source_unit *unit)
+{
+    struct elf_file *const binary = &symbolizer->file.elf;
+    if (!symbolizer->split.binary_path)
+        TRY(split_dwarf_open(&symbolizer->split, binary->path));
+    const struct dwarf_file *holder;
+    Dwarf_Die root;
+    TRY(split_dwarf_find(&symbolizer->split, &unit->die, &holder, &root));
+    if (!holder) {
+        symbolizer->missing_part = symbolizer->missing_part ?: split_dwarf_name(&unit->die);
+        /* With -fsplit-dwarf-inlining the skeleton knows the functions that have inlined calls. */
+        return read_scopes(symbolizer, unit, &unit->die, NULL, binary->path);
+    }
+    struct split_ranges ranges;
+    TRY(split_ranges_open(&ranges, binary, &symbolizer->split, &unit->die));
+    return read_scopes(symbolizer, unit, &root, &ranges, holder->elf.path);
 }
 
 static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit *unit)
@@ -109,23 +86,8 @@ static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit
     if (dwarf_number_of(&unit->die, DW_AT_stmt_list, &offset))
         TRY(error_context(line_table_read(&unit->lines, &symbolizer->line_sections, offset),
                           "%s: damaged debug info: .debug_line", path));
-    Dwarf_Die split = {0};
-    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    if (!symbolizer->clang_release)
-        symbolizer->clang_release = clang_release_of(split.addr ? &split : &unit->die);
-    if (split.addr)
-        return read_scopes(unit, &split, path);
-    /* With -fsplit-dwarf-inlining the skeleton knows the functions that have inlined calls. */
-    if (*split_dwarf_name(&unit->die) && !symbolizer->missing_part)
-        symbolizer->missing_part = split_dwarf_name(&unit->die);
-    return read_scopes(unit, &unit->die, path);
-}
-
-static uint32_t number_of(Dwarf_Die *die, unsigned attribute)
-{
-    uint64_t value = 0;
-    dwarf_number_of(die, attribute, &value);
-    return (uint32_t)value;
+    return *split_dwarf_name(&unit->die) ? read_split_scopes(symbolizer, unit)
+                                         : read_scopes(symbolizer, unit, &unit->die, NULL, path);
 }
 
 static struct source_frame place_of_address(const struct source_unit *unit, uint64_t address)
@@ -135,15 +97,6 @@ static struct source_frame place_of_address(const struct source_unit *unit, uint
         return (struct source_frame){0};
     return (struct source_frame){
         .file = line_table_file(&unit->lines, row->file), .line = row->line, .column = row->column};
-}
-
-static struct source_frame place_of_call(const struct source_unit *unit, Dwarf_Die *call)
-{
-    return (struct source_frame){
-        .file = line_table_file(&unit->lines, number_of(call, DW_AT_call_file)),
-        .line = number_of(call, DW_AT_call_line),
-        .column = number_of(call, DW_AT_call_column),
-    };
 }
 
 struct error *symbolizer_find(struct symbolizer *symbolizer, uint64_t address,
@@ -159,19 +112,18 @@ struct error *symbolizer_find(struct symbolizer *symbolizer, uint64_t address,
         TRY(read_unit(symbolizer, unit));
         unit->is_read = true;
     }
-    if (!range_map_find(&unit->scope_map, address, &found))
-        return NULL;
     struct source_frame frame = place_of_address(unit, address);
-    for (struct scope *scope = &unit->scopes.items[found];;) {
-        frame.function = dwarf_linkage_name(&scope->die);
-        frame.function_line = number_of(&scope->die, DW_AT_decl_line);
+    const struct scope *scope = scopes_find(&unit->scopes, address);
+    for (; scope; scope = scopes_caller(&unit->scopes, scope)) {
+        frame.function = scope->function;
+        frame.function_line = scope->function_line;
         frame.compiler_folder = unit->folder;
         TRY_ALLOC(vector_push(frames, frame));
-        if (!scope->caller)
-            return NULL;
-        frame = place_of_call(unit, &scope->die);
-        scope = &unit->scopes.items[scope->caller - 1];
+        frame = (struct source_frame){.file = line_table_file(&unit->lines, scope->call_file),
+                                      .line = scope->call_line,
+                                      .column = scope->call_column};
     }
+    return NULL;
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
@@ -180,5 +132,6 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
         source_unit_destroy(unit);
     vector_destroy(&symbolizer->units);
     range_map_destroy(&symbolizer->unit_map);
+    split_dwarf_destroy(&symbolizer->split);
     dwarf_file_destroy(&symbolizer->file);
 }

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "object/dwarf_file.h"
 #include "object/line_table.h"
+#include "object/split_dwarf.h"
 
 /* The strings hold until the symbolizer is destroyed. */
 struct source_frame {
@@ -23,6 +23,7 @@ struct source_frames VECTOR_OF(struct source_frame);
 /* A zeroed symbolizer finds nothing. One thread at a time may use it. */
 struct symbolizer {
     struct dwarf_file file;
+    struct split_dwarf split;
     struct line_sections line_sections;
     VECTOR(struct source_unit) units;
     struct range_map unit_map;

@@ -10,7 +10,7 @@ from support.tools import ROOT, clang, profmill, run, tool
 
 # Our own text and file handling serves as the real C program.
 C_SOURCES = sorted(ROOT.glob("src/base/*.c"))
-C_FLAGS = ["-O2", "-g", "-D_GNU_SOURCE", "-I", ROOT / "src", "-shared", "-fPIC", *C_SOURCES]
+C_FLAGS = ["-O2", "-g", "-D_GNU_SOURCE", "-I", ROOT / "src", "-shared", "-fPIC"]
 
 JSON_PROGRAM = """
 #include <nlohmann/json.hpp>
@@ -52,12 +52,32 @@ def assert_agreement(path, least):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("clang-22", ["-gsplit-dwarf"]),
     ("clang-22", ["-gdwarf-4", "-flto=thin", "-fuse-ld=lld", "-gz=zlib"]),
-    ("gcc", [])])
+    ("gcc", ["-gsplit-dwarf"])])
 def test_c_program(compiler, flags):
-    run(tool(compiler), *C_FLAGS, *flags, "-Wl,--build-id", "-o", "library.so")
+    run(tool(compiler), *C_FLAGS, *C_SOURCES, *flags, "-Wl,--build-id", "-o", "library.so")
     assert_agreement("library.so", 2000)
+
+
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_split_debug_info_gives_the_same_frames(version):
+    def listing():
+        library = Binary("library.so")
+        addresses = range(library.start, library.start + library.size)
+        Path("raw").write_bytes(raw_dump(library, [([a], {"TotalSize": a}) for a in addresses]))
+        text = profmill("show", "--memory", "raw", "--profiled-binary", "library.so").stdout
+        return text[text.index("Records:"):]
+
+    sources = [ROOT / "src/base/map.c", ROOT / "src/base/buffer.c"]
+    flags = [*C_FLAGS, version, "-ffunction-sections", *sources, "-o", "library.so"]
+    clang(22, *flags)
+    whole = listing()
+    clang(22, *flags, "-gsplit-dwarf", "-gz=zstd")
+    assert "Inline: 1" in whole and listing() == whole
+    run(tool("llvm-dwp-22"), "-e", "library.so", "-o", "library.so.dwp")
+    for part in Path().glob("*.dwo"):
+        part.unlink()
+    assert listing() == whole
 
 
 def test_cpp_program():
