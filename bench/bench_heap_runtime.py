@@ -1,5 +1,7 @@
-#!/usr/bin/env python3
-"""The heap runtime against LLVM's on the same objects, and the preloaded one against heaptrack."""
+"""The heap runtime against LLVM's on the same objects, and the preloaded one against heaptrack.
+
+Arguments choose tables: llvm, heaptrack, stress.
+"""
 import re
 import struct
 import sys
@@ -31,7 +33,7 @@ class Work:
 
 
 WORKS = [
-    Work("duktape", "duktape", [(SOURCES / "script.js").read_text()]),
+    Work("duktape", "duktape", [str(SOURCES / "script.js")]),
     Work("nlohmann-json", "json", []),
     Work("2 threads, own blocks", "threads", ["own", "2", "3000000"]),
     Work("2 threads, each other's blocks", "threads", ["shared", "2", "3000000"]),
@@ -97,11 +99,13 @@ def compare_with_llvm(work: Work, folder: Path) -> None:
 def compare_with_heaptrack(work: Work, folder: Path) -> None:
     command: list[Word] = [link(work.program, [], folder / "plain"), *work.arguments]
     ours: list[Word] = ["env", f"LD_PRELOAD={PRELOAD}", *command]
-    theirs: list[Word] = ["sh", "-c", 'exec heaptrack -o trace "$@" 2>&1', "sh", *command]
+    heaptrack: list[Word] = ["sh", "-c", 'exec heaptrack -o trace "$@" 2>&1', "sh"]
     run(*ours, cwd=folder)
-    (their_count,) = re.findall(rb"^\tallocations:\s*(\d+)", run(*theirs, cwd=folder), re.M)
+    (their_count,) = re.findall(rb"\tallocations:\s*(\d+)", run(*heaptrack, *command, cwd=folder))
     require_same_count(work, allocations_in(folder), int(their_count))
-    print_comparison(work.title, measure(*theirs, runs=3, cwd=folder), timed(folder, *ours))
+    # With --raw it only records, as we do, and leaves symbols for later.
+    theirs = measure(*heaptrack, "--raw", *command, runs=3, cwd=folder)
+    print_comparison(work.title, theirs, timed(folder, *ours))
 
 
 def show_memory_over_run_length(folder: Path) -> None:
@@ -120,7 +124,7 @@ def main(parts: Sequence[str]) -> None:
             for work in WORKS:
                 compare_with_llvm(work, folder)
         if "heaptrack" in parts:
-            print_comparison_header("heaptrack")
+            print_comparison_header("heaptrack --raw")
             for work in WORKS:
                 compare_with_heaptrack(work, folder)
         if "stress" in parts:

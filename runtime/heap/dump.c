@@ -165,8 +165,8 @@ static bool write_snapshot(enum occasion occasion)
     struct snapshot snapshot;
     pmh_snapshot_take(&snapshot);
     int result = 0;
-    /* A child that only ran a few system calls would litter the folder. */
-    if (snapshot.context_count > 0 || !dumps.is_forked || occasion <= AT_EXIT)
+    /* A child that allocated nothing would only litter the folder. */
+    if (snapshot.context_count > 0 || !dumps.is_forked || occasion == ON_REQUEST)
         result = dumps.fd == TO_A_FILE ? write_to_file(&snapshot, occasion)
                                        : write_to_fd(dumps.fd, &snapshot, occasion);
     pmh_snapshot_release(&snapshot);
@@ -194,7 +194,7 @@ bool pmh_dump(enum occasion occasion)
     const struct pmrt_shield shield = pmrt_raise_shield();
     const bool in_a_hurry = occasion == AT_DEATH || pmh_thread.is_inside;
     /* This takes the loader's lock, which a thread that is gone since a fork may hold. */
-    if (occasion <= AT_EXIT && !in_a_hurry && !dumps.is_forked)
+    if (occasion != AT_QUICK_EXIT && !in_a_hurry && !dumps.is_forked)
         dl_iterate_phdr(note_library, NULL);
 
     const bool was_inside = set_inside(true);

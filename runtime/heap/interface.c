@@ -7,6 +7,7 @@
 #include "heap/process.h"
 #include "heap/shards.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void start(int count, char **arguments, char **environment)
@@ -74,6 +75,13 @@ EXPORTED void __memprof_record_access_range_hist(const volatile void *start_addr
 DEFINE_UNALIGNED(16)
 DEFINE_UNALIGNED(32)
 DEFINE_UNALIGNED(64)
+
+/* Locking terabytes of shadow would fail, or exhaust the machine. */
+OVERRIDE int mlockall(int flags)
+{
+    (void)flags;
+    return 0;
+}
 
 EXPORTED int __memprof_profile_dump(void)
 {

@@ -13,7 +13,8 @@ OPTIONAL void __memprof_on_error(void);
 
 static UNSEEN __attribute__((cold, noinline)) void *fail(size_t size)
 {
-    if (INSTRUMENTED && !pmh_settings.allocator_may_return_null) {
+    const bool has_started = pmh_settings.max_allocation_size > 0;
+    if (has_started && !pmh_settings.allocator_may_return_null) {
         if (__memprof_on_error)
             __memprof_on_error();
         if (size > pmh_settings.max_allocation_size)
@@ -25,6 +26,8 @@ static UNSEEN __attribute__((cold, noinline)) void *fail(size_t size)
             pmrt_message(ERROR, "out of memory for an allocation of 0x%zx bytes", size);
         pmrt_message("profmill: note",
                      "with MEMPROF_OPTIONS=allocator_may_return_null=1 the program gets NULL");
+        if (pmh_settings.dump_at_exit)
+            pmh_dump(AT_DEATH);
         _exit(1);
     }
     errno = ENOMEM;

@@ -13,6 +13,7 @@
 #include "heap/shadow.h"
 #include "heap/shards.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 
@@ -97,13 +98,9 @@ void pmh_prepare(void)
     }
 }
 
-void pmh_start(char *const *environment)
+static void start(char *const *environment)
 {
     static struct pmrt_signal_hook signal_hook = {.write = dump_at_death};
-    static bool started;
-    if (started)
-        return;
-    started = true;
     pmh_prepare();
     pmh_read_settings(environment);
     if (!pmh_next._dl_find_object) {
@@ -125,6 +122,17 @@ void pmh_start(char *const *environment)
         pmrt_watch_signals(&signal_hook);
     pmh_start_dump_thread();
     pmh_shards_start();
+}
+
+void pmh_start(char *const *environment)
+{
+    static bool started;
+    if (started)
+        return;
+    started = true;
+    const int errno_before = errno;
+    start(environment);
+    errno = errno_before;
 }
 
 OVERRIDE void _exit(int status)

@@ -53,7 +53,8 @@ def test_random_calls_keep_contents_and_agree_with_a_model(kind):
                 if (how > 0) free(entry->block);
                 entry->block = how == 0 ? realloc(entry->block, size) : how == 1 ? malloc(size)
                              : how == 2 ? calloc(size, 1) : memalign(alignment, size);
-                if (how == 0) check(entry->block, size < entry->size ? size : entry->size, entry->mark);
+                size_t kept = size < entry->size ? size : entry->size;
+                if (how == 0) check(entry->block, kept, entry->mark);
                 if (how == 2) check(entry->block, size, 0);
                 assert((uintptr_t)entry->block % (how == 3 ? alignment : 16) == 0);
                 memset(entry->block, entry->mark = 1 + step % 255, size);
@@ -72,7 +73,8 @@ def test_random_calls_keep_contents_and_agree_with_a_model(kind):
 OVERSIZED = """
     void *block = keep(malloc(33));
     assert(!keep(malloc(1UL << 50)) && errno == ENOMEM);
-    assert(!keep(malloc(SIZE_MAX)) && !keep(calloc(1UL << 33, 1UL << 33)) && !keep(pvalloc(SIZE_MAX)));
+    assert(!keep(malloc(SIZE_MAX)) && !keep(calloc(1UL << 33, 1UL << 33)));
+    assert(!keep(pvalloc(SIZE_MAX)));
     assert(!keep(realloc(block, SIZE_MAX)) && !keep(reallocarray(block, SIZE_MAX / 2, 4)));
     assert(posix_memalign(&block, 1UL << 62, 1) == ENOMEM && malloc_usable_size(block) == 33);
 """
@@ -175,7 +177,8 @@ FAILING_NEW = """
 @pytest.mark.parametrize("kind, flags", [(LINKED, []), (LINKED, ["-static-libstdc++"]),
                                          (PRELOADED, [])])
 def test_new_handlers_and_bad_alloc(kind, flags):
-    build(FAILING_NEW + "int main() { return check(); }", *flags, kind=kind, name="program.cpp").run()
+    source = FAILING_NEW + "int main() { return check(); }"
+    build(source, *flags, kind=kind, name="program.cpp").run()
 
 
 @both_builds
@@ -223,6 +226,14 @@ def test_the_allocator_s_statistics():
         assert(__sanitizer_get_heap_size() == 0 && __sanitizer_get_unmapped_bytes() > 0);
         __memprof_print_accumulated_stats();""").run()
     assert "Stats: 3M malloced by 2 calls" in result.stderr
+
+
+def test_mlockall_does_not_lock_the_shadow():
+    build("""
+        #include <sys/mman.h>
+        int main(void) {
+            assert(mlockall(MCL_CURRENT | MCL_ONFAULT) == 0 && megabytes_resident("VmLck") == 0);
+        }""").run()
 
 
 def test_hooks_see_each_block():

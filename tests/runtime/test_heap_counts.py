@@ -15,7 +15,11 @@ TWO_SITES = """
 NOINLINE void *first(int size) { return keep(malloc(size)); }
 NOINLINE void *second(void) { return keep(malloc(300)); }
 int main(void) {
-    REPEAT(i, 3) { char *block = first(20 + 40 * i); REPEAT(j, 5 + i) TOUCH(block, j); free(block); }
+    REPEAT(i, 3) {
+        char *block = first(20 + 40 * i);
+        REPEAT(j, 5 + i) TOUCH(block, j);
+        free(block);
+    }
     TOUCH(second(), 299);
 }
 """
@@ -30,7 +34,7 @@ def test_two_calls_give_exactly_two_sites_without_our_frames(kind):
     dump = build(TWO_SITES, "-fno-unroll-loops", kind=kind).profile()
     assert [dump.functions(each) for each in dump.contexts] == [["first", "main"],
                                                                 ["second", "main"]]
-    assert pick(dump.site(100), "AllocCount", "TotalSize", "MinSize", "live_blocks") == (3, 180, 20, 0)
+    assert pick(dump.site(100), "count", "TotalSize", "MinSize", "live_blocks") == (3, 180, 20, 0)
     assert pick(dump.site(300), "AllocCount", "live_blocks", "live_bytes") == (1, 1, 300)
     assert dump.site(100)["TotalAccessCount"] == (18 if kind == LINKED else 0)
     assert dump.flags == DUMPED_AT_EXIT | (NO_ACCESS_COUNTS if kind == PRELOADED else 0)
@@ -41,7 +45,8 @@ def test_every_clang_gives_a_profile_that_both_tools_read(release):
     program = build(TWO_SITES, "-fno-unroll-loops", release=release)
     assert program.profile().site(100)["TotalAccessCount"] == 18
     arguments = ["show", "--memory", *raw_files(), "--profiled-binary", program.path]
-    for listing in (profmill(*arguments), llvm_profdata(*arguments, release=min(max(release, 19), 22))):
+    reader = 19 if release <= 19 else 22
+    for listing in (profmill(*arguments), llvm_profdata(*arguments, release=reader)):
         assert set(re.findall(r" TotalSize: (\d+)", listing.stdout)) == {"180", "300"}
 
 
@@ -50,8 +55,9 @@ def test_every_clang_gives_a_profile_that_both_tools_read(release):
 def test_counts_match_llvm_s_runtime(flags):
     ours, theirs = (build(TWO_SITES, "-fno-unroll-loops", *flags, kind=kind).profile()
                     for kind in (LINKED, STOCK))
-    assert pick(ours.site(300), *UNTIMED, "histogram") == pick(theirs.site(300), *UNTIMED, "histogram")
-    assert pick(ours.site(100), *UNTIMED) == pick(theirs.site(100), *UNTIMED)
+    assert ours.site(300)["histogram"] == theirs.site(300)["histogram"]
+    for size in (100, 300):
+        assert pick(ours.site(size), *UNTIMED) == pick(theirs.site(size), *UNTIMED)
 
 
 @pytest.mark.parametrize("release, flags", [(19, CALLBACKS), (22, [])])
@@ -86,7 +92,7 @@ def test_a_reused_slot_and_an_empty_block_start_from_zero():
 
 def test_neighbours_of_every_size_keep_their_own_counts():
     dump = build_main("""
-        REPEAT(size, 700) { char *block = keep(malloc(size + 1)); TOUCH(block, 0); TOUCH(block, size); }
+        REPEAT(size, 700) { char *p = keep(malloc(size + 1)); TOUCH(p, 0); TOUCH(p, size); }
         REPEAT(size, 700) keep(malloc(size + 2));""", "-fno-unroll-loops").profile()
     assert pick(dump.site(700), "MinAccessCount", "MaxAccessCount") == (2, 2)
     assert dump.site(701)["MaxAccessCount"] == 0
@@ -165,7 +171,7 @@ def test_the_peak_and_each_share_of_it(kind):
 def test_leaks_are_what_survives_every_destructor(kind):
     build("""
         static void *block;
-        __attribute__((constructor)) void begin(void) { block = keep(malloc(11)); keep(malloc(12)); }
+        __attribute__((constructor)) void begin(void) { block = malloc(11); keep(malloc(12)); }
         __attribute__((destructor)) void finish(void) { free(block); }
         """, "-shared", "-fPIC", kind=kind, name="library.c")
     dump = build_main("", "-Wl,--no-as-needed", "./library.so", kind=kind).profile()
@@ -180,7 +186,8 @@ LIBC_CALLS = {
     "strlen(p)": 13, "strnlen(p, 50)": 7, "strcmp(p, letters)": 6, "strncmp(p, letters, 20)": 3,
     "strcasecmp(p, letters)": 6, "strncasecmp(p, letters, 20)": 3, "strchr(p, 'b')": 6,
     "strrchr(p, 'b')": 13, 'strstr(p, "b")': 6, 'strspn(p, "a")': 6, 'strcspn(p, "b")': 6,
-    'strpbrk(p, "b")': 6, "strcpy(out, p)": 13, 'strncpy(p, "a", 64)': 8, "strncpy(out, p, 200)": 13,
+    'strpbrk(p, "b")': 6, "strcpy(out, p)": 13, 'strncpy(p, "a", 64)': 8,
+    "strncpy(out, p, 200)": 13,
     'strcat(p, "123456789")': 15, "strncat(p, letters, 20)": 16, "strdup(p)": 13,
     "strndup(p, 20)": 3, "read(zero, p, 100)": 13, "write(zero, p, 100)": 13,
     "pread(zero, p, 100, 0)": 13, "pwrite(zero, p, 100, 0)": 13, "read(-1, p, 100)": 0,
@@ -202,7 +209,7 @@ def test_libc_calls_count_as_with_llvm_s_runtime(kind):
         #include <sys/uio.h>
         static char letters[101], out[256], *p;
         /* Neither runtime counts mempcpy. */
-        char *fill(char *block) { mempcpy(block, letters, 101); mempcpy(block + 40, "b", 1); return block; }
+        char *fill(char *to) { mempcpy(to, letters, 101); mempcpy(to + 40, "b", 1); return to; }
         int main(void) {
             int zero = open("/dev/zero", O_RDWR), ends[2];
             FILE *file = fdopen(zero, "r+");

@@ -91,7 +91,8 @@ def test_both_runtimes_in_one_program_write_on_a_signal():
 
 
 @both_builds
-@pytest.mark.parametrize("handler, status", [("SIG_DFL", -signal.SIGALRM), ("exit", signal.SIGALRM)])
+@pytest.mark.parametrize("handler, status",
+                         [("SIG_DFL", -signal.SIGALRM), ("exit", signal.SIGALRM)])
 def test_a_signal_that_lands_inside_malloc_still_gives_a_profile(kind, handler, status):
     program = build(f"""
         void *churn(void *unused) {{ for (;;) free(keep(malloc(40))); }}
@@ -159,13 +160,13 @@ def test_a_failed_dump_says_why_and_keeps_the_one_before():
             errno = 1234;
             assert(__memprof_profile_dump() != 0 && errno == 1234);
         }""").run()
-    assert re.search(r"cannot write the heap profile to .*profraw\.\d+: File too large", result.stderr)
+    assert re.search(r"cannot write the heap profile to .*\.\d+: File too large", result.stderr)
     assert read_dump(*raw_files()).counts() == {24: 1} and not list(Path().glob(".*"))
 
 
 def test_later_sources_of_options_win():
     program = build("""
-        const char *__memprof_default_options(void) { return "log_suffix=.b:malloc_context_size=7"; }
+        const char *__memprof_default_options() { return "log_suffix=.b:malloc_context_size=7"; }
         int main(void) { keep(malloc(24)); }
         """, "-mllvm", "-memprof-runtime-default-options=log_path=a:log_suffix=.a")
     program.run(options="malloc_context_size=9")
@@ -184,7 +185,7 @@ def test_help_and_warnings():
 
 
 def test_options_that_change_the_allocator():
-    build_main("assert(!keep(malloc((1 << 20) + 1)) && keep(realloc(keep(malloc(1 << 20)), 0)));").run(
+    build_main("assert(!keep(malloc(1048577)) && keep(realloc(keep(malloc(1048576)), 0)));").run(
         options="max_allocation_size_mb=1:allocator_may_return_null=1:"
                 "allocator_frees_and_returns_null_on_realloc_zero=0")
 

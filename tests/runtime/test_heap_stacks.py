@@ -9,7 +9,7 @@ from support.heap_runtime import (LINKED, PRELOAD, PRELOADED, both_builds, build
 from support.tools import run
 
 DEEP = """
-NOINLINE void *dive(int depth, int size) { return keep(depth ? dive(depth - 1, size) : malloc(size)); }
+NOINLINE void *dive(int left, int size) { return keep(left ? dive(left - 1, size) : malloc(size)); }
 int main(void) { dive(100, 1); dive(200, 2); dive(201, 3); }
 """
 
@@ -36,7 +36,7 @@ AWKWARD = """
 #include <ucontext.h>
 NOINLINE void leaf(int size) { keep(malloc(size)); }
 NOINLINE void variable_frame(int size) { keep(alloca(size * 99)); leaf(size); }
-NOINLINE void realigned(int size) { _Alignas(256) char bytes[300]; keep(bytes); variable_frame(size); }
+NOINLINE void realigned(int size) { _Alignas(256) char c[300]; keep(c); variable_frame(size); }
 NOINLINE void huge_frame(int size) { char bytes[1 << 20]; keep(bytes); realigned(size); }
 int compare(const void *a, const void *b) { leaf(2); return 0; }
 void handler(int number) { leaf(3); }

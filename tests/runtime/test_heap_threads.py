@@ -31,7 +31,7 @@ def test_forking_while_other_threads_allocate(kind):
                 if (i % 64 == 0) { fclose(fopen("/dev/null", "r")); fflush(NULL); }
             }
             for (int i = 0, status; !number && i < 40; i++) {
-                if (fork() == 0) { free(passed); free(keep(malloc(55555))); keep(malloc(7)); exit(0); }
+                if (!fork()) { free(passed); free(keep(malloc(55555))); keep(malloc(7)); exit(0); }
                 assert(wait(&status) > 0 && status == 0);
             }
             done = 1;
@@ -138,7 +138,11 @@ def test_memory_moves_between_sizes_and_threads(kind):
         static long size;
         static pthread_barrier_t barrier;
         void *fill_then_sleep(void *unused) {
-            REPEAT(i, TOTAL / size) { void **block = malloc(size); memset(block, 1, size); *block = blocks; blocks = block; }
+            REPEAT(i, TOTAL / size) {
+                void **block = memset(malloc(size), 1, size);
+                *block = blocks;
+                blocks = block;
+            }
             pthread_barrier_wait(&barrier);
             pause();
         }

@@ -43,7 +43,7 @@ PRELUDE = r"""
 #define REPEAT(i, count) for (long i = 0; i < (count); i++)
 #define TOUCH(block, at) (((volatile char *)(block))[at] = 1)
 /* Keeps the optimizer from removing an allocation. */
-static inline void *keep(void *block) { __asm__ volatile("" : "+r"(block)::"memory"); return block; }
+static inline void *keep(void *p) { __asm__ volatile("" : "+r"(p)::"memory"); return p; }
 static inline void in_threads(long count, void *(*work)(void *)) {
     pthread_t threads[256];
     REPEAT(i, count) assert(pthread_create(&threads[i], NULL, work, (void *)i) == 0);
