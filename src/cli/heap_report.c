@@ -125,8 +125,8 @@ static struct error *list_inputs(const struct string_list *paths, struct inputs 
     return NULL;
 }
 
-static struct error *load(const struct heap_job *job, const struct inputs *inputs,
-                          bool skip_bad_inputs, struct heap_profile *profile)
+static struct error *load(struct heap_job *job, const struct inputs *inputs,
+                          struct heap_profile *profile)
 {
     vector_for_each(input, &inputs->files)
         if (is_output(job, input->path))
@@ -139,7 +139,8 @@ static struct error *load(const struct heap_job *job, const struct inputs *input
                  .fields = HEAP_MEASURED_FIELDS,
                  .warnings = &console_warnings},
         .binaries_serve_others = job->bases.count > 0,
-        .skip_bad_inputs = skip_bad_inputs,
+        .command = job->ran_command ? job->operands.items : NULL,
+        .skipped = job->ran_command ? &job->skipped : NULL,
     };
     return heap_gather(inputs, &options, profile);
 }
@@ -149,7 +150,7 @@ struct error *heap_job_prepare(struct heap_job *job)
     TRY(check_options(job));
     AUTO(inputs) bases = {0};
     TRY(list_inputs(&job->bases, &bases));
-    return job->bases.count ? load(job, &bases, false, &job->ranking.base) : NULL;
+    return job->bases.count ? load(job, &bases, &job->ranking.base) : NULL;
 }
 
 typedef struct error *report_maker(const struct heap_report *report, struct buffer *out);
@@ -171,14 +172,14 @@ static size_t site_limit(const struct heap_job *job)
     return job->format == HEAP_FORMAT_TABLE ? TABLE_SITES : SIZE_MAX;
 }
 
-struct error *heap_job_finish(struct heap_job *job, const char *title, bool skip_bad_inputs)
+struct error *heap_job_finish(struct heap_job *job, const char *title)
 {
     static file_producer *const printers[] = {
         [HEAP_FORMAT_TABLE] = heap_report_table,
         [HEAP_FORMAT_JSON] = heap_report_json,
         [HEAP_FORMAT_FOLDED] = heap_report_folded,
     };
-    TRY(load(job, &job->inputs, skip_bad_inputs, &job->ranking.profile));
+    TRY(load(job, &job->inputs, &job->ranking.profile));
     TRY(heap_rank(&job->ranking));
     AUTO_FREE char *folder = get_current_dir_name();
     struct heap_report report = {&job->ranking, site_limit(job), title, folder, {0}};
@@ -207,7 +208,7 @@ static struct error *report(int argc, char **argv)
                           "'profmill heap run -- COMMAND' makes one and reports on it");
     TRY(list_inputs(&job.operands, &job.inputs));
     TRY(heap_job_prepare(&job));
-    return heap_job_finish(&job, job.operands.items[0], false);
+    return heap_job_finish(&job, job.operands.items[0]);
 }
 
 int heap_report_command(int argc, char **argv)

@@ -24,6 +24,8 @@ struct heap_job {
     uint64_t top;
 
     struct inputs inputs;
+    bool ran_command; /* the operands; then some inputs may be skipped */
+    size_t skipped;
     struct heap_ranking ranking;
 };
 
@@ -34,8 +36,7 @@ void heap_job_init(struct heap_job *job);
 MUST_CHECK struct error *heap_job_prepare(struct heap_job *job);
 
 /* Reports on `job->inputs`. */
-MUST_CHECK struct error *heap_job_finish(struct heap_job *job, const char *title,
-                                         bool skip_bad_inputs);
+MUST_CHECK struct error *heap_job_finish(struct heap_job *job, const char *title);
 
 void heap_job_destroy(struct heap_job *job);
 

@@ -142,7 +142,8 @@ static struct error *report(struct profiling *run)
     for (const char **word = run->job.operands.items; *word; word++)
         buffer_printf(&title, title.size ? " %s" : "%s", *word);
     TRY(buffer_check(&title));
-    return heap_job_finish(&run->job, title.data, true);
+    run->job.ran_command = true;
+    return heap_job_finish(&run->job, title.data);
 }
 
 static struct error *profile(struct profiling *run, int argc, char **argv)
@@ -156,10 +157,10 @@ static struct error *profile(struct profiling *run, int argc, char **argv)
     return report(run);
 }
 
-/* A run may have taken hours, so its files outlive a report that failed. */
+/* A run may have taken hours, so its files outlive a report that failed or left some out. */
 static void clean_up(const struct profiling *run, bool failed)
 {
-    if (failed && run->job.inputs.files.count) {
+    if ((failed && run->job.inputs.files.count) || run->job.skipped) {
         console_note("the raw profiles are in %s, for 'profmill heap report'", run->folder);
     } else if (run->folder && !run->keep) {
         vector_for_each(input, &run->job.inputs.files)

@@ -273,7 +273,8 @@ struct heap_usage heap_dump_usage(const struct heap_dump *dump, size_t context)
 {
     const struct heap_extension_context extra = extension_of(dump, context);
     return (struct heap_usage){extra.peak_bytes, extra.live_blocks, extra.live_bytes,
-                               extra.flags & HEAP_STACK_CUT};
+                               extra.flags & HEAP_STACK_CUT,
+                               dump->extension.flags & HEAP_NO_ACCESS_COUNTS};
 }
 
 void heap_dump_add_histogram(const struct heap_dump *dump, size_t context, size_t size,

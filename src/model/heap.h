@@ -23,6 +23,7 @@ struct heap_usage {
     uint64_t peak_bytes; /* live at the peak of the process whose peak was the highest */
     uint64_t live_blocks, live_bytes; /* not freed when the profile was written */
     bool stack_cut;                   /* the outermost frames are missing */
+    bool accesses_unknown;            /* some process that has it was not instrumented */
 };
 
 struct heap_call_site {

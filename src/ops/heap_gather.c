@@ -31,14 +31,28 @@ static struct error *ignore_unless_fatal(struct error *error)
     return NULL;
 }
 
-static struct error *offer_binaries(const glob_t *found, struct binary_set *nearby)
+static struct error *offer_if_binary(struct gathering *work, const char *path)
 {
-    for (size_t i = 0; i < MIN(found->gl_pathc, SEARCH_LIMIT); i++) {
-        const char *const path = found->gl_pathv[i];
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-            (status.st_mode & S_IXUSR || strstr(strrchr(path, '/'), ".so")))
-            TRY(ignore_unless_fatal(binary_set_add(nearby, path, &(struct warnings){0})));
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !(status.st_mode & S_IXUSR || strstr(path, ".so")))
+        return NULL;
+    return ignore_unless_fatal(
+        binary_set_add(&work->loader.binaries.nearby, path, &(struct warnings){0}));
+}
+
+/* Any word may be a program, as in "env X=1 app". */
+static struct error *offer_command(struct gathering *work, const char *const *word)
+{
+    AUTO(buffer) path = {0};
+    for (; word && *word; word++) {
+        TRY(offer_if_binary(work, *word));
+        for (struct span rest = span_of(getenv("PATH") ?: ""), folder; rest.size; path.size = 0) {
+            span_cut(&rest, ':', &folder);
+            buffer_printf(&path, "%.*s/%s", (int)folder.size, folder.data, *word);
+            TRY(buffer_check(&path));
+            TRY(offer_if_binary(work, path.data));
+        }
     }
     return NULL;
 }
@@ -57,7 +71,8 @@ static struct error *search_folder(struct gathering *work, const char *folder)
         TRY(buffer_check(&pattern));
         CLEANUP(globfree) glob_t found = {0};
         TRY_ALLOC(glob(pattern.data, 0, NULL, &found) != GLOB_NOSPACE);
-        TRY(offer_binaries(&found, &work->loader.binaries.nearby));
+        for (size_t i = 0; i < MIN(found.gl_pathc, SEARCH_LIMIT); i++)
+            TRY(offer_if_binary(work, found.gl_pathv[i]));
         seen += found.gl_pathc;
     }
     return NULL;
@@ -137,17 +152,18 @@ struct error *heap_gather(const struct inputs *inputs, const struct heap_gather_
 {
     AUTO(gathering) work = {0};
     TRY(heap_loader_begin(&work.loader, &options->load));
+    TRY(offer_command(&work, options->command));
     vector_for_each(binary, &work.loader.binaries.given.binaries)
         binary->named &= !options->binaries_serve_others;
     vector_for_each(input, &inputs->files) {
         struct error *const error = add_path(&work, input->path);
-        const bool is_last_hope = input == &inputs->files.items[inputs->files.count - 1] &&
-                                  !work.loader.merger.total.origin.runs;
-        if (error && (!options->skip_bad_inputs || is_last_hope))
+        if (!error)
+            continue;
+        if (!options->skipped || error->code == ERROR_NO_MEMORY ||
+            ++*options->skipped == inputs->files.count)
             return error;
-        if (error)
-            warning(options->load.warnings, "%s; it is left out", error->message);
-        TRY(ignore_unless_fatal(error));
+        warning(options->load.warnings, "%s; it is left out", error->message);
+        error_free(error);
     }
     warn_about_lost_binaries(&work.loader);
     return heap_loader_finish(&work.loader, profile);

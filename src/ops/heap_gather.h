@@ -11,7 +11,10 @@
 struct heap_gather_options {
     struct heap_load_options load;
     bool binaries_serve_others; /* so it is no surprise if one is in none of these profiles */
-    bool skip_bad_inputs;       /* with a warning each */
+
+    /* For the files of a command that has just run. */
+    const char *const *command; /* ends in NULL; the programs that it names are looked at too */
+    size_t *skipped; /* if set, bad inputs are counted here and get a warning, not an error */
 };
 
 /* Fills a zeroed `profile`. Errors name the file. */

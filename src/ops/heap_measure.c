@@ -26,12 +26,7 @@ void heap_verdict_add(struct heap_verdict *sum, const struct heap_verdict *more)
     sum->cold += more->cold;
     sum->too_short += more->too_short;
     sum->too_busy += more->too_busy;
-}
-
-bool heap_counts_accesses(const struct heap_profile *profile)
-{
-    return !profile->origin.runs_without_access_counts &&
-           !(profile->origin.missing_fields & HEAP_FIELD_BIT(total_lifetime_access_density));
+    sum->uncounted += more->uncounted;
 }
 
 /*
@@ -59,6 +54,7 @@ static struct heap_verdict judge(const struct heap_block *block, struct heap_thr
         .cold = counts_accesses && !too_short && !too_busy,
         .too_short = too_short,
         .too_busy = too_busy,
+        .uncounted = !counts_accesses,
         .longest_lifetime = lifetime,
         .lowest_density = density,
         .nearness =
@@ -71,7 +67,10 @@ struct heap_measure heap_measure_of(const struct heap_profile *profile, size_t c
 {
     const struct heap_block block = heap_block_of(profile, context);
     const struct heap_usage usage = heap_usage_of(profile, context);
-    const struct heap_verdict verdict = judge(&block, thresholds, heap_counts_accesses(profile));
+    const bool counts_accesses =
+        !usage.accesses_unknown &&
+        !(profile->origin.missing_fields & HEAP_FIELD_BIT(total_lifetime_access_density));
+    const struct heap_verdict verdict = judge(&block, thresholds, counts_accesses);
     const struct heap_amounts amounts = {{
         [HEAP_BYTES] = block.total_size,
         [HEAP_COUNT] = block.alloc_count,

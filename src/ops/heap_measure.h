@@ -41,8 +41,9 @@ struct heap_thresholds {
 /* Clang judges each context alone. This sums up its verdicts on several; zeroed, on none. */
 struct heap_verdict {
     uint32_t contexts, cold;
-    uint32_t too_short, too_busy; /* a context can be both, and without access counts neither */
-    float longest_lifetime;       /* of the contexts' averages, in milliseconds */
+    uint32_t too_short, too_busy; /* a context can be both */
+    uint32_t uncounted;     /* their accesses are unknown, so they are neither cold nor too busy */
+    float longest_lifetime; /* of the contexts' averages, in milliseconds */
     float lowest_density;
     float nearness; /* of the context that comes nearest: 1 if it misses no threshold */
 };
@@ -56,6 +57,3 @@ struct heap_measure {
 
 struct heap_measure heap_measure_of(const struct heap_profile *profile, size_t context,
                                     struct heap_thresholds thresholds);
-
-/* If not, no context counts as cold: its accesses are unknown, not absent. */
-bool heap_counts_accesses(const struct heap_profile *profile);

@@ -73,6 +73,7 @@ static void add_usage(const struct transfer *transfer, struct heap_usage *into,
     into->live_blocks = add_weighted(into->live_blocks, from.live_blocks, transfer->weight);
     into->live_bytes = add_weighted(into->live_bytes, from.live_bytes, transfer->weight);
     into->stack_cut |= from.stack_cut;
+    into->accesses_unknown |= from.accesses_unknown;
 }
 
 static struct error *transfer_context(struct transfer *transfer, size_t index)

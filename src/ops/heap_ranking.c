@@ -102,6 +102,8 @@ static struct error *place_entry(struct heap_ranking *ranking, struct map *by_ch
     site->entry_count++;
     add_to_sums(site, entry, verdict);
     add_to_sums(&ranking->total, entry, verdict);
+    if (verdict && !verdict->uncounted)
+        heap_verdict_add(&ranking->instrumented, verdict);
     return NULL;
 }
 

@@ -43,8 +43,9 @@ struct heap_ranking {
     /* All stacks and frames are those of `profile`. */
     struct heap_labels labels;
     VECTOR(struct heap_entry) entries;
-    VECTOR(struct heap_site) sites; /* highest first */
-    struct heap_site total;         /* without a stack or entries */
+    VECTOR(struct heap_site) sites;   /* highest first */
+    struct heap_site total;           /* without a stack or entries */
+    struct heap_verdict instrumented; /* on all contexts whose accesses were counted */
 };
 
 /* It is an error if the profiles lack the metric. */

@@ -112,7 +112,7 @@ static void write_verdict(struct json *json, const struct heap_ranking *ranking,
     json_number(json, "cold", verdict->cold);
     json_number(json, "miss_lifetime", verdict->too_short);
     write_real(json, "longest_lifetime_ms", verdict->longest_lifetime);
-    if (heap_counts_accesses(&ranking->profile)) {
+    if (!verdict->uncounted) {
         json_number(json, "miss_density", verdict->too_busy);
         write_real(json, "lowest_density", verdict->lowest_density);
     }

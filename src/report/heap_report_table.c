@@ -292,8 +292,9 @@ static void print_heading(struct table *table)
 /* Instrumented programs unwind by frame pointers, which the system's libraries tend to lack. */
 static bool lacks_callers(const struct heap_ranking *ranking, size_t shown)
 {
-    for (size_t i = 0; i < shown && heap_counts_accesses(&ranking->profile); i++)
-        if (heap_label_of(ranking, ranking->sites.items[i].stack)->is_library)
+    for (size_t i = 0; i < shown; i++)
+        if (!ranking->sites.items[i].verdict.uncounted &&
+            heap_label_of(ranking, ranking->sites.items[i].stack)->is_library)
             return true;
     return false;
 }

@@ -65,7 +65,7 @@ void heap_verdict_reason(const struct heap_verdict *verdict, struct heap_thresho
 
 static void advise_on_cold(const struct heap_ranking *ranking, struct buffer *out)
 {
-    const struct heap_verdict *const all = &ranking->total.verdict;
+    const struct heap_verdict *const all = &ranking->instrumented;
     const struct heap_thresholds thresholds = ranking->options.thresholds;
     buffer_printf(out,
                   "Clang takes %s of %s context%s for cold. It hints only those that allocate "
@@ -81,10 +81,10 @@ static void advise_on_cold(const struct heap_ranking *ranking, struct buffer *ou
 
 void heap_verdict_advice(const struct heap_ranking *ranking, struct buffer *out)
 {
-    const struct heap_verdict *const all = &ranking->total.verdict;
+    const struct heap_verdict *const all = &ranking->instrumented;
     if (all->cold)
         advise_on_cold(ranking, out);
-    else if (!heap_counts_accesses(&ranking->profile))
+    else if (!all->contexts)
         buffer_text(out, "Accesses were not counted, so this profile cannot show what is cold. "
                          "That takes a build with -fmemory-profile.");
     else if (all->too_short == all->contexts)
