@@ -121,7 +121,20 @@ static void look_for_excess(const struct profile *profile, struct finding *findi
         "else for cold");
 }
 
-/* The stored total is the one thing in the format that a changed counter contradicts. */
+static uint64_t total_by_pass(const struct profile *profile, bool context_sensitive)
+{
+    uint64_t total = 0;
+    vector_for_each(function, &profile->functions)
+        if (!!(function->hash & HASH_CONTEXT_SENSITIVE) == context_sensitive &&
+            !function_is_pseudo(function))
+            total = saturating_add(total, function_total(function));
+    return total;
+}
+
+/*
+ * The stored total is the one thing in the format that a changed counter contradicts. LLVM's leaves
+ * out each front-end function whose hash happens to have the bit of the second IR pass.
+ */
 static struct error *check_summary(struct cursor *in, const struct profile *profile,
                                    bool context_sensitive)
 {
@@ -132,14 +145,11 @@ static struct error *check_summary(struct cursor *in, const struct profile *prof
     if (fields.size / 8 <= INDEXED_SUMMARY_TOTAL)
         return NULL;
     const uint64_t stored = load_u64(fields.data + INDEXED_SUMMARY_TOTAL * sizeof(uint64_t));
-    uint64_t total = 0;
-    vector_for_each(function, &profile->functions) {
-        const bool is_second_pass = profile->variant & VARIANT_CONTEXT_SENSITIVE &&
-                                    function_is_context_sensitive(profile, function);
-        if (is_second_pass == context_sensitive && !function_is_pseudo(function))
-            total = saturating_add(total, function_total(function));
-    }
-    if (stored == total || total == UINT64_MAX)
+    const uint64_t of_pass = total_by_pass(profile, context_sensitive);
+    const uint64_t total = profile->variant & VARIANT_CONTEXT_SENSITIVE
+                               ? of_pass
+                               : saturating_add(of_pass, total_by_pass(profile, true));
+    if (stored == total || stored == of_pass || total == UINT64_MAX)
         return NULL;
     return malformed_at(
         offset, "the summary has a total of %" PRIu64 ", but the counters add up to %" PRIu64,
