@@ -7,10 +7,10 @@ from support.tools import ROOT, llvm_profdata, profmill
 
 COMMANDS = ["merge", "show", "overlap", "order"]
 
-# They act on profiles too, but LLVM lists them only among the 2,000 options of its compiler.
+# They act on profiles too, but LLVM lists them only among the options of its compiler.
 GLOBAL_MERGE_OPTIONS = """
     correlate debug-file-directory enable-name-compression extbinary-write-vtable-type-prof
-    generate-merged-base-profiles profile-isfs profile-summary-contextless
+    fs-discriminator-pass generate-merged-base-profiles profile-isfs profile-summary-contextless
     profile-summary-cutoff-cold profile-summary-cutoff-hot profile-symbol-list-cutoff
     write-prev-version""".split()
 
