@@ -38,7 +38,8 @@ static bool try_beginning(struct span symbol, struct buffer *out)
     static const char closing[] = "EEEEEEEE";
     char text[1024]; /* libiberty takes no longer name */
     for (size_t end = MIN(symbol.size - 1, sizeof(text) - sizeof(closing)); end-- > 0;) {
-        if (symbol.data[end] != 'T' || !memchr("nptky", symbol.data[end + 1], 5))
+        if (symbol.data[end] != 'T' ||
+            !span_contains(SPAN("nptky"), span_slice(symbol, end + 1, 1)))
             continue;
         memcpy(mempcpy(text, symbol.data, end), closing, sizeof(closing));
         if (try_demanglers(span_of(text), DEMANGLE_NAME, out)) {

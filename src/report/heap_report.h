@@ -13,10 +13,10 @@ struct heap_report {
     struct terminal terminal; /* for the table */
 };
 
-/* Each of these is a file_producer for a `const struct heap_report`. */
-void heap_report_table(void *report, struct file_stream *out);
-void heap_report_json(void *report, struct file_stream *out);
-void heap_report_folded(void *report, struct file_stream *out);
+/* Each of these is a file_producer whose context is a `const struct heap_report`. */
+void heap_report_table(void *context, struct file_stream *out);
+void heap_report_json(void *context, struct file_stream *out);
+void heap_report_folded(void *context, struct file_stream *out);
 
 MUST_CHECK struct error *heap_report_pprof(const struct heap_report *report, struct buffer *out);
 MUST_CHECK struct error *heap_report_html(const struct heap_report *report, struct buffer *out);

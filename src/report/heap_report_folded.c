@@ -39,9 +39,10 @@ static void write_stack(const struct heap_stacks *stacks, const struct span *nam
     }
 }
 
-void heap_report_folded(void *report, struct file_stream *out)
+void heap_report_folded(void *context, struct file_stream *out)
 {
-    const struct heap_ranking *const ranking = ((const struct heap_report *)report)->ranking;
+    const struct heap_report *const report = context;
+    const struct heap_ranking *const ranking = report->ranking;
     const enum heap_metric metric = ranking->options.metric;
     AUTO(arena) arena = {0};
     const struct span *const names = foldable_names(ranking, &arena);
