@@ -13,6 +13,7 @@ set_target_properties(profmill_shared PROPERTIES
 
 # Internal names have no prefix, and would clash with a program's own. So the archive holds one
 # object, in which they are local. It is machine code even in a build with link-time optimization.
+# Common symbols (hence -d) and section groups would not survive being made local.
 set(object ${CMAKE_CURRENT_BINARY_DIR}/profmill.o)
 separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
@@ -21,7 +22,7 @@ elseif(CMAKE_C_COMPILER_TARGET)
   list(APPEND c_flags --target=${CMAKE_C_COMPILER_TARGET})
 endif()
 add_custom_command(OUTPUT ${object}
-  COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-sanitize=all -r -nostdlib -o ${object}
+  COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-sanitize=all -r -nostdlib -Wl,-d -o ${object}
           $<TARGET_OBJECTS:profmill_api> $<TARGET_FILE:profmill_core>
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=pm_* --remove-section=.group ${object}
   DEPENDS profmill_api $<TARGET_OBJECTS:profmill_api> profmill_core
