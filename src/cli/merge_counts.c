@@ -87,7 +87,7 @@ static struct error *add_up(struct merge_job *job, const struct count_arguments 
     AUTO(salvage_queue) cut = {.enabled = arguments->salvage};
     struct totals totals = {merger, heap, &cut};
     TRY(read_and_report(&job->arguments, &job->inputs, add_input, &totals));
-    TRY(salvage_queue_finish(&cut, merger, &job->inputs));
+    TRY(salvage_queue_finish(&cut, merger, &job->inputs, job->arguments.failure_mode));
     return merger_finish(merger, profile, &console_warnings);
 }
 

@@ -45,24 +45,37 @@ static int compare_cuts(const void *left, const void *right)
     return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->input, b->input);
 }
 
-static struct error *take_up(struct cut_input *cut, struct merger *merger, size_t *useful)
+static struct error *reread(const struct cut_input *cut, struct merger *merger,
+                            struct salvage *salvage)
 {
     AUTO(file) file = {.contents = buffer_contents(&cut->piped)};
     if (file.contents.size == 0)
         TRY(file_load(&file, cut->input->path));
+    return salvage_add(merger, file.contents, cut->input->weight, cut->input->path, salvage);
+}
+
+static struct error *take_up(const struct cut_input *cut, struct merger *merger,
+                             enum failure_mode mode, size_t *useful)
+{
     struct salvage salvage = {0};
-    TRY(salvage_add(merger, file.contents, cut->input->weight, cut->input->path, &salvage));
+    struct error *const error = reread(cut, merger, &salvage);
+    if (error &&
+        (mode == FAIL_IF_ANY || error->code == ERROR_NO_MEMORY || error->code == ERROR_CONFLICT))
+        return error;
+    warning(&console_warnings, "%s", cut->error->message);
+    if (error)
+        console_print_error("warning", error);
+    error_free(error);
     *useful += salvage.whole_profiles || salvage.functions;
     AUTO(buffer) text = {0};
     salvage_describe(&salvage, &text);
     TRY(buffer_check(&text));
-    warning(&console_warnings, "%s", cut->error->message);
     console_note("%s: %.*s", cut->input->path, SPAN_ARGS(buffer_contents(&text)));
     return NULL;
 }
 
 struct error *salvage_queue_finish(struct salvage_queue *queue, struct merger *merger,
-                                   const struct inputs *inputs)
+                                   const struct inputs *inputs, enum failure_mode mode)
 {
     size_t useful = 0;
     vector_for_each(input, &inputs->files)
@@ -70,8 +83,8 @@ struct error *salvage_queue_finish(struct salvage_queue *queue, struct merger *m
     useful -= queue->inputs.count;
     vector_sort(&queue->inputs, compare_cuts);
     vector_for_each(cut, &queue->inputs)
-        TRY(take_up(cut, merger, &useful));
-    if (queue->inputs.count && !useful)
+        TRY(take_up(cut, merger, mode, &useful));
+    if (queue->inputs.count && !useful && mode != FAIL_NEVER)
         return error_new(ERROR_TRUNCATED, "no profile can be merged: nothing is left to salvage");
     return NULL;
 }

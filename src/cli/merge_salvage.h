@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "ops/inputs.h"
+#include "cli/merge_inputs.h"
 #include "ops/merger.h"
 
 #include <pthread.h>
@@ -17,8 +17,8 @@ struct salvage_queue {
 MUST_CHECK struct error *salvage_queue_offer(struct salvage_queue *queue, const struct input *input,
                                              struct span contents, struct error *error);
 
-/* Says what it takes from each. It fails if the merge as a whole has come to nothing. */
+/* Says what it takes from each. `mode` rules on other damage, and on an empty result. */
 MUST_CHECK struct error *salvage_queue_finish(struct salvage_queue *queue, struct merger *merger,
-                                              const struct inputs *inputs);
+                                              const struct inputs *inputs, enum failure_mode mode);
 
 void salvage_queue_destroy(struct salvage_queue *queue);

@@ -187,13 +187,22 @@ static void point_to_leftovers(const struct run *run)
                      collector->spool.folder);
 }
 
+static struct error *give_up(const struct run *run, struct error *error)
+{
+    if (error->code != ERROR_NO_MEMORY && run->collector.merged &&
+        console_finish(write_profile(run)) == EXIT_SUCCESS)
+        console_note("%s has the %zu raw file%s merged by then", run->output, run->collector.merged,
+                     plural(run->collector.merged));
+    return error_note(error, "the raw files that were not merged are in %s",
+                      run->collector.spool.folder);
+}
+
 static struct error *run_and_merge(struct run *run)
 {
     TRY(child_start(&run->child, run->command.items));
     struct error *const error = collect(run);
     if (error)
-        return error_note(error, "the raw files that were not merged by then are in %s",
-                          run->collector.spool.folder);
+        return give_up(run, error);
     point_to_leftovers(run);
     TRY(write_profile(run));
     AUTO(buffer) line = {0};

@@ -26,7 +26,7 @@ struct collector {
 
 /*
  * Folds in what has become final; with `last`, all that is left. `*busy` tells whether there was
- * any. After an error the collector is fit only for destroying.
+ * any. After an error, fold no more; the sum is sound unless memory ran out.
  */
 MUST_CHECK struct error *collector_fold(struct collector *collector, bool last, bool *busy);
 

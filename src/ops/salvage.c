@@ -188,13 +188,15 @@ static struct error *salvage_raw(struct merger *merger, struct span contents, ui
     struct cursor in = cursor_of(contents);
     struct raw_part part;
     struct error *error;
-    for (; !(error = raw_part_take(&in, &part)); salvage->whole_profiles++)
+    size_t whole = 0;
+    for (; !(error = raw_part_take(&in, &part)); whole++)
         if (!raw_skip_padding(&in))
-            return merger_add(merger, contents, weight, source); /* it has grown meanwhile */
+            return error_new(ERROR_SYSTEM, "%s: it has grown during the merge", source);
     TRY(error_context(unless_truncated(error), "%s", source));
     AUTO(raw_binary) binary = {0};
     if (part.start) /* first, since they may have the names */
         TRY(merger_add(merger, span_slice(contents, 0, part.start), weight, source));
+    salvage->whole_profiles = whole;
     if (part.view.header.magic)
         TRY(error_context(decode_cut(merger, &part, &binary, salvage), "%s", source));
     return add_taken(merger, &binary.profile, weight, source, salvage);

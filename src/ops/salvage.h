@@ -25,7 +25,7 @@ struct salvage {
 /* Whether this error, from reading `contents`, is one that salvage can do something about. */
 bool salvage_applies(const struct error *error, struct span contents);
 
-/* The counterpart of merger_add(). It fills the zeroed `salvage`. */
+/* The counterpart of merger_add(). The zeroed `salvage` says what was added, even on error. */
 MUST_CHECK struct error *salvage_add(struct merger *merger, struct span contents, uint64_t weight,
                                      const char *source, struct salvage *salvage);
 

@@ -107,9 +107,10 @@ static struct error *move_files(struct spool *spool, const char *path, pid_t pid
         AUTO_FREE char *moved =
             format_path("%s/%d-%zu.profraw", spool->folder, pid, spool->serial++);
         TRY_ALLOC(moved && vector_reserve(&spool->moved, spool->moved.count + 1));
-        if (renameat(dirfd(folder), entry->d_name, AT_FDCWD, moved) != 0)
+        if (renameat(dirfd(folder), entry->d_name, AT_FDCWD, moved) == 0)
+            spool->moved.items[spool->moved.count++] = TAKE(moved);
+        else if (errno != ENOENT)
             return error_system(errno, "cannot move %s/%s", path, entry->d_name);
-        spool->moved.items[spool->moved.count++] = TAKE(moved);
     }
     return NULL;
 }
