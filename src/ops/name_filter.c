@@ -5,50 +5,59 @@
 
 #include <limits.h>
 
-static struct error *compile(regex_t *regex, const char *pattern, bool *compiled)
+static struct error *compile(struct name_pattern *pattern, const char *text)
 {
-    if (!pattern || !*pattern)
+    pattern->text = span_of(text);
+    pattern->md5 = name_md5(pattern->text);
+    if (!*text || *text == '?')
         return NULL;
-    const int failure = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
-    *compiled = failure == 0;
-    if (*compiled)
+    const int failure = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
+    pattern->is_regex = failure == 0;
+    if (pattern->is_regex)
         return NULL;
     char cause[128];
-    regerror(failure, regex, cause, sizeof(cause));
-    return error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", pattern, cause);
+    regerror(failure, &pattern->regex, cause, sizeof(cause));
+    return error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", text, cause);
 }
 
 struct error *name_filter_compile(struct name_filter *filter, const char *keep, const char *drop)
 {
-    filter->keep_md5 = name_md5(span_of(keep ?: ""));
-    filter->drop_md5 = name_md5(span_of(drop ?: ""));
-    TRY(compile(&filter->keep, keep, &filter->has_keep));
-    return compile(&filter->drop, drop, &filter->has_drop);
+    TRY(compile(&filter->keep, keep ?: ""));
+    return compile(&filter->drop, drop ?: "");
 }
 
-static bool matches(const regex_t *regex, struct span name)
+/* `md5` is NULL for a name whose text is known. */
+static bool matches(const struct name_pattern *pattern, struct span name, const uint64_t *md5)
 {
+    if (md5 && *md5 == pattern->md5)
+        return true;
+    if (!pattern->is_regex)
+        return span_contains(name, pattern->text);
     regmatch_t range = {0, (regoff_t)MIN(name.size, INT_MAX)};
-    return regexec(regex, name.data, 1, &range, REG_STARTEND) == 0;
+    return regexec(&pattern->regex, name.data, 1, &range, REG_STARTEND) == 0;
+}
+
+static bool keeps(const struct name_filter *filter, struct span name, const uint64_t *md5)
+{
+    return (!filter->keep.text.size || matches(&filter->keep, name, md5)) &&
+           (!filter->drop.text.size || !matches(&filter->drop, name, md5));
 }
 
 bool name_filter_keeps(const struct name_filter *filter, struct span name)
 {
-    return (!filter->has_keep || matches(&filter->keep, name)) &&
-           (!filter->has_drop || !matches(&filter->drop, name));
+    return keeps(filter, name, NULL);
 }
 
 bool name_filter_keeps_md5(const struct name_filter *filter, struct span digits, uint64_t md5)
 {
-    return (!filter->has_keep || md5 == filter->keep_md5 || matches(&filter->keep, digits)) &&
-           (!filter->has_drop || (md5 != filter->drop_md5 && !matches(&filter->drop, digits)));
+    return keeps(filter, digits, &md5);
 }
 
 void name_filter_destroy(struct name_filter *filter)
 {
-    if (filter->has_keep)
-        regfree(&filter->keep);
-    if (filter->has_drop)
-        regfree(&filter->drop);
-    filter->has_keep = filter->has_drop = false;
+    if (filter->keep.is_regex)
+        regfree(&filter->keep.regex);
+    if (filter->drop.is_regex)
+        regfree(&filter->drop.regex);
+    *filter = (struct name_filter){0};
 }

@@ -6,19 +6,27 @@
 
 #include <regex.h>
 
-struct name_filter {
-    regex_t keep, drop;
-    bool has_keep, has_drop;
-    uint64_t keep_md5, drop_md5; /* of the patterns, taken as names */
+struct name_pattern {
+    struct span text; /* borrowed; empty if there is no pattern */
+    uint64_t md5;     /* of the text, taken as a name */
+    bool is_regex;
+    regex_t regex;
 };
 
-/* Either pattern may be NULL or empty. */
+struct name_filter {
+    struct name_pattern keep, drop;
+};
+
+/*
+ * Either pattern may be NULL or empty, and both must outlive the filter. One that starts with '?'
+ * is part of a name in MSVC's mangling, and stands for itself.
+ */
 MUST_CHECK struct error *name_filter_compile(struct name_filter *filter, const char *keep,
                                              const char *drop);
 
 static inline bool name_filter_is_set(const struct name_filter *filter)
 {
-    return filter->has_keep || filter->has_drop;
+    return filter->keep.text.size || filter->drop.text.size;
 }
 
 bool name_filter_keeps(const struct name_filter *filter, struct span name);

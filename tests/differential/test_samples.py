@@ -71,6 +71,16 @@ def test_cold_contexts(shape, flags):
     assert reduced != profmill("merge", "--sample", "--text", *files).stdout
 
 
+@pytest.mark.parametrize("option", ["--function", "--no-function"])
+def test_a_name_of_msvc_is_no_regular_expression(option):
+    names = ["??$f@H@@YAXXZ", "?g@@YAXXZ"]
+    sampled = write("sampled", "".join(f"{name}:1:1\n" for name in names))
+    counted = write("counted", "".join(f"{name}\n1\n1\n1\n" for name in names))
+    for profile in (["--sample", sampled], [counted]):
+        kept = assert_same_output("merge", "--text", *profile, f"{option}=??$f@")
+        assert [name in kept for name in names] == [option == "--function", option != "--function"]
+
+
 def test_remapping():
     write("names", "_Z1fn1 _Z2fn2\n_Z3fn3 renamed\n_Z4fn4 _Z1fn1\n")
     assert "renamed" in assert_same_output("merge", "--sample", "--text", "-r", "names",
