@@ -86,7 +86,7 @@ static struct error *check_arguments(const struct option_group *group)
         {"sample-frame-depth-for-cold-context", !arguments->cold.depth, "at least 1"},
         {"profile-summary-cold-count", !reduces_cold, cold_modes},
         {"profile-summary-cutoff-cold", !reduces_cold, cold_modes},
-        {"profile-summary-cutoff-cold", arguments->cold_cutoff > SAMPLE_COLD_CUTOFF,
+        {"profile-summary-cutoff-cold", arguments->cold_cutoff > SUMMARY_COLD_CUTOFF,
          "at most 999999"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++)

@@ -23,7 +23,7 @@ struct sample_arguments {
 };
 
 #define SAMPLE_ARGUMENT_DEFAULTS \
-    {.layout = SAMPLE_LAYOUT_AS_IT_IS, .cold.depth = 1, .cold_cutoff = SAMPLE_COLD_CUTOFF}
+    {.layout = SAMPLE_LAYOUT_AS_IT_IS, .cold.depth = 1, .cold_cutoff = SUMMARY_COLD_CUTOFF}
 
 extern const struct option sample_options[];
 

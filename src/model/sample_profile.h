@@ -132,12 +132,3 @@ uint64_t sample_profile_entry_estimate(const struct sample_profile *profile,
 /* Fills a zeroed summary for the default cutoffs. Contexts count as the function they lead to. */
 MUST_CHECK struct error *sample_profile_summarize(const struct sample_profile *profile,
                                                   struct summary *summary);
-
-/* The cutoffs at which LLVM takes its thresholds. */
-enum {
-    SAMPLE_HOT_CUTOFF = 990000,
-    SAMPLE_COLD_CUTOFF = 999999,
-};
-
-/* The minimum count of the first entry that covers `cutoff`; 0 if none does. */
-uint64_t summary_threshold(const struct summary *summary, uint64_t cutoff);

@@ -38,11 +38,3 @@ struct error *sample_profile_summarize(const struct sample_profile *profile,
     TRY(sample_profile_settle(&leaves, NULL));
     return summarize_functions(&leaves, summary);
 }
-
-uint64_t summary_threshold(const struct summary *summary, uint64_t cutoff)
-{
-    vector_for_each(entry, &summary->entries)
-        if (entry->cutoff >= cutoff)
-            return entry->min_count;
-    return 0;
-}

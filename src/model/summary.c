@@ -78,6 +78,20 @@ struct error *summary_finish(struct summary *summary, const uint32_t *cutoffs, s
     return NULL;
 }
 
+const struct summary_entry *summary_entry_at(const struct summary *summary, uint64_t cutoff)
+{
+    vector_for_each(entry, &summary->entries)
+        if (entry->cutoff >= cutoff)
+            return entry;
+    return NULL;
+}
+
+uint64_t summary_threshold(const struct summary *summary, uint64_t cutoff)
+{
+    const struct summary_entry *const entry = summary_entry_at(summary, cutoff);
+    return entry ? entry->min_count : 0;
+}
+
 void summary_destroy(struct summary *summary)
 {
     vector_destroy(&summary->entries);

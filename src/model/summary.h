@@ -10,7 +10,9 @@
 #include "base/vector.h"
 
 enum {
-    SUMMARY_SCALE = 1000000, /* cutoffs are in millionths */
+    SUMMARY_SCALE = 1000000,     /* cutoffs are in millionths */
+    SUMMARY_HOT_CUTOFF = 990000, /* where compilers take their thresholds */
+    SUMMARY_COLD_CUTOFF = 999999,
     SUMMARY_DEFAULT_CUTOFF_COUNT = 16,
     SUMMARY_SMALL_COUNTS = 1024,
 };
@@ -53,5 +55,11 @@ MUST_CHECK struct error *summary_add_function(struct summary *summary, const uin
 /* Ends the adding. `cutoffs` are ascending, and at most SUMMARY_SCALE. */
 MUST_CHECK struct error *summary_finish(struct summary *summary, const uint32_t *cutoffs,
                                         size_t cutoff_count);
+
+/* The first entry that covers `cutoff`, or NULL. */
+const struct summary_entry *summary_entry_at(const struct summary *summary, uint64_t cutoff);
+
+/* Its minimum count, or 0. */
+uint64_t summary_threshold(const struct summary *summary, uint64_t cutoff);
 
 void summary_destroy(struct summary *summary);

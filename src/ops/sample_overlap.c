@@ -211,7 +211,7 @@ struct error *sample_overlap_measure(struct sample_file *const files[SAMPLE_SIDE
     AUTO(comparison) comparison = {.options = options, .overlap = overlap};
     uint64_t *const samples = overlap->program.samples;
     for (int side = 0; side < SAMPLE_SIDES; side++) {
-        comparison.hot_counts[side] = summary_threshold(&files[side]->summary, SAMPLE_HOT_CUTOFF);
+        comparison.hot_counts[side] = summary_threshold(&files[side]->summary, SUMMARY_HOT_CUTOFF);
         vector_for_each(function, &files[side]->profile.functions)
             add_to(&samples[side], sample_body_statistics(function->body, 0).sum);
     }

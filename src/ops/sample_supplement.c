@@ -187,8 +187,8 @@ struct thresholds {
 
 static struct thresholds thresholds_of(const struct summary *summary)
 {
-    return (struct thresholds){summary_threshold(summary, SAMPLE_HOT_CUTOFF),
-                               summary_threshold(summary, SAMPLE_COLD_CUTOFF)};
+    return (struct thresholds){summary_threshold(summary, SUMMARY_HOT_CUTOFF),
+                               summary_threshold(summary, SUMMARY_COLD_CUTOFF)};
 }
 
 static void warm_up(const struct function *function, bool to_hot, struct thresholds counted,

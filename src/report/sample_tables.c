@@ -35,7 +35,7 @@ struct error *sample_show_hot_functions(const struct sample_file *file, uint64_t
                                         struct buffer *out)
 {
     const struct sample_functions *const all = &file->profile.functions;
-    const uint64_t threshold = summary_threshold(&file->summary, SAMPLE_HOT_CUTOFF);
+    const uint64_t threshold = summary_threshold(&file->summary, SUMMARY_HOT_CUTOFF);
     AUTO_FREE struct sample_functions hot = {0};
     uint64_t all_samples = 0, hot_samples = 0;
     vector_for_each(function, all) {

@@ -6,10 +6,6 @@
 
 #include <inttypes.h>
 
-enum {
-    HOT_CUTOFF = 990000
-};
-
 static const enum value_kind kinds_in_order[] = {VALUE_CALL_TARGET, VALUE_VTABLE, VALUE_MEMOP_SIZE};
 
 struct ranked_function {
@@ -191,17 +187,15 @@ static void show_top(const struct show *show)
 
 static struct error *show_hot_functions(const struct show *show)
 {
-    vector_for_each(entry, &show->summary.entries) {
-        if (entry->cutoff < HOT_CUTOFF)
-            continue;
-        buffer_printf(show->out, "# Hot count threshold: %" PRIu64 "\n", entry->min_count);
-        vector_for_each(ranked, &show->ranking)
-            if (ranked->max_count >= entry->min_count)
-                show_name(show->out, "", ranked->function->name, "\n");
-        return NULL;
-    }
-    return error_new(ERROR_USAGE, "the list of hot functions needs a cutoff of at least %d",
-                     HOT_CUTOFF);
+    const struct summary_entry *const hot = summary_entry_at(&show->summary, SUMMARY_HOT_CUTOFF);
+    if (!hot)
+        return error_new(ERROR_USAGE, "the list of hot functions needs a cutoff of at least %d",
+                         SUMMARY_HOT_CUTOFF);
+    buffer_printf(show->out, "# Hot count threshold: %" PRIu64 "\n", hot->min_count);
+    vector_for_each(ranked, &show->ranking)
+        if (ranked->max_count >= hot->min_count)
+            show_name(show->out, "", ranked->function->name, "\n");
+    return NULL;
 }
 
 static void show_binary_ids(const struct show *show)
