@@ -42,3 +42,21 @@ void symbols_destroy(struct symbols *symbols)
     vector_destroy(&symbols->list);
     map_destroy(&symbols->by_md5);
 }
+
+/* The colons of Objective-C's "-[A b:c:]" and of C++'s "a::b" separate nothing. */
+static const char *find_file_colon(struct span name)
+{
+    const char *const method =
+        memmem(name.data, name.size, "-[", 2) ?: memmem(name.data, name.size, "+[", 2);
+    const char *const colon =
+        memrchr(name.data, ':', method ? (size_t)(method - name.data) : name.size);
+    return colon && colon != name.data && colon[-1] != ':' ? colon : NULL;
+}
+
+struct qualified_name symbol_split_name(struct span name)
+{
+    const char *const separator = memrchr(name.data, ';', name.size) ?: find_file_colon(name);
+    const size_t file_size = separator ? (size_t)(separator - name.data) : 0;
+    return (struct qualified_name){span_slice(name, 0, file_size),
+                                   span_from(name, file_size ? file_size + 1 : 0)};
+}

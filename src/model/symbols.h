@@ -32,3 +32,13 @@ MUST_CHECK struct error *symbols_intern(struct symbols *symbols, struct symbol s
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t md5);
 
 void symbols_destroy(struct symbols *symbols);
+
+/*
+ * Count profiles name a static function FILE;SYMBOL or, from the front end and up to LLVM 17,
+ * FILE:SYMBOL. `file` is empty for any other function.
+ */
+struct qualified_name {
+    struct span file, symbol;
+};
+
+struct qualified_name symbol_split_name(struct span name);

@@ -34,18 +34,6 @@ static void supplement_destroy(struct supplement *supplement)
     map_destroy(&supplement->ambiguous);
 }
 
-/* Counters name a static function "FILE;NAME", or "FILE:NAME" up to LLVM 17; samples, "NAME". */
-static bool split_static_name(struct span full, struct span *file, struct span *name)
-{
-    const char *const separator =
-        memchr(full.data, ';', full.size) ?: memrchr(full.data, ':', full.size);
-    if (!separator)
-        return false;
-    *file = span_slice(full, 0, (size_t)(separator - full.data));
-    *name = span_from(full, file->size + 1);
-    return name->size;
-}
-
 /* What -funique-internal-linkage-names appends: the MD5 of the file's name, in decimal. */
 static void append_unique_suffix(struct buffer *out, struct span file)
 {
@@ -115,11 +103,13 @@ static struct error *find_candidates(struct supplement *supplement, const struct
     for (size_t i = 0; i < supplement->candidates.count; i++)
         TRY(add_name(supplement, supplement->candidates.items[i].function->name_md5, i));
     for (size_t i = 0; i < supplement->candidates.count; i++) {
-        struct span file, name;
-        uint64_t md5;
-        if (!split_static_name(supplement->candidates.items[i].function->name, &file, &name))
+        /* Samples name a static function without its file. */
+        const struct qualified_name name =
+            symbol_split_name(supplement->candidates.items[i].function->name);
+        if (!name.file.size)
             continue;
-        TRY(sampled_name_md5(file, name, samples_are_unique, &md5));
+        uint64_t md5;
+        TRY(sampled_name_md5(name.file, name.symbol, samples_are_unique, &md5));
         TRY(add_name(supplement, md5, i));
     }
     return NULL;

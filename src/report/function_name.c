@@ -1,28 +1,18 @@
 #include "report/function_name.h"
 
 #include "base/cleanup.h"
-
-/* Older releases and the front end use a colon, which Objective-C's "-[A b:c:]" also has. */
-static size_t file_prefix_size(struct span name)
-{
-    const char *const bracket = memchr(name.data, '[', name.size);
-    const size_t size = bracket ? (size_t)(bracket - name.data) : name.size;
-    const char *const separator = memrchr(name.data, ';', size) ?: memrchr(name.data, ':', size);
-    if (!separator || separator == name.data || separator[-1] == ':')
-        return 0;
-    return (size_t)(separator - name.data) + 1;
-}
+#include "model/symbols.h"
 
 void function_name_readable(struct span name, enum demangle_style style, struct buffer *out)
 {
-    const size_t prefix = file_prefix_size(name);
-    demangle(span_from(name, prefix), style, out);
-    if (prefix == 0)
+    const struct qualified_name parts = symbol_split_name(name);
+    const struct span file = parts.file;
+    demangle(parts.symbol, style, out);
+    if (!file.size)
         return;
-    const char *const slash = style == DEMANGLE_NAME ? memrchr(name.data, '/', prefix) : NULL;
-    const size_t start = slash ? (size_t)(slash - name.data) + 1 : 0;
+    const char *const slash = style == DEMANGLE_NAME ? memrchr(file.data, '/', file.size) : NULL;
     buffer_text(out, " [");
-    buffer_span(out, span_slice(name, start, prefix - 1 - start));
+    buffer_span(out, span_from(file, slash ? (size_t)(slash - file.data) + 1 : 0));
     buffer_char(out, ']');
 }
 

@@ -1,22 +1,16 @@
 #include "report/order.h"
 
-/*
- * A static function's name in a profile is FILE;SYMBOL, or FILE:SYMBOL up to clang 17. The colons
- * of an Objective-C method, such as -[View draw:], separate nothing.
- */
+#include "model/symbols.h"
+
 static void print_symbol(struct span name, struct buffer *out)
 {
-    const char *separator = memrchr(name.data, ';', name.size);
-    if (!separator && !span_contains(name, SPAN("[")))
-        separator = memrchr(name.data, ':', name.size);
-    if (separator) {
-        const size_t file_size = (size_t)(separator - name.data);
+    const struct qualified_name parts = symbol_split_name(name);
+    if (parts.file.size) {
         buffer_text(out, "# ");
-        buffer_span(out, span_slice(name, 0, file_size));
+        buffer_span(out, parts.file);
         buffer_char(out, '\n');
-        name = span_from(name, file_size + 1);
     }
-    buffer_span(out, name);
+    buffer_span(out, parts.symbol);
     buffer_char(out, '\n');
 }
 

@@ -76,8 +76,11 @@ def test_the_text_is_llvms():
     assert ours == theirs and "# dir/x.c\nb\n" in ours
 
 
-def test_static_functions_of_clang_17():
-    assert profmill("order", write([["x.c:b"]])).stdout.endswith("\n# x.c\nb\n")
+@pytest.mark.parametrize("name, lines", [
+    ("x.c:b", "# x.c\nb"), ("[id]/x.c:b", "# [id]/x.c\nb"), ("x.m:+[A b:]", "# x.m\n+[A b:]"),
+    ("ns::f", "ns::f")])
+def test_static_functions_of_clang_17(name, lines):
+    assert profmill("order", write([[name]])).stdout.endswith(f"-order_file.\n{lines}\n")
 
 
 def test_repeats_and_unknown_functions_are_left_out():
