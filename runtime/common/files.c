@@ -2,6 +2,7 @@
 #include "common/files.h"
 
 #include "common/build_id.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,12 @@
 #include <unistd.h>
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number) - 1))
+
+/* MemorySanitizer does not see our stores, and would take what we pass to libc for undefined. */
+extern void __msan_scoped_disable_interceptor_checks(void)
+    __attribute__((weak, visibility("default")));
+extern void __msan_scoped_enable_interceptor_checks(void)
+    __attribute__((weak, visibility("default")));
 
 unsigned pmrt_folder_mode = 0755;
 
@@ -28,6 +35,8 @@ struct pmrt_shield pmrt_raise_shield(void)
     const uint64_t blocked = ~(SIGNAL_BIT(32) | SIGNAL_BIT(33));
     struct pmrt_shield shield = {.errno_before = errno};
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &shield.blocked_before, sizeof blocked);
+    if (__msan_scoped_disable_interceptor_checks)
+        __msan_scoped_disable_interceptor_checks();
     return shield;
 }
 
@@ -35,6 +44,8 @@ void pmrt_lower_shield(struct pmrt_shield shield)
 {
     const uint64_t ours = (SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGPIPE)) & ~shield.blocked_before;
     const struct timespec no_wait = {0};
+    if (__msan_scoped_enable_interceptor_checks)
+        __msan_scoped_enable_interceptor_checks();
     while (ours && syscall(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours) > 0)
         continue;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield.blocked_before, NULL, sizeof ours);
@@ -94,9 +105,15 @@ int pmrt_make_parents(char *path, unsigned mode)
     return result;
 }
 
+/* If the program has closed its output, what it still prints must not end up in our file. */
 static int open_once(const char *path, int flags)
 {
-    return checked(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666));
+    const int fd = checked(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666));
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    const int higher = checked(syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    pmrt_close(fd);
+    return higher;
 }
 
 static int make_parents_of(const char *path)
@@ -117,6 +134,26 @@ int pmrt_open(const char *path, int flags)
         return fd;
     const int made = make_parents_of(path);
     return made < 0 ? made : open_once(path, flags);
+}
+
+int pmrt_open_unnamed(char *path)
+{
+    char *slash = strrchr(path, '/');
+    if (!slash)
+        return open_once(".", O_RDWR | O_TMPFILE);
+    pmrt_make_parents(path, pmrt_folder_mode);
+    *slash = '\0';
+    const int fd = open_once(slash == path ? "/" : path, O_RDWR | O_TMPFILE);
+    *slash = '/';
+    return fd;
+}
+
+int pmrt_give_name(int fd, const char *path)
+{
+    char buffer[32];
+    struct pmrt_text link = pmrt_text_in(buffer, sizeof buffer);
+    pmrt_append(&link, "/proc/self/fd/%d", fd);
+    return checked(syscall(SYS_linkat, AT_FDCWD, link.data, AT_FDCWD, path, AT_SYMLINK_FOLLOW));
 }
 
 int pmrt_close(int fd)

@@ -44,6 +44,10 @@ int pmrt_open(const char *path, int flags);
 /* The permissions of those folders: 0755 at first. */
 extern unsigned pmrt_folder_mode;
 
+/* A new file without a name, for `path`, which is changed meanwhile. Naming fails if it exists. */
+int pmrt_open_unnamed(char *path);
+int pmrt_give_name(int fd, const char *path);
+
 int pmrt_close(int fd);
 int pmrt_stat(int fd, struct stat *status);
 int pmrt_stat_path(const char *path, struct stat *status);

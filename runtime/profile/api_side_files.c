@@ -25,14 +25,15 @@ static struct sink append_to(const char *path)
 }
 
 /* FOLDER/TARGET.NAME */
-static const char *path_for_target(const struct session *session, const char *target)
+static const char *path_for_target(const struct session *session, const char *target,
+                                   char buffer[PATH_MAX])
 {
-    static char buffer[PATH_MAX];
+
     const char *own = pmrt_destination_path(session->destination, &session->module, "");
     if (!own)
         return NULL;
     const char *slash = strrchr(own, '/'), *name = slash ? slash + 1 : own;
-    struct pmrt_text path = pmrt_text_in(buffer, sizeof(buffer));
+    struct pmrt_text path = pmrt_text_in(buffer, PATH_MAX);
     pmrt_append(&path, "%.*s%s.%s", (int)(name - own), own, target, name);
     return path.overflowed ? NULL : buffer;
 }
@@ -50,7 +51,8 @@ int __llvm_write_custom_profile(const char *target, const void *records, const v
                                   .counters = section_between(counters, counters_end),
                                   .names = section_between(names, names_end),
                                   WITH_UNIFORM(.uniform = section_between(uniform, uniform_end))};
-    const char *path = path_for_target(&session, target);
+    char buffer[PATH_MAX];
+    const char *path = path_for_target(&session, target, buffer);
     struct sink sink = append_to(path);
     pmrt_put_profile(&sink, &device, &(struct tally){.counters = device.counters.start});
     const int result = finish(&sink, path);

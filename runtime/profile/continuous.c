@@ -51,8 +51,7 @@ static int prepare_and_map(struct delivery *delivery, int fd, bool merging)
     return result < 0 ? result : map_profile(fd, delivery->profile_start);
 }
 
-bool pmrt_map_counters(const struct destination *destination, const struct module *module,
-                       bool in_place)
+bool pmrt_map_counters(struct destination *destination, const struct module *module, bool in_place)
 {
     struct delivery delivery = {.module = module};
     if (!pmrt_with_file(destination, &delivery, prepare_and_map))

@@ -13,8 +13,7 @@ bool pmrt_can_map(const struct module *module);
  * Counts into the destination from now on, or reports an error and returns false. With `in_place`
  * the new file takes the addresses of the old, which also redirects functions that are running.
  */
-bool pmrt_map_counters(const struct destination *destination, const struct module *module,
-                       bool in_place);
+bool pmrt_map_counters(struct destination *destination, const struct module *module, bool in_place);
 
 bool pmrt_is_mapped(void);
 

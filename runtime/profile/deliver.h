@@ -15,6 +15,7 @@ enum {
     MIXED_VERSIONS = -ENOEXEC, /* the module's objects have several raw versions */
     OTHER_VERSION = -EPROTO,   /* the file holds a profile of another raw version */
     UNUSABLE_POOL = -EBADMSG,
+    UNLOCKABLE_POOL = -ENOLCK,
 };
 
 struct delivery {

@@ -19,6 +19,7 @@ enum {
 };
 
 static char path_buffer[PATH_MAX];
+PMRT_LARGE char pmrt_aside[PATH_MAX + SUFFIX_CAPACITY];
 
 const char *pmrt_destination_path(const struct destination *destination,
                                   const struct module *module, const char *suffix)
@@ -59,30 +60,49 @@ static bool is_named(int fd, const char *path)
 /* Those who wait for the lock meanwhile find the same damage, but the file no longer named. */
 static int set_aside(int fd, const char *path)
 {
-    static char aside[PATH_MAX + SUFFIX_CAPACITY];
+
     if (!is_named(fd, path))
         return UNUSABLE_POOL;
-    struct pmrt_text text = pmrt_text_in(aside, sizeof(aside));
+    struct pmrt_text text = pmrt_text_in(pmrt_aside, sizeof(pmrt_aside));
     pmrt_append(&text, "%s.unusable-%u", path, (unsigned)pmrt_unique_number());
-    const int moved = pmrt_rename(path, aside);
+    const int moved = pmrt_rename(path, text.data);
     if (moved < 0)
         return moved;
     report_warning("\"%s\" is damaged or of another version. It was set aside as \"%s\", and a new "
                    "one is started",
-                   path, aside);
+                   path, text.data);
     return UNUSABLE_POOL;
 }
 
-static int act_on_path(const char *path, bool merging, struct delivery *delivery,
-                       file_action *action)
+/*
+ * LLVM cannot correlate the profile of nothing that a pool is while its first run is written. So
+ * a pool without records gets its name only afterwards, where the file system allows that.
+ */
+static bool start_unnamed(struct delivery *delivery, file_action *action)
 {
+    struct stat status;
+    if (record_count(delivery->module) > 0 || pmrt_stat_path(path_buffer, &status) != -ENOENT)
+        return false;
+    const int fd = pmrt_open_unnamed(path_buffer);
+    if (fd < 0)
+        return false;
+    const bool started = action(delivery, fd, true) == 0 && pmrt_give_name(fd, path_buffer) == 0;
+    pmrt_close(fd);
+    return started;
+}
+
+static int act_on_path(const struct name *name, struct delivery *delivery, file_action *action)
+{
+    const char *path = path_buffer;
+    const bool merging = name->pool_files > 0;
+    if (merging && start_unnamed(delivery, action))
+        return 0;
     const int fd = pmrt_open(path, O_RDWR | O_CREAT);
     if (fd < 0)
         return fd;
-    /* Appending is still worth trying on a file system without locks. */
-    int result = pmrt_lock(fd);
-    if (result == 0 || !merging)
-        result = action(delivery, fd, merging);
+    /* On a file system without locks, appending is still worth trying. */
+    const bool safe = pmrt_lock(fd) == 0 || !merging || name->file_per_run;
+    int result = safe ? action(delivery, fd, merging) : UNLOCKABLE_POOL;
     if (result == UNUSABLE_POOL)
         result = set_aside(fd, path);
     pmrt_unlock(fd);
@@ -90,26 +110,37 @@ static int act_on_path(const char *path, bool merging, struct delivery *delivery
     return result < 0 ? result : closed;
 }
 
-static bool with_named_file(const struct destination *destination, struct delivery *delivery,
+static int act_on_name(const struct destination *destination, const char *suffix,
+                       struct delivery *delivery, file_action *action)
+{
+    int result = pmrt_destination_path(destination, delivery->module, suffix) ? UNUSABLE_POOL
+                                                                              : -ENAMETOOLONG;
+    for (int i = 0; i < MOST_ATTEMPTS && result == UNUSABLE_POOL; i++)
+        result = act_on_path(&destination->name, delivery, action);
+    return result;
+}
+
+static bool with_named_file(struct destination *destination, struct delivery *delivery,
                             file_action *action)
 {
-    const bool merging = delivery->named_for_module = destination->name.pool_files > 0;
-    const char *path = pmrt_destination_path(destination, delivery->module, "");
-    int result = path ? UNUSABLE_POOL : -ENAMETOOLONG;
-    for (int i = 0; i < MOST_ATTEMPTS && result == UNUSABLE_POOL; i++)
-        result = act_on_path(path, merging, delivery, action);
-    if (result != OTHER_VERSION)
+    char buffer[SUFFIX_CAPACITY];
+    struct pmrt_text suffix = pmrt_text_in(buffer, sizeof(buffer));
+    delivery->named_for_module = destination->name.pool_files > 0;
+    const int result = act_on_name(destination, "", delivery, action);
+    if (result == UNLOCKABLE_POOL) {
+        report_warning("\"%s\" cannot be locked, so each run writes a file of its own",
+                       path_buffer);
+        destination->name.file_per_run = true;
+    } else if (result == OTHER_VERSION) {
+        pmrt_append(&suffix, ".%d.v%d", getpid(), PMRT_RAW_VERSION);
+        report_error("\"%s\" holds a profile of another raw version than this module's %d, so this "
+                     "one is written beside it, with the ending %s. Build all with one compiler, "
+                     "or put %%m in the name",
+                     path_buffer, PMRT_RAW_VERSION, suffix.data);
+    } else {
         return conclude(result, path_buffer);
-
-    char suffix[SUFFIX_CAPACITY];
-    struct pmrt_text text = pmrt_text_in(suffix, sizeof(suffix));
-    pmrt_append(&text, ".%d.v%d", getpid(), PMRT_RAW_VERSION);
-    report_error("\"%s\" holds a profile of another raw version than this module's %d, so this one "
-                 "is written beside it, with the ending %s. Build all with one compiler, or put "
-                 "%%m in the name",
-                 path, PMRT_RAW_VERSION, suffix);
-    path = pmrt_destination_path(destination, delivery->module, suffix);
-    return conclude(path ? act_on_path(path, false, delivery, action) : -ENAMETOOLONG, path_buffer);
+    }
+    return conclude(act_on_name(destination, suffix.data, delivery, action), path_buffer);
 }
 
 /* Forked processes share the open file, so the lock must be the process's. */
@@ -131,8 +162,7 @@ static int act_on_stream(FILE *stream, bool merging, struct delivery *delivery, 
     return result;
 }
 
-bool pmrt_with_file(const struct destination *destination, struct delivery *delivery,
-                    file_action *action)
+bool pmrt_with_file(struct destination *destination, struct delivery *delivery, file_action *action)
 {
     if (!destination->stream)
         return with_named_file(destination, delivery, action);
@@ -146,7 +176,7 @@ int pmrt_append_or_merge(struct delivery *delivery, int fd, bool merging)
     return merging ? pmrt_merge_into_file(delivery, fd) : pmrt_append_to_file(delivery, fd);
 }
 
-bool pmrt_deliver(const struct destination *destination, struct delivery *delivery)
+bool pmrt_deliver(struct destination *destination, struct delivery *delivery)
 {
     if (destination->stream && !destination->merge_into_stream)
         return conclude(pmrt_write_to_stream(delivery, destination->stream), NULL);

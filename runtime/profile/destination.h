@@ -18,9 +18,9 @@ const char *pmrt_destination_path(const struct destination *destination,
                                   const struct module *module, const char *suffix);
 
 /* These return false after reporting an error. */
-bool pmrt_with_file(const struct destination *destination, struct delivery *delivery,
+bool pmrt_with_file(struct destination *destination, struct delivery *delivery,
                     file_action *action);
-bool pmrt_deliver(const struct destination *destination, struct delivery *delivery);
+bool pmrt_deliver(struct destination *destination, struct delivery *delivery);
 
 /* Empties the file, unless it is a pool or an earlier module or a parent process has done so. */
 void pmrt_empty_once(const struct destination *destination, const struct module *module);

@@ -67,12 +67,13 @@ void pmrt_name_set(struct name *name, const char *pattern, enum name_source sour
     if (problem || !pattern || !*pattern)
         parse(name, pattern = DEFAULT_NAME);
     name->source = source;
+    name->file_per_run = pmrt_own_version() & VARIANT_TEMPORAL; /* traces cannot be added up */
     const bool has_folder = pattern[0] != '/' && pmrt_absolute_path("", name->text, PATH_MAX) == 0;
     name->folder_length = has_folder ? strlen(name->text) : 0;
     memcpy(name->text + name->folder_length, pattern, strlen(pattern) + 1);
 }
 
-/* Traces cannot be added up, so each run of a temporal profile has a file to itself. */
+/* A reset, and thus a fork, starts a new run. */
 static uint64_t run_number(void)
 {
     static uint64_t number;
@@ -89,9 +90,8 @@ static void append_pool_name(const struct name *name, const struct module *modul
     /* A mapped pool's counters must stay in place, so other runs keep out of it. */
     pmrt_append_number(text, pmrt_signature(module) + pmrt_counting.continuous);
     pmrt_append_bytes(text, "_", 1);
-    pmrt_append_number(text, module->version & VARIANT_TEMPORAL
-                                 ? run_number()
-                                 : (unsigned)getpid() % name->pool_files);
+    pmrt_append_number(text,
+                       name->file_per_run ? run_number() : (unsigned)getpid() % name->pool_files);
 }
 
 static void append_specifier(const struct name *name, const struct module *module, char letter,

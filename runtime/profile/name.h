@@ -19,6 +19,7 @@ struct name {
     enum name_source source;
     unsigned pool_files;   /* the N of %Nm, or 0 for no merging */
     bool has_specifiers;   /* without any, a % stands for itself */
+    bool file_per_run;     /* %m names a new file for each run, since this one cannot share */
     bool per_process;      /* %p */
     bool continuous;       /* %c */
     const char *temporary; /* %t */

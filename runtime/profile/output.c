@@ -1,10 +1,11 @@
 #include "profile/output.h"
 
 #include "common/files.h"
+#include "profile/module.h"
 
 #include <errno.h>
 
-static uint8_t buffer[OUTPUT_BUFFER_SIZE] __attribute__((aligned(64)));
+PMRT_LARGE uint8_t pmrt_output[OUTPUT_BUFFER_SIZE];
 
 static int drain_to_file(const struct sink *sink, const void *bytes, size_t size)
 {
@@ -24,21 +25,22 @@ static int drain_to_stream(const struct sink *sink, const void *bytes, size_t si
 
 struct sink pmrt_file_sink(int fd, uint64_t offset)
 {
-    return (struct sink){buffer, sizeof(buffer), .offset = offset, .drain = drain_to_file,
+    return (struct sink){pmrt_output, sizeof(pmrt_output), .offset = offset, .drain = drain_to_file,
                          .fd = fd};
 }
 
 struct sink pmrt_measuring_sink(void)
 {
-    return (struct sink){.buffer = buffer, .capacity = sizeof(buffer)};
+    return (struct sink){.buffer = pmrt_output, .capacity = sizeof(pmrt_output)};
 }
 
 struct sink pmrt_pipe_sink(int fd)
 {
-    return (struct sink){buffer, sizeof(buffer), .drain = drain_to_pipe, .fd = fd};
+    return (struct sink){pmrt_output, sizeof(pmrt_output), .drain = drain_to_pipe, .fd = fd};
 }
 
 struct sink pmrt_stream_sink(FILE *stream)
 {
-    return (struct sink){buffer, sizeof(buffer), .drain = drain_to_stream, .stream = stream};
+    return (struct sink){pmrt_output, sizeof(pmrt_output), .drain = drain_to_stream,
+                         .stream = stream};
 }

@@ -15,7 +15,7 @@ enum {
     SAMPLED_NAME_BYTES = 4096,
 };
 
-static uint8_t small_pool[LARGEST_COPIED_POOL] __attribute__((aligned(64)));
+PMRT_LARGE uint8_t pmrt_small_pool[LARGEST_COPIED_POOL];
 
 struct pool_geometry pmrt_pool_geometry(const struct raw_header *header)
 {
@@ -151,8 +151,8 @@ int pmrt_pool_open(struct pool *pool, int fd, const struct module *module, bool 
         return result;
     const size_t size = pool->view.size = (size_t)status.st_size;
     if (size <= LARGEST_COPIED_POOL)
-        result = pmrt_read_at(fd, small_pool, size, 0);
-    pool->view.bytes = size <= LARGEST_COPIED_POOL ? small_pool : pmrt_map(fd, 0, size, false);
+        result = pmrt_read_at(fd, pmrt_small_pool, size, 0);
+    pool->view.bytes = size <= LARGEST_COPIED_POOL ? pmrt_small_pool : pmrt_map(fd, 0, size, false);
     if (!pool->view.bytes)
         return -errno;
     if (result == 0)
@@ -162,7 +162,7 @@ int pmrt_pool_open(struct pool *pool, int fd, const struct module *module, bool 
 
 void pmrt_pool_close(struct pool *pool)
 {
-    if (pool->view.bytes != small_pool)
+    if (pool->view.bytes != pmrt_small_pool)
         pmrt_release(pool->view.bytes, pool->view.size);
     pool->view.bytes = NULL;
 }

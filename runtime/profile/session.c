@@ -4,29 +4,27 @@
 #include "profile/counters.h"
 #include "profile/output.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <time.h>
+
 #include <unistd.h>
 
 static struct destination destination;
-static bool busy;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool ended;
 
 struct session pmrt_session_begin(void)
 {
     const struct session session = {&destination, pmrt_own_module(), pmrt_raise_shield()};
-    const struct timespec pause = {.tv_nsec = 200000};
-    while (__atomic_test_and_set(&busy, __ATOMIC_ACQUIRE))
-        syscall(SYS_nanosleep, &pause, NULL);
+    pthread_mutex_lock(&lock);
     return session;
 }
 
 void pmrt_session_end(const struct session *session)
 {
-    __atomic_clear(&busy, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
     pmrt_lower_shield(session->shield);
 }
 
@@ -136,9 +134,13 @@ int pmrt_write_profile(enum occasion occasion)
 
 void pmrt_session_start_over(void)
 {
-    if (busy)
+    if (pthread_mutex_trylock(&lock) == 0) {
+        pthread_mutex_unlock(&lock);
+    } else { /* the thread that holds it was not copied */
+        pthread_mutex_init(&lock, NULL);
         pmrt_ledger_abandon();
-    busy = ended = false;
+    }
+    ended = false;
     const struct session session = pmrt_session_begin();
     if (!pmrt_is_mapped())
         pmrt_reset();

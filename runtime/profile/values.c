@@ -23,10 +23,10 @@ struct block {
         __attribute__((aligned(32)));
 };
 
-#define NODES_PER_BLOCK (sizeof(first_block.nodes) / sizeof(struct value_node))
+#define NODES_PER_BLOCK (sizeof(pmrt_first_block.nodes) / sizeof(struct value_node))
 
-static struct block first_block;
-static struct block *newest_block = &first_block;
+PMRT_LARGE struct block pmrt_first_block;
+static struct block *newest_block;
 static uint32_t values_per_site; /* 0 for the default */
 static struct section static_sites;
 
@@ -43,6 +43,10 @@ static struct value_node *new_node(void)
 {
     for (;;) {
         struct block *block = __atomic_load_n(&newest_block, __ATOMIC_ACQUIRE);
+        if (!block) {
+            __sync_bool_compare_and_swap(&newest_block, NULL, &pmrt_first_block);
+            continue;
+        }
         const size_t index = __atomic_fetch_add(&block->used, 1, __ATOMIC_RELAXED);
         if (index < NODES_PER_BLOCK)
             return &block->nodes[index];
@@ -154,20 +158,24 @@ __attribute__((noinline)) static void append(uint64_t value, const struct record
 static inline void count_at(uint64_t value, const struct record *record, struct value_node **link,
                             uint64_t count)
 {
-    struct value_node *rarest = NULL;
+    struct value_node *node = __atomic_load_n(link, __ATOMIC_RELAXED), *rarest = node;
+    if (__builtin_expect(node && node->value == value, 1)) {
+        node->count += count;
+        return;
+    }
     uint64_t least = UINT64_MAX;
     uint32_t length = 0;
-    for (struct value_node *node; (node = __atomic_load_n(link, __ATOMIC_RELAXED)); length++) {
-        if (__builtin_expect(node->value == value, 1)) {
-            node->count += count;
+    for (; node; node = __atomic_load_n(link, __ATOMIC_RELAXED), length++) {
+        const uint64_t seen = node->count;
+        if (__builtin_expect(node->value == value, 0)) {
+            node->count = seen + count;
             return;
         }
-        const uint64_t seen = node->count;
         rarest = seen < least ? node : rarest;
         least = seen < least ? seen : least;
         link = &node->next;
     }
-    if (!rarest || length < (values_per_site ? values_per_site : DEFAULT_VALUES_PER_SITE)) {
+    if (length < (values_per_site ? values_per_site : DEFAULT_VALUES_PER_SITE)) {
         append(value, record, link, count);
     } else if (least > count) {
         rarest->count = least - count;

@@ -131,6 +131,26 @@ def test_a_full_disk_at_every_write(earlier_runs):
     assert refusals >= len(steps) - 1
 
 
+@native_only
+def test_a_kill_in_the_first_run_of_a_correlated_pool():
+    program = actor(FRONT_END, "-mllvm", "-profile-correlate=binary")
+    outcomes = set()
+    for name, number in system_calls(program, ["call", 5]):
+        if raws():
+            restore(None)
+        inject(program, ["call", 5], f"{name}:signal=KILL:when={number}", status=-signal.SIGKILL)
+        outcomes.add(calls(f"--binary-file={program}", *raws()) if raws() else None)
+    assert outcomes == {None, 5}
+
+
+@native_only
+def test_a_file_system_without_locks():
+    for _ in range(2):
+        result = inject(actor(), ["call", 5, "write", "call", 1], "fcntl:error=ENOLCK")
+        assert result.stderr.count("cannot be locked") == 1
+    assert calls_and_targets() == (12, 12)
+
+
 @pytest.mark.parametrize("limit", [0, 200, 50_000])
 def test_a_file_size_limit_changes_neither_the_pool_nor_the_exit_status(limit):
     play(large(), "call 100", POOL)

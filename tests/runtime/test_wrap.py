@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.profiled import FRONT_END, IR, build, calls, native_only, play, raws, read
+from support.profiled import FRONT_END, IR, actor, build, calls, native_only, play, raws, read
 from support.tools import BUILD, clang, profmill, run, tool
 
 pytestmark = native_only
@@ -67,14 +67,22 @@ def test_other_calls_pass_through_untouched(compiler, arguments):
     ["@arguments"],
     [IR, "-Xlinker", "-E", "--", "m.c"],
     ["-fcs-profile-generate", "-O1", "m.c"],
-    [IR, "-fsanitize=address,undefined", "m.c"],
-    [IR, "-fsanitize=thread", "m.c"],
-    [IR, "-fsanitize=memory", "m.c"],
 ])
 def test_instrumented_links(arguments):
     Path("arguments").write_text(f"'{IR}'\r\nm.c\r\n")
     profmill("wrap", tool("clang-22"), *arguments)
     assert_ours_and_counting()
+
+
+@pytest.mark.parametrize("sanitizer", ["address,undefined", "thread", "memory"])
+def test_sanitizers_find_nothing_to_report(sanitizer):
+    program = actor(IR, f"-fsanitize={sanitizer}")
+    script = "call 1 copy 9 write child 2 wait tell name %m.profraw write object mine wb 0 write"
+    errors = [play(program, script, "plain", env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr,
+              play(program, "call 4 is-default 15 raise 15", "%m.profraw", status=-signal.SIGTERM,
+                   env={"PROFMILL_OPTIONS": "write_on_signal=1"}).stderr]
+    assert errors == ["", ""]
+    assert (calls("plain"), calls(), calls("mine")) == (3, 5, 1)
 
 
 def test_a_leak_report_does_not_cost_the_profile():

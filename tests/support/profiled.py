@@ -113,13 +113,11 @@ void enter(int count) { while (count-- > 0) NAME_pointer(); }
 """
 
 
-def link_command(compiler, release):
-    if not CROSS_BUILD:
-        return [PROFMILL, "wrap", compiler]
+def cross_flags(release):
     if release == 23:
         pytest.skip("this clang has no aarch64 system root")
     archive = f"{CROSS_BUILD}/lib/profmill/libprofmill_profile_v{8 if release < 18 else 10}.a"
-    return [compiler, "--target=aarch64-linux-gnu", "-noprofilelib",
+    return ["--target=aarch64-linux-gnu", "-noprofilelib",
             f"-Wl,-u,__llvm_profile_runtime,{archive}"]
 
 
@@ -127,8 +125,9 @@ def build(output, source, *flags, release=22, language="c", stock=False):
     """Compiles and links `source`, with our runtime unless `stock`."""
     compiler = tool(f"clang{'++' if language == 'c++' else ''}-{release}")
     output = Path(output).resolve()
-    command = [compiler] if stock else link_command(compiler, release)
-    run(*command, "-w", "-x", language, "-", "-x", "none", *flags, "-o", output, input=source)
+    wrapper = [] if stock or CROSS_BUILD else [PROFMILL, "wrap"]
+    run(*wrapper, compiler, "-w", "-x", language, "-", "-x", "none", *flags, "-o", output,
+        *(cross_flags(release) if CROSS_BUILD else []), input=source)
     return output
 
 
