@@ -2,6 +2,7 @@
 """What the profile runtime adds to a program's time, beside clang 22's.
 
 The same objects are linked three ways: with a runtime that does nothing, with LLVM's and with ours.
+The large programs run 200 times, 16 at a time, into one %m file.
 The three take turns, so that a busy machine slows all alike, and the medians are compared.
 """
 import os
@@ -89,14 +90,25 @@ def build(source: str, flags: Sequence[str], folder: Path) -> None:
     link_sides([folder / "main.o"], flags, folder)
 
 
+def room_for_values(folder: Path) -> Path:
+    """An object that enlarges the pool of value nodes, so that LLVM's runtime drops none."""
+    source = folder / "room.c"
+    source.write_text('__attribute__((section("__llvm_prf_vnds"))) long room[3 * 100000];')
+    run("clang-22", "-c", source, "-o", folder / "room.o")
+    return folder / "room.o"
+
+
 def large_programs(folder: Path) -> None:
-    for title, key, flags in (("front end", "fe", FRONT_END), ("IR", "ir", IR)):
-        units = unit_objects(key, flags)
-        objects = [main_object(units, flags, folder / "main.o"), *units]
-        for note, link_flags in (("", []), (", no build id", ["-Wl,--build-id=none"])):
-            link_sides(objects, [*flags, *link_flags], folder)
-            compare(f"50,000 functions, {title}{note}: 200 runs, 16 at a time, %m", folder,
-                    "%m.profraw", 200, 16)
+    front_end, ir = unit_objects("fe", FRONT_END), unit_objects("ir", IR)
+    few_sites = unit_objects("ir-no-values", [*IR, "-mllvm", "-disable-vp"])
+    for title, units, flags, extra in (
+            ("front end", front_end, FRONT_END, []),
+            ("front end, no build id", front_end, FRONT_END, ["-Wl,--build-id=none"]),
+            ("IR, one value site", few_sites, IR, []),
+            ("IR, 20,000 value sites, of which clang 22 drops values", ir, IR, []),
+            ("IR, 20,000 value sites, with room for all", ir, IR, [str(room_for_values(folder))])):
+        link_sides([main_object(units, flags, folder / "main.o"), *units], [*flags, *extra], folder)
+        compare(f"50,000 functions, {title}", folder, "%m.profraw", 200, 16)
 
 
 def small_programs(folder: Path) -> None:

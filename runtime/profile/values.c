@@ -4,6 +4,7 @@
  */
 #include "profile/values.h"
 
+#include "profile/crowd.h"
 #include "profile/value_list.h"
 
 #include <errno.h>
@@ -91,6 +92,7 @@ void pmrt_reset_values(void)
         for (size_t i = 0; i < used_nodes(block); i++)
             if (block->nodes[i].count)
                 block->nodes[i].count = 0;
+    pmrt_reset_crowds();
 }
 
 void lprofSetMaxValsPerSite(uint32_t limit)
@@ -154,13 +156,17 @@ __attribute__((noinline)) static void append(uint64_t value, const struct record
     }
 }
 
-/* In a full site, new values wear down the rarest one and then replace it. */
-static inline void count_at(uint64_t value, const struct record *record, struct value_node **link,
+static inline void count_at(uint64_t value, const struct record *record, struct value_node **site,
                             uint64_t count)
 {
+    struct value_node **link = site;
     struct value_node *node = __atomic_load_n(link, __ATOMIC_RELAXED), *rarest = node;
     if (__builtin_expect(node && node->value == value, 1)) {
         node->count += count;
+        return;
+    }
+    if (node && is_crowd(node)) {
+        pmrt_count_in_crowd(value, node, count);
         return;
     }
     uint64_t least = UINT64_MAX;
@@ -177,11 +183,9 @@ static inline void count_at(uint64_t value, const struct record *record, struct 
     }
     if (length < (values_per_site ? values_per_site : DEFAULT_VALUES_PER_SITE)) {
         append(value, record, link, count);
-    } else if (least > count) {
-        rarest->count = least - count;
     } else {
-        rarest->value = value;
-        rarest->count = count;
+        wear_down(rarest, value, count);
+        pmrt_form_crowd(site);
     }
 }
 

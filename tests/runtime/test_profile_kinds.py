@@ -97,6 +97,21 @@ def test_limits_on_the_values_of_one_site():
     assert (len(kept), kept["target_0"], kept["target_19"]) == (255, 2, 2)
 
 
+@native_only
+def test_a_full_site_keeps_the_values_that_llvm_keeps():
+    source = many_targets(1, 200).replace("int main", "int unused") + """
+        void __llvm_profile_reset_counters(void);
+        int main(void) {
+            for (int i = 0; i < 50000; i++) {
+                if (i == 20000) __llvm_profile_reset_counters();
+                for (int n = rand() % (1 + rand() % 200), again = rand() % 4; again--;) site(n);
+            }
+        }"""
+    for name in ("ours", "theirs"):
+        play(build("p", source, IR, stock=name == "theirs"), file=name)
+    assert read("ours")["site"] == read("theirs")["site"]
+
+
 def test_threads_that_meet_new_values_together_keep_them_all():
     source = many_targets(200, 16).replace("int main", "int unused") + """
         #include <pthread.h>
