@@ -4,9 +4,9 @@
 #include "base/number.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -38,15 +38,24 @@ static int take_over_signals(sigset_t *old_mask)
     return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-/* Returns an errno value. */
+/* Returns an errno value. posix_spawn() would leave the command with two signals ignored. */
 static int spawn(pid_t *pid, const char *const *argv, const sigset_t *mask)
 {
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    const int failure = posix_spawnp(pid, argv[0], NULL, &attributes, (char *const *)argv, environ);
-    posix_spawnattr_destroy(&attributes);
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return errno;
+    *pid = fork();
+    if (*pid == 0) {
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvp(argv[0], (char *const *)argv);
+        (void)!write(report[1], &errno, sizeof(errno));
+        _exit(STATUS_CANNOT_RUN);
+    }
+    int failure = *pid < 0 ? errno : 0;
+    close(report[1]);
+    if (read(report[0], &failure, sizeof(failure)) > 0)
+        waitpid(*pid, NULL, 0);
+    close(report[0]);
     return failure;
 }
 
