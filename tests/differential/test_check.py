@@ -83,7 +83,7 @@ def test_report(raw, whole_raw):
     write("empty", b"")
     write("notes", b"Dear reader,\nthis is no profile.\n")
     text = profmill("check", raw, "cut", "empty", "notes", "absent", status=1).stdout
-    size = len(whole_raw)
+    third = 2 * len(whole_raw)
     assert re.sub(r"    build id .*\n|, but needs \d+", "", text) == f"""\
 raw: whole
     raw count profile, version 10, IR level, 6 functions
@@ -91,8 +91,7 @@ raw: whole
 cut: damaged
     raw count profile, version 10, IR level
     read by LLVM 19 to 22
-    profile 3, from byte {2 * size}: truncated in the counters: the file has {2 * size + start + 8} \
-bytes
+    profile 3, from byte {third}: truncated in the counters: the file has {third + start + 8} bytes
 empty: damaged
     an empty file
     note: the program was killed, or the disk was full, before it was written
@@ -202,8 +201,8 @@ def test_no_public_profile_is_called_damaged(path):
 @pytest.mark.parametrize("release", [14, 22])
 def test_against_lists_what_clang_would_not_use(release):
     raw = correlation.train(build(release=release))
-    assert "100.0% of the counts still apply. Functions: 6 matching, 0 stale, 0 gone, 0 missing" in (
-        profmill("check", "--against=app", "--min-share=100", raw).stdout)
+    assert profmill("check", "--against=app", "--min-share=100", raw).stdout.endswith(
+        "100.0% of the counts still apply. Functions: 6 matching, 0 stale, 0 gone, 0 missing\n")
 
     build("edited", EDITED, release=release)
     profmill("merge", raw, "-o", "indexed")
@@ -248,7 +247,7 @@ def test_against_refusals(raw):
 
 
 def notes_of(messages):
-    """For each salvaged file, how many functions and counts are said to be taken from its cut part."""
+    """For each file, the functions and counts that are said to be taken from its cut part."""
     return {path: (int(count or 0), int(counts or 0)) for path, count, counts in re.findall(
         r"note: (\S+): took (?:.*cut one, )?(?:nothing|(\d+) functions? with (\d+))", messages)}
 
@@ -304,9 +303,20 @@ def test_salvage_of_a_lightweight_coverage_profile():
     assert all(function == functions("whole")[name] for name, function in functions("out").items())
 
 
+def test_other_damage_in_a_cut_file_follows_the_failure_mode(raw, whole_raw):
+    start, _ = counters_at(whole_raw)
+    write("bad", whole_raw + whole_raw[:start] + b"overflow" + whole_raw[start + 8:-8])
+    profmill("merge", "--salvage", raw, "bad", "-o", "out", status=1)
+    messages = profmill("merge", "--salvage", "--failure-mode=all", raw, "bad", "-o", "out").stderr
+    assert "excessively large" in messages
+    assert "1 whole profile and, from the cut one, no" in messages
+    assert total_of("out") == 2 * total_of(raw)
+
+
 def test_salvage_of_text():
     write_text("cut", record("whole", [1, 2]), record("cut", [3, 4])[:-3])
-    assert "took 1 function with 3 counts" in profmill("merge", "--salvage", "cut", "-o", "out").stderr
+    messages = profmill("merge", "--salvage", "cut", "-o", "out").stderr
+    assert "took 1 function with 3 counts" in messages
     assert list(functions("out")) == ["whole"]
 
 
@@ -336,4 +346,5 @@ def test_json_has_bitmaps_and_traces():
                header=":temporal_prof_traces\n1\n4\n2\nf,lost\n")
     listing = shown("text")
     assert listing["functions"][0]["mcdc_bitmap"] == "01a0"
-    assert (listing["traces_seen"], listing["traces"]) == (4, [{"weight": 2, "functions": ["f", None]}])
+    assert listing["traces_seen"] == 4
+    assert listing["traces"] == [{"weight": 2, "functions": ["f", None]}]

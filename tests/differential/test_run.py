@@ -214,10 +214,24 @@ def test_a_process_that_still_runs_is_reported_and_left_alone():
     assert output == "ready\n1 interrupts\n"
 
 
+@pytest.mark.parametrize("wrap", [[], [PROFMILL, "wrap"]], ids=["stock", "ours"])
+def test_continuous_mode_survives_a_kill(wrap, programs):
+    run(*wrap, tool("clang-22"), "-fprofile-instr-generate", "-fprofile-continuous",
+        programs / "p.c")
+    assert "no loss seen" in collect("./a.out wwk; ./a.out w",
+                                     env={"LLVM_PROFILE_FILE": "%c"}).stderr
+    assert calls() == 3
+
+
+def test_the_command_inherits_our_signal_settings_and_no_descriptor():
+    script = "grep -E 'SigBlk|SigIgn' /proc/self/status; ls /proc/self/fd"
+    assert collect(script, status=1).stdout == run("sh", "-c", script).stdout
+
+
 def test_a_damaged_file_is_kept_and_spoils_nothing_else(spool):
-    cut = 'sh -c \'mkdir -p "$TMPDIR"/$(ls "$TMPDIR")/$$; head -c -8 raw > $(echo "$TMPDIR"/*/$$)/x\''
+    Path("cut.sh").write_text('own=$(echo "$TMPDIR"/*)/$$; mkdir $own; head -c -8 raw > $own/x')
     run("stock", "ww", env={"LLVM_PROFILE_FILE": "raw"})
-    messages = collect(f"stock w; {cut}").stderr
+    messages = collect("stock w; sh cut.sh").stderr
     assert "truncated" in messages and messages.endswith("lost: 1 damaged file\n")
     assert calls() == 1
     profmill("merge", "--salvage", "-o", "all", "out", spool)
