@@ -5,6 +5,10 @@ foreach(folder site-functions vendor-completions) # Debian's zsh reads only the 
 endforeach()
 install(DIRECTORY ../docs/ DESTINATION share/doc/profmill)
 install(FILES ../LICENSE DESTINATION share/doc/profmill RENAME copyright)
+foreach(part xxhash iberty) # compiled in, so their notices go along where the system has them
+  get_filename_component(notice /usr/share/doc/lib${part}-dev/copyright REALPATH)
+  install(FILES ${notice} DESTINATION share/doc/profmill RENAME copyright.lib${part} OPTIONAL)
+endforeach()
 
 # The man pages are made from --help, so a cross build needs a profmill that runs here.
 set(PROFMILL_HOST_PROGRAM "" CACHE FILEPATH "A native profmill, for the man pages of a cross build")
@@ -27,7 +31,7 @@ endif()
 
 set(CPACK_GENERATOR TGZ)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
-if(DPKG_SHLIBDEPS)
+if(DPKG_SHLIBDEPS AND NOT CMAKE_CROSSCOMPILING) # it would get this machine's architecture
   list(APPEND CPACK_GENERATOR DEB)
 endif()
 set(CPACK_PACKAGE_FILE_NAME profmill-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
