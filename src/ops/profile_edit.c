@@ -1,6 +1,7 @@
 #include "ops/profile_edit.h"
 
 #include "model/profile_sum.h"
+#include "ops/target.h"
 
 static void rename_md5(const struct remapping *remapping, uint64_t *md5)
 {
@@ -42,6 +43,7 @@ typedef bool name_test(const void *context, const struct function *records, size
 
 static void keep_names(struct profile *profile, name_test *keeps, const void *context)
 {
+    target_settle_hashes(profile);
     struct function *const functions = profile->functions.items;
     size_t kept = 0;
     for (size_t first = 0, count; first < profile->functions.count; first += count) {

@@ -73,6 +73,23 @@ static bool hashes_were_shortened(const struct census *census)
     return census->short_hashes > census->long_hashes + (census->has_rust ? RUST_ALLOWANCE : 0);
 }
 
+/* One MD5 in 16 is short by chance. Far more than that come from a second compiler. */
+static bool some_hashes_were_shortened(const struct census *census)
+{
+    return hashes_were_shortened(census) || census->short_hashes > census->long_hashes / 6 + 4;
+}
+
+void target_settle_hashes(struct profile *profile)
+{
+    struct origin *const origin = &profile->origin;
+    if (!origin->hashes_undecided)
+        return;
+    const struct census census = take_census(profile);
+    if (hashes_were_shortened(&census))
+        origin->indexed_versions |= 1U << INDEXED_SHORT_HASHES;
+    origin->hashes_undecided = some_hashes_were_shortened(&census);
+}
+
 /* Both are 0 if no input had a version. */
 static unsigned newest_origin(const struct profile *profile)
 {
@@ -119,10 +136,8 @@ static void warn_of_hashes(const struct profile *profile, const struct census *c
                           "match in -fprofile-instr-use; llvm-cov is not affected");
 
     const bool wants_short = indexed_has(version, INDEXED_SHORT_HASHES);
-    const bool has_short =
-        indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES) ||
-        (profile->origin.hashes_undecided &&
-         (hashes_were_shortened(census) || census->short_hashes > census->long_hashes / 6 + 4));
+    const bool has_short = indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES) ||
+                           (profile->origin.hashes_undecided && some_hashes_were_shortened(census));
     const size_t count = wants_short ? census->long_hashes : has_short ? census->short_hashes : 0;
     const struct span example = wants_short ? census->long_example : census->short_example;
     if (count)

@@ -10,6 +10,9 @@
 
 unsigned target_default_version(const struct profile *profile);
 
+/* Notes what the hashes tell of the compiler. Call it before dropping functions, their evidence. */
+void target_settle_hashes(struct profile *profile);
+
 /* The version to write for a release. */
 unsigned target_version_of(const struct release *release);
 
