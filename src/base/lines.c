@@ -2,7 +2,7 @@
 
 struct error *lines_open(struct lines *lines, struct span text)
 {
-    *lines = (struct lines){.rest = text};
+    *lines = (struct lines){.rest = text, .ending = span_contains(text, SPAN("\n")) ? '\n' : '\r'};
     if (span_starts_with(text, SPAN("\xff\xfe")) || span_starts_with(text, SPAN("\xfe\xff")))
         return error_note(error_new(ERROR_UNSUPPORTED, "the text is in UTF-16"),
                           "save it as UTF-8");
@@ -18,7 +18,7 @@ bool lines_next(struct lines *lines, struct span *line)
 {
     if (lines->rest.size == 0)
         return false;
-    span_cut(&lines->rest, '\n', line);
+    span_cut(&lines->rest, lines->ending, line);
     while (line->size && line->data[line->size - 1] == '\r')
         line->size--;
     lines->number++;

@@ -1,4 +1,4 @@
-/* Reads text line by line, however it was saved: with LF or CRLF, with or without a UTF-8 BOM. */
+/* Reads text line by line, however it was saved: with LF, CRLF or CR, with or without a BOM. */
 #pragma once
 
 #include "base/error.h"
@@ -7,6 +7,7 @@
 struct lines {
     struct span rest;
     size_t number; /* of the line last returned, from 1 */
+    char ending;
 };
 
 /* Refuses UTF-16 and binary data by name. */

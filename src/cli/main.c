@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/help.h"
 #include "cli/process.h"
+#include "cli/response_file.h"
 
 #include <stdio.h>
 
@@ -52,15 +53,30 @@ static int dispatch(int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
+/* As in LLVM, an @file may hold the command too. */
+static struct error *expand_command(int argc, char **argv, struct string_list *words)
+{
+    if (argc > 1)
+        TRY(response_file_expand(argv[1], words));
+    for (int i = 2; i < argc; i++)
+        TRY_ALLOC(vector_push(words, argv[i]));
+    TRY_ALLOC(vector_push(words, NULL));
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
     /* For settings such as RUSTC_WRAPPER, which take one word. */
     if (argc > 0 && strcmp(basename(argv[0]), "profmill-wrap") == 0)
         return wrap_command(argc, argv);
     prepare_process();
-    if (argc < 2) {
+    AUTO_FREE struct string_list words = {0};
+    struct error *const error = expand_command(argc, argv, &words);
+    if (error)
+        return console_finish(error);
+    if (!words.items[0]) {
         print_commands(stderr);
         return EXIT_FAILURE;
     }
-    return dispatch(argc - 1, argv + 1);
+    return dispatch((int)words.count - 1, (char **)words.items);
 }

@@ -28,7 +28,8 @@ struct error *input_arguments_list(const struct input_arguments *arguments, stru
     vector_for_each(entry, &arguments->weighted)
         TRY(error_context(inputs_add_weighted(inputs, span_of(*entry)), "--weighted-input"));
     vector_for_each(list, &arguments->lists)
-        TRY(inputs_add_list(inputs, *list));
+        if (**list) /* scripts pass an empty value for "none" */
+            TRY(inputs_add_list(inputs, *list));
     if (inputs->files.count)
         return NULL;
     return error_note(error_new(ERROR_USAGE, "no input files specified"), "%s",

@@ -153,6 +153,16 @@ def test_default_version_suits_the_inputs_compiler(profile, version):
     assert indexed_version("out") == version
 
 
+@pytest.mark.parametrize("option", ["-sparse", "--function=ran"])
+@pytest.mark.parametrize("ran, idle, version", [(SHORT_HASH, LONG_HASH, 12),
+                                                (SMALL_HASH, SHORT_HASH, 13)])
+def test_dropped_functions_still_tell_the_compiler(option, ran, idle, version):
+    functions = [Function("ran", ran, [1]), Function("idle", idle, [0])]
+    messages = profmill("merge", option, write("a", raw(functions)), "-o", "out").stderr
+    assert "warning" not in messages
+    assert (merged("out"), indexed_version("out")) == (functions[:1], version)
+
+
 @pytest.mark.parametrize("profile, release, words", [
     (raw(RICH, vtables=["_ZTV1A"]), 17, "cannot hold the MC/DC bitmaps of 1 function"),
     (raw(RICH, vtables=["_ZTV1A"]), 18, "cannot hold the vtable profiles"),
@@ -179,12 +189,13 @@ def test_unknown_releases_are_refused(release):
 
 @pytest.mark.parametrize("change", [
     lambda t: t.replace("\n", "\r\n"),
+    lambda t: ("# comment\n" + t).replace("\n", "\r"),
     lambda t: "\ufeff" + t,
     lambda t: "\n \n" + t.replace("\n", "\n\n"),
     lambda t: t.replace("\n", " \t\n"),
     lambda t: t.replace(":ir", ":IR"),
     lambda t: t.rstrip("\n"),
-], ids=["crlf", "bom", "blank-lines", "trailing-space", "case", "no-last-newline"])
+], ids=["crlf", "cr", "bom", "blank-lines", "trailing-space", "case", "no-last-newline"])
 def test_text_as_people_save_it(change):
     functions = [Function("$s4main", 2, [1]), Function("größe", 1, [5], b"\1"), *PLAIN]
     clean = text(functions, ":ir")
