@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+/* Up to this many values, a sum is one sorted run, and adding to it is a walk over all of it. */
+enum {
+    LONGEST_WALK = 1024
+};
+
 static int compare_by_value(const void *left, const void *right)
 {
     const struct value_count *const a = left, *const b = right;
@@ -96,9 +101,64 @@ static void insert_unknown(struct value_site *sum, const struct value_site *adde
     sum->count += unknown;
 }
 
+static uint32_t count_below(const struct value_count *sorted, uint32_t length, uint64_t value,
+                            bool or_equal)
+{
+    uint32_t low = 0;
+    for (uint32_t high = length; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (sorted[middle].value < value || (or_equal && sorted[middle].value == value))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/*
+ * A longer sum is a sorted run for each bit of its count, the longest first. So it takes a new
+ * value as a binary counter takes a carry, and neither finding nor adding one walks the whole.
+ */
+static struct value_count *find_in_runs(const struct value_site *sum, uint64_t value, uint32_t rank)
+{
+    struct value_count *run = sum->items;
+    for (uint32_t left = sum->count, length; left; left -= length, run += length) {
+        length = 1U << (31 - __builtin_clz(left));
+        const uint32_t first = count_below(run, length, value, false);
+        const uint32_t equals = count_below(run, length, value, true) - first;
+        if (rank < equals)
+            return run + first + rank;
+        rank -= equals;
+    }
+    return NULL;
+}
+
+static struct error *add_to_runs(struct value_site *sum, const struct value_site *addend,
+                                 uint64_t weight, struct arena *arena, bool *saturated)
+{
+    for (uint32_t j = 0, rank = 0; j < addend->count; j++) {
+        const struct value_count item = addend->items[j];
+        rank = j && addend->items[j - 1].value == item.value ? rank + 1 : 0;
+        struct value_count *const known = find_in_runs(sum, item.value, rank);
+        const uint64_t count =
+            count_add(known ? known->count : 0, item.count, weight, UINT64_MAX, saturated);
+        if (known) {
+            known->count = count;
+            continue;
+        }
+        TRY(make_room(sum, (uint64_t)sum->count + 1, arena));
+        sum->items[sum->count++] = (struct value_count){item.value, count};
+        const uint32_t last = sum->count & -sum->count;
+        value_site_sort_by_value(&(struct value_site){sum->items + sum->count - last, last, last});
+    }
+    return NULL;
+}
+
 struct error *value_site_add(struct value_site *sum, const struct value_site *addend,
                              uint64_t weight, struct arena *arena, bool *saturated)
 {
+    if (sum->count > LONGEST_WALK)
+        return add_to_runs(sum, addend, weight, arena, saturated);
     const uint32_t unknown = add_known(sum, addend, weight, saturated);
     if (unknown) {
         TRY(make_room(sum, (uint64_t)sum->count + unknown, arena));

@@ -27,8 +27,9 @@ void value_site_sort_by_value(const struct value_site *site);
 void value_site_sort_by_count(const struct value_site *site);
 
 /*
- * Adds `weight` times `addend` to `sum`, both sorted by value. Equal values pair up by rank, which
- * keeps distinct unknown targets apart and makes the sum independent of the order of adding.
+ * Adds `weight` times `addend`, sorted by value, to `sum`, which starts empty and is in an order of
+ * this function's own. Equal values pair up by rank, which keeps distinct unknown targets apart and
+ * makes the sum independent of the order of adding.
  */
 MUST_CHECK struct error *value_site_add(struct value_site *sum, const struct value_site *addend,
                                         uint64_t weight, struct arena *arena, bool *saturated);

@@ -4,6 +4,7 @@ import pty
 import random
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,7 @@ def test_folders_lists_and_weights(inputs):
     write("tree/deep/größe, 1.bin", raw(one(100, 0)))
     write("list", "\ufeff# comment\r\n\r\n 3, a \r\nb\r\ntree/deep/größe, 1.bin\r\n")
     assert merged("-f", "list", "tree", "--weighted-input=2,tree")[0].counters == [413, 26]
+    assert merged("-f", "", "b") == one(10, 20)
     assert merged("-f", "-", input="b\n2,b\n") == one(30, 60)
     assert profmill("merge", "--dump-input-file-list", "b", "--weighted-input=4,a").stdout == (
         "1,b\n4,a\n")
@@ -77,6 +79,7 @@ def test_response_files(inputs):
     write("inner", "'with space' with\\ space\r\n")
     write("outer", '\ufeff--sparse "b"\n@inner')
     assert merged("@outer") == one(20, 30)
+    assert parse_text(profmill(f"@{write('command', 'merge --text b')}", "b").stdout) == one(20, 40)
     write("inner", "@outer")
     assert "nest" in profmill("merge", "@outer", status=1).stderr
 
@@ -186,6 +189,28 @@ def test_a_full_site_keeps_its_most_frequent_values():
     assert parse_text(result.stdout)[0].sites[SIZES] == [
         [(size, 5) for size in range(254)] + [(999, 6)]]
     assert "255 most frequent values" in result.stderr
+
+
+def test_a_site_with_thousands_of_values_adds_up_exactly():
+    generator = random.Random(1)
+    sites = [[(generator.randrange(3000), generator.randrange(1, 10**6)) for _ in range(20)]
+             + [(3000, generator.randrange(10**4)) for _ in range(i // 200)] for i in range(1000)]
+    totals = Counter()
+    for site in sites:
+        ranks = Counter()  # equal values at one site pair up by rank
+        for value, count in sorted(site, reverse=True):
+            totals[value, ranks[value]] += count
+            ranks[value] += 1
+    expected = sorted((value, count) for (value, _), count in totals.most_common(255))
+    write("a", text([Function("f", 1, [1], sites={SIZES: [site]}) for site in sites]))
+    assert merged("a") == one(1000, sites={SIZES: [expected]})
+
+
+def test_ever_new_values_do_not_take_quadratic_time():
+    """It would be minutes, and run into the time limit of every command."""
+    count = 500_000
+    write("a", "".join(f"f\n1\n1\n1\n1\n1\n1\n1\n{count - i}:{i}\n" for i in range(count)))
+    assert merged("a") == one(count, sites={SIZES: [[(i, count - i) for i in range(1, 256)]]})
 
 
 def test_trace_limits():
