@@ -150,8 +150,7 @@ static struct error *run_check(struct check *check, int argc, char **argv)
     TRY(print_findings(check));
     if (check->against.count)
         return compare_with_build(check);
-    correlator_finish(&check->correlator, &console_warnings);
-    return NULL;
+    return merger_end_inputs(check->checker.merger, &console_warnings);
 }
 
 int check_command(int argc, char **argv)

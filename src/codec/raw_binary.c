@@ -1,5 +1,6 @@
 #include "codec/raw_binary.h"
 
+#include "base/hash.h"
 #include "codec/binary_ids.h"
 #include "format/indexed.h"
 #include "format/release.h"
@@ -205,6 +206,36 @@ struct error *raw_binary_check_complete(const struct raw_binary *binary)
     if (binary->profile.functions.count || binary->view.header.counter_count == 0)
         return NULL;
     return raw_lacks_records(&binary->view);
+}
+
+static bool has_counters_in_order(const struct profile *profile)
+{
+    for (size_t i = 1; i < profile->functions.count; i++)
+        if (profile->functions.items[i].counters <= profile->functions.items[i - 1].counters)
+            return false;
+    return true;
+}
+
+struct error *raw_binary_silence_twins(struct raw_binary *binary)
+{
+    struct profile *const profile = &binary->profile;
+    if (has_counters_in_order(profile))
+        return NULL;
+    AUTO(map) seen = {0};
+    TRY_ALLOC(map_reserve(&seen, profile->functions.count));
+    vector_for_each(function, &profile->functions) {
+        const uint64_t identity[] = {function->name_md5, function->hash,
+                                     (uint64_t)(function->counters - binary->counters)};
+        const uint64_t key = hash_bytes(identity, sizeof(identity));
+        size_t unused;
+        if (!map_find(&seen, key, &unused)) {
+            TRY_ALLOC(map_add(&seen, key, 0));
+            continue;
+        }
+        function->counters = arena_new(&profile->arena, uint64_t, function->counter_count);
+        TRY_ALLOC(function->counters);
+    }
+    return NULL;
 }
 
 size_t raw_binary_size(const struct raw_binary *binary)

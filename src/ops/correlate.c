@@ -5,17 +5,17 @@
 
 #include <inttypes.h>
 
-/* 256 MB of them. Past that, a binary that the merge has put aside and meets again is read again.
- */
+/* 256 MB of them. Past that, a binary that the merge puts aside and meets again is read again. */
 enum {
     KEPT_PROBE_LIMIT = 4 << 20
 };
 
-/* What looking for one binary has come to. Once it is in the correlator, it no longer changes. */
+/* What looking for one binary has come to. Once it is in the correlator, only its texts change. */
 struct correlation {
     struct error *error;
     struct probe_table table; /* empty if it was past the limit */
     struct buffer warnings;   /* each ends in a NUL */
+    struct buffer loss;       /* one more, which joins them once counts are in fact left out */
 };
 
 static void correlation_free(struct correlation **correlation)
@@ -25,6 +25,7 @@ static void correlation_free(struct correlation **correlation)
     error_free((*correlation)->error);
     probe_table_destroy(&(*correlation)->table);
     buffer_destroy(&(*correlation)->warnings);
+    buffer_destroy(&(*correlation)->loss);
     free(*correlation);
 }
 
@@ -75,30 +76,25 @@ struct unclaimed {
     bool ran;
 };
 
-static struct error *find_unclaimed(const struct raw_binary *binary, const struct raw_view *view,
-                                    struct unclaimed *unclaimed)
+static struct error *find_unclaimed(const struct raw_binary *binary, struct unclaimed *unclaimed)
 {
     AUTO_FREE uint8_t *claimed = claimed_counters(binary);
     TRY_ALLOC(claimed);
-    const unsigned size = raw_counter_size(view->variant);
-    for (size_t i = 0; i < view->header.counter_count; i++) {
-        if (claimed[i])
-            continue;
-        const char *const counter = view->counters.data + i * size;
-        unclaimed->counters++;
-        unclaimed->ran |=
-            size == 1 ? coverage_byte_is_set((uint8_t)*counter) : load_u64(counter) > 0;
+    for (size_t i = 0; i < binary->view.header.counter_count; i++) {
+        unclaimed->counters += !claimed[i];
+        unclaimed->ran |= !claimed[i] && binary->counters[i];
     }
     return NULL;
 }
 
 static struct error *warn_of_losses(const struct match_request *request,
-                                    const struct raw_view *view, const char *path)
+                                    const struct raw_view *view, struct correlation *correlation)
 {
+    const char *const path = correlation->table.path;
     struct unclaimed unclaimed = {0};
-    TRY(find_unclaimed(request->raw, view, &unclaimed));
+    TRY(find_unclaimed(request->raw, &unclaimed));
     if (unclaimed.counters)
-        warning(request->warnings,
+        warning(&(struct warnings){keep_warning, &correlation->loss},
                 "%s: %" PRIu64 " of its %" PRIu64 " counters belong to no function that it "
                 "describes, and are left out. Debug-info correlation misses all code without debug "
                 "info, and a program that mixes the two kinds needs both options",
@@ -120,16 +116,17 @@ static struct error *warn_of_losses(const struct match_request *request,
  * ordinary one with gaps between its counters. So that is merged as it is, but not in silence.
  */
 static struct error *forgive_mismatch(const struct match_request *request,
-                                      const struct raw_view *view, struct error *error)
+                                      const struct raw_view *view, struct error *error,
+                                      struct buffer *loss)
 {
     if (error->code != ERROR_MISMATCH || !view->header.record_count ||
         view->variant & VARIANT_CORRELATED)
         return error;
     error_free(error);
     struct unclaimed unclaimed = {0};
-    TRY(find_unclaimed(request->raw, view, &unclaimed));
-    if (unclaimed.ran)
-        warning(request->warnings,
+    TRY(find_unclaimed(request->raw, &unclaimed));
+    if (unclaimed.counters)
+        warning(&(struct warnings){keep_warning, loss},
                 "%" PRIu64
                 " counters of the program with %.*s have no record, and are left out. If "
                 "some of it was built with -profile-correlate=binary, pass it with --binary-file",
@@ -148,13 +145,13 @@ static struct error *search(struct correlator *correlator, struct raw_binary *bi
                                     ? correlate_match(&request, &correlation->table)
                                     : raw_lacks_records(view);
     if (error)
-        return forgive_mismatch(&request, view, error);
+        return forgive_mismatch(&request, view, error, &correlation->loss);
     map_destroy(&correlation->table.by_counter_offset);
     TRY(add_probes(binary, &correlation->table));
-    return warn_of_losses(&request, view, correlation->table.path);
+    return warn_of_losses(&request, view, correlation);
 }
 
-static const struct correlation *recall(struct correlator *correlator, uint64_t fingerprint)
+static struct correlation *recall(struct correlator *correlator, uint64_t fingerprint)
 {
     HOLD_LOCK(&correlator->lock);
     size_t index;
@@ -168,6 +165,7 @@ static struct error *remember(struct correlator *correlator, uint64_t fingerprin
                               struct correlation **correlation)
 {
     TRY(buffer_check(&(*correlation)->warnings));
+    TRY(buffer_check(&(*correlation)->loss));
     HOLD_LOCK(&correlator->lock);
     size_t index = correlator->correlations.count;
     if (map_find(&correlator->by_fingerprint, fingerprint, &index))
@@ -208,6 +206,21 @@ struct error *correlate(struct correlator *correlator, struct raw_binary *binary
     const struct error *const error = found->error = search(correlator, binary, view, names, found);
     TRY(remember(correlator, fingerprint, &found));
     return copy_error(error);
+}
+
+struct error *correlator_note_losses(struct correlator *correlator, const struct raw_binary *binary)
+{
+    struct correlation *const known = recall(correlator, raw_view_fingerprint(&binary->view));
+    HOLD_LOCK(&correlator->lock);
+    if (!known || !known->loss.size)
+        return NULL;
+    struct unclaimed unclaimed = {0};
+    TRY(find_unclaimed(binary, &unclaimed));
+    if (unclaimed.ran) {
+        buffer_span(&known->warnings, buffer_contents(&known->loss));
+        known->loss.size = 0;
+    }
+    return buffer_check(&known->warnings);
 }
 
 static int compare_warnings(const void *a, const void *b)

@@ -37,6 +37,13 @@ struct correlator {
 MUST_CHECK struct error *correlate(struct correlator *correlator, struct raw_binary *binary,
                                    const struct raw_view *view, struct name_cache *names);
 
+/*
+ * Call it, from any thread, when a binary has the sum of its runs. Counters without a function get
+ * a warning only if they ran: linkers also leave behind those of the weak functions they replace.
+ */
+MUST_CHECK struct error *correlator_note_losses(struct correlator *correlator,
+                                                const struct raw_binary *binary);
+
 /* Passes on the warnings, in an order that does not depend on the threads, and frees the probes. */
 void correlator_finish(struct correlator *correlator, const struct warnings *warnings);
 

@@ -57,8 +57,15 @@ static struct error *add_to_sum(struct merger *merger, struct profile *profile, 
     return profile_sum_add(&merger->sum, profile, weight, source);
 }
 
+struct error *merger_note_losses(struct merger *merger, const struct raw_binary *binary)
+{
+    return merger->correlator ? correlator_note_losses(merger->correlator, binary) : NULL;
+}
+
 static struct error *flush_binary(void *context, struct cached_binary *cached)
 {
+    TRY(merger_note_losses(context, &cached->binary));
+    TRY(raw_binary_silence_twins(&cached->binary));
     return add_to_sum(context, &cached->binary.profile, 1, cached->source,
                       cached->binary.saturated);
 }
@@ -183,12 +190,18 @@ struct span merger_find_name(const struct merger *merger, uint64_t md5)
     return SPAN("");
 }
 
+struct error *merger_end_inputs(struct merger *merger, const struct warnings *warnings)
+{
+    TRY(binary_cache_flush(&merger->binaries));
+    if (merger->correlator)
+        correlator_finish(merger->correlator, warnings);
+    return NULL;
+}
+
 struct error *merger_finish(struct merger *merger, struct profile *result,
                             const struct warnings *warnings)
 {
-    if (merger->correlator)
-        correlator_finish(merger->correlator, warnings);
-    TRY(binary_cache_flush(&merger->binaries));
+    TRY(merger_end_inputs(merger, warnings));
     name_cache_destroy(&merger->names);
     if (merger->sum.profile.functions.count == 0)
         merger->sum.profile.variant |= merger->idle_variant;

@@ -40,10 +40,16 @@ MUST_CHECK struct error *merger_add_profile(struct merger *merger, struct profil
 MUST_CHECK struct error *merger_decode_binary(struct merger *merger, struct raw_binary *binary,
                                               const struct raw_view *view);
 
+/* For such a binary, once it has its counts: see correlator_note_losses(). */
+MUST_CHECK struct error *merger_note_losses(struct merger *merger, const struct raw_binary *binary);
+
 /* A name that an input had, or else empty. No thread may be adding. */
 struct span merger_find_name(const struct merger *merger, uint64_t md5);
 
-/* Ends the adding, and moves the sum to the zeroed `result`. */
+/* Ends the adding, and passes on the correlator's warnings. For those who want no sum. */
+MUST_CHECK struct error *merger_end_inputs(struct merger *merger, const struct warnings *warnings);
+
+/* Does that, and moves the sum to the zeroed `result`. */
 MUST_CHECK struct error *merger_finish(struct merger *merger, struct profile *result,
                                        const struct warnings *warnings);
 

@@ -159,8 +159,9 @@ static struct error *decode_cut(struct merger *merger, const struct raw_part *pa
     AUTO(raw_run) run = {0};
     TRY(raw_run_decode(&run, binary, &repair.view, &values));
     TRY(raw_run_assign(&run, binary));
+    TRY(merger_note_losses(merger, binary));
     sift(binary, part, salvage);
-    return NULL;
+    return raw_binary_silence_twins(binary);
 }
 
 static struct error *add_taken(struct merger *merger, struct profile *profile, uint64_t weight,

@@ -9,6 +9,7 @@ import pytest
 
 from support.correlation import (FRONT_END, IR, KINDS, OPTION, PROGRAM, build, build_id,
                                  correlate_flags, merged, ordinary_profile, refusal, train)
+from support.counts import parse_text
 from support.tools import clang, llvm_profdata, profmill, run, tool
 
 HEADER = """
@@ -184,6 +185,28 @@ def test_both_kinds_in_one_program(cxx_profile):
     clang(22, *FRONT_END, *correlate_flags("binary"), "-c", "a.cc")
     clang(22, "-g", *FRONT_END, *correlate_flags("debug-info"), "a.o", "b.cc", "-o", "p")
     assert merged("--binary-file=p", "--debug-info=p", train("p")) == cxx_profile
+
+
+@pytest.mark.parametrize("kind", [None, *KINDS])
+def test_a_weak_function_in_two_objects_counts_once(kind):
+    weak = "__attribute__((weak)) int twin(int x) { return x + 1; }\n"
+    Path("other.c").write_text(weak)
+    source = weak + "int main(void) { return twin(twin(twin(-3))); }"
+    raw = train(build("p", kind, "other.c", source=source))
+    result = profmill("merge", "--text", raw, *([f"{OPTION[kind]}=p"] if kind else []))
+    assert {f.name: f.counters for f in parse_text(result.stdout)} == {"main": [1], "twin": [3]}
+    assert result.stderr == ""
+
+
+def test_left_out_counts_are_reported_whichever_run_has_them():
+    Path("library.c").write_text("int library(int x) { return x; }")
+    clang(22, *IR, *correlate_flags("binary"), "-c", "library.c")
+    source = "int library(int); int main(int c, char **v) { return c > 1 ? library(0) : 0; }"
+    build("p", None, "library.o", source=source)
+    idle, busy = train("p", "idle"), train("p", "busy", "argument")
+    for inputs in [idle, busy], [busy, idle]:
+        assert "have no record" in profmill("merge", "-j", 1, *inputs, "-o", "out").stderr
+        assert "have no record" in profmill("check", *inputs).stderr
 
 
 def test_counters_that_nothing_describes_are_reported():
