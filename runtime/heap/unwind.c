@@ -35,27 +35,24 @@ struct frame_state {
 struct frame_state *__frame_state_for(void *pc, struct frame_state *state);
 const void *_Unwind_Find_FDE(void *pc, void *bases[3]);
 
-/* A rule fits in a word with the upper part of its address, so the cache needs no lock. */
-enum step {
-    FROM_SP,
-    FROM_FP,
-    OUTERMOST,
-    IRREGULAR
-};
-
+/*
+ * A rule fits in a word with the upper part of its address, so the cache needs no lock. The layout
+ * keeps the chain from one return address to the next short, as that chain is the whole cost.
+ */
 enum {
-    STEP_MASK = 3,
-    FP_SHIFT = 2, /* where rbp was saved, in words below the caller's frame; 0 if it was not */
+    SIZE_MASK = 0x1fffff, /* the constant, in words */
+    FROM_FP = 1 << 21,
+    OUTERMOST = 1 << 22,
+    IRREGULAR = 1 << 23,
+    FP_SHIFT = 24, /* where rbp was saved, in words below the caller's frame; 0 if it was not */
     FP_MASK = 0xff,
-    SIZE_SHIFT = 10, /* the constant, in words */
-    SIZE_MASK = 0x3fffff,
     TAG_SHIFT = 32,
-    CACHE_BITS = 15,
+    CACHE_BITS = 16,
     CACHE_SETS = 1 << CACHE_BITS,
     WORD = sizeof(uintptr_t),
 };
 
-static _Alignas(CACHE_LINE) _Atomic uint64_t cache[CACHE_SETS][2];
+static _Atomic uint64_t newer[CACHE_SETS], older[CACHE_SETS];
 
 static bool fits(long bytes, long mask)
 {
@@ -79,59 +76,62 @@ static uint32_t ask_libgcc(uintptr_t return_address)
         (state.saved[DWARF_RBP] != UNCHANGED && !fits(fp_depth, FP_MASK)) ||
         !fits(state.cfa_offset, SIZE_MASK))
         return IRREGULAR;
-    return (uint32_t)(state.cfa_offset / WORD << SIZE_SHIFT | fp_depth / WORD << FP_SHIFT |
-                      (state.cfa_register == DWARF_RBP ? FROM_FP : FROM_SP));
+    return (uint32_t)(state.cfa_offset / WORD | fp_depth / WORD << FP_SHIFT |
+                      (state.cfa_register == DWARF_RBP ? FROM_FP : 0));
+}
+
+HOT_INLINE bool is_for(uint64_t entry, uintptr_t pc)
+{
+    return entry >> TAG_SHIFT == pc >> CACHE_BITS;
 }
 
 static __attribute__((noinline)) uint32_t learn_rule(uintptr_t pc)
 {
-    _Atomic uint64_t *set = cache[pc % CACHE_SETS];
+    const size_t set = pc % CACHE_SETS;
+    const uint64_t second = load_relaxed(&older[set]), first = load_relaxed(&newer[set]);
+    if (is_for(second, pc))
+        return (uint32_t)second;
     const uint32_t rule = ask_libgcc(pc);
-    store_relaxed(&set[1], load_relaxed(&set[0]));
-    store_relaxed(&set[0], pc >> CACHE_BITS << TAG_SHIFT | rule);
+    if (first)
+        store_relaxed(&older[set], first);
+    store_relaxed(&newer[set], pc >> CACHE_BITS << TAG_SHIFT | rule);
     return rule;
-}
-
-HOT_INLINE uint32_t rule_at(uintptr_t pc)
-{
-    _Atomic uint64_t *set = cache[pc % CACHE_SETS];
-    uint64_t entry = load_relaxed(&set[0]);
-    if (unlikely(entry >> TAG_SHIFT != pc >> CACHE_BITS))
-        entry = load_relaxed(&set[1]);
-    return likely(entry >> TAG_SHIFT == pc >> CACHE_BITS) ? (uint32_t)entry : learn_rule(pc);
 }
 
 void pmh_unwind_with_cache(struct stack *stack, const struct caller *caller, size_t limit)
 {
-    uintptr_t pc = caller->pc, sp = caller->sp, fp = caller->fp;
+    const uintptr_t *sp = (const uintptr_t *)caller->sp;
+    uintptr_t pc = caller->pc, fp = caller->fp;
     uint64_t hash = stack->hash;
     size_t depth = 0;
+    uint32_t rule = 0;
     while (pc >= CACHE_SETS && depth < limit) {
         hash = hash_frame(hash, stack->frames[depth++] = pc);
-        const uint32_t rule = rule_at(pc);
-        if (unlikely((rule & STEP_MASK) == IRREGULAR)) {
-            pmh_unwind_with_libgcc(stack, caller, limit);
-            return;
+        const uint64_t entry = load_relaxed(&newer[pc % CACHE_SETS]);
+        rule = likely(is_for(entry, pc)) ? (uint32_t)entry : learn_rule(pc);
+        if (unlikely(rule & (FROM_FP | OUTERMOST | IRREGULAR))) {
+            if (!(rule & FROM_FP))
+                break;
+            sp = (const uintptr_t *)fp;
         }
-        pc = 0;
-        if (unlikely((rule & STEP_MASK) == OUTERMOST))
-            break;
-        sp = ((rule & STEP_MASK) == FROM_FP ? fp : sp) + (uintptr_t)(rule >> SIZE_SHIFT) * WORD;
-        const uintptr_t *frame = (const uintptr_t *)sp;
-        const ptrdiff_t fp_depth = rule >> FP_SHIFT & FP_MASK;
-        const uintptr_t saved_fp = frame[-fp_depth];
-        fp = fp_depth ? saved_fp : fp;
-        pc = frame[-1];
+        pc = sp[(ptrdiff_t)(rule & SIZE_MASK) - 1];
+        sp += rule & SIZE_MASK;
+        const uintptr_t saved_fp = sp[-(ptrdiff_t)(rule >> FP_SHIFT)];
+        fp = rule >> FP_SHIFT ? saved_fp : fp;
     }
-    stack_finish(stack, hash, depth, pc >= CACHE_SETS);
+    if (unlikely(rule & IRREGULAR))
+        pmh_unwind_with_libgcc(stack, caller, limit);
+    else
+        stack_finish(stack, hash, depth, !(rule & OUTERMOST) && pc >= CACHE_SETS);
 }
 
 void pmh_unwind_forget(void)
 {
     for (size_t i = 0; i < CACHE_SETS; i++) {
-        if (load_relaxed(&cache[i][0])) { /* which leaves unused pages untouched */
-            store_relaxed(&cache[i][0], 0);
-            store_relaxed(&cache[i][1], 0);
+        if (load_relaxed(&newer[i])) { /* which leaves unused pages untouched */
+            store_relaxed(&newer[i], 0);
+            if (load_relaxed(&older[i]))
+                store_relaxed(&older[i], 0);
         }
     }
 }
