@@ -8,8 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define HUGE_PAGE (2 * MIB)
-
 uintptr_t pmh_shadow_base;
 #ifndef PROFMILL_PRELOAD /* the name that instrumented code knows */
 extern EXPORTED
@@ -22,7 +20,7 @@ void pmh_shadow_map(void)
     /* The first stack lies at the top of the address space, whose size depends on the kernel. */
     const int address_bits = 64 - __builtin_clzl(getauxval(AT_RANDOM));
     const size_t size = (size_t)1 << (address_bits - 3);
-    void *shadow = pmh_map(size + HUGE_PAGE);
+    void *shadow = pmh_map(size);
     if (!shadow) {
         pmrt_message(ERROR,
                      "cannot reserve %zu GiB of address space for counting accesses; lift "
@@ -30,9 +28,9 @@ void pmh_shadow_map(void)
                      size >> 30);
         syscall(SYS_exit_group, 1);
     }
-    pmh_advise(shadow, size + HUGE_PAGE, MADV_DONTDUMP);
-    pmh_advise(shadow, size + HUGE_PAGE, MADV_NOHUGEPAGE);
-    pmh_shadow_base = round_up((uintptr_t)shadow, HUGE_PAGE);
+    pmh_advise(shadow, size, MADV_DONTDUMP);
+    pmh_advise(shadow, size, MADV_NOHUGEPAGE);
+    pmh_shadow_base = (uintptr_t)shadow;
 }
 
 void pmh_shadow_discard(const void *start, size_t size)

@@ -3,12 +3,15 @@
 
 #include "heap/shadow.h"
 
+#include <sys/mman.h>
+
 #define SMALL_SPAN (64 * KIB)
 #define LARGE_SPAN (256 * KIB)
 
 enum {
     SHARED_SLOT_ROOM = GRANULE - sizeof(struct block), /* in a slot that holds its struct block */
     LARGEST_IN_SMALL_SPAN = 4096,
+    BUSY_CLASS_SPANS = 8, /* a class that has filled this many will fill the next too */
     SPAN_ALIGNMENT = 1 << MAP_PAGE_BITS,
 };
 
@@ -72,10 +75,11 @@ static struct span *add_span(struct slots *slots, unsigned size_class)
 {
     const uint32_t slot_size = slot_size_of(size_class);
     const size_t size = slot_size <= LARGEST_IN_SMALL_SPAN ? SMALL_SPAN : LARGE_SPAN;
-    struct span *span =
-        pmh_span_acquire((struct span_request){size, SPAN_ALIGNMENT, size == SMALL_SPAN});
+    struct span *span = pmh_span_acquire(size, SPAN_ALIGNMENT);
     if (!span)
         return NULL;
+    if (span->zeroed && size == SMALL_SPAN && slots->spans_added[size_class]++ >= BUSY_CLASS_SPANS)
+        pmh_advise(span->start, size, MADV_POPULATE_WRITE); /* cheaper than 16 page faults */
     const uint32_t room = room_of_class[size_class];
     span->capacity = (uint32_t)(size / (room + sizeof(struct block)));
     span->blocks = span->start + (room < slot_size ? room : (size_t)span->capacity * slot_size);
@@ -92,7 +96,7 @@ static struct span *add_span(struct slots *slots, unsigned size_class)
 
 static struct place take_large(size_t size, size_t alignment)
 {
-    struct span *span = pmh_span_acquire((struct span_request){size, alignment, false});
+    struct span *span = pmh_span_acquire(size, alignment);
     if (!span)
         return (struct place){0};
     span->owner = NULL;

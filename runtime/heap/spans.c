@@ -11,8 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define CHUNK_SIZE (16 * MIB) /* its shadow is one huge page */
-#define HUGE_PAGES_FROM (8 * MIB)
+#define CHUNK_SIZE (4 * MIB)
 #define LARGEST_CARVED (256 * KIB)
 #define IDLE_LIMIT (64 * MIB)
 #define IDLE_ALLOWANCE (2 * MIB) /* however small the program is */
@@ -23,18 +22,14 @@ enum {
 
 struct span **pmh_span_map[MAP_LEVEL_SIZE];
 
-struct chunk {
-    char *pages;
-    size_t used;
-};
-
 static struct {
     struct lock lock;
     struct arena arena;
     struct span *_Atomic newest;
     struct span *idle[STEP_COUNT], *purged[STEP_COUNT];
     struct span *spare; /* descriptors without pages */
-    struct chunk chunk, huge_chunk;
+    char *chunk;
+    size_t chunk_left;
     struct span_totals totals;
     size_t most_in_use;
 } pool;
@@ -69,32 +64,20 @@ static char *map_aligned(size_t size, size_t alignment)
     return pages + head;
 }
 
-static char *map_chunk(bool has_huge_pages)
+static char *carve(size_t size, size_t alignment)
 {
-    char *pages = map_aligned(CHUNK_SIZE, CHUNK_SIZE);
-    if (pages && has_huge_pages) {
-        pmh_advise(pages, CHUNK_SIZE, MADV_HUGEPAGE);
-        if (INSTRUMENTED)
-            pmh_advise(shadow_byte(pages), CHUNK_SIZE >> 3, MADV_HUGEPAGE);
-    }
-    return pages;
-}
-
-/* Huge pages spare a large heap most page faults and TLB misses, but would bloat a small one. */
-static char *carve(struct span_request request)
-{
-    struct chunk *chunk =
-        request.is_dense && pool.totals.in_use >= HUGE_PAGES_FROM ? &pool.huge_chunk : &pool.chunk;
-    size_t start = round_up(chunk->used, request.alignment);
-    if (!chunk->pages || start + request.size > CHUNK_SIZE) {
-        char *pages = map_chunk(chunk == &pool.huge_chunk);
-        if (!pages)
+    size_t gap = -(uintptr_t)pool.chunk & (alignment - 1);
+    if (gap + size > pool.chunk_left) {
+        char *chunk = map_aligned(CHUNK_SIZE, alignment);
+        if (!chunk)
             return NULL;
-        chunk->pages = pages;
-        start = 0;
+        pool.chunk = chunk;
+        pool.chunk_left = CHUNK_SIZE;
+        gap = 0;
     }
-    chunk->used = start + request.size;
-    return chunk->pages + start;
+    pool.chunk += gap + size;
+    pool.chunk_left -= gap + size;
+    return pool.chunk - size;
 }
 
 static bool enter_in_map(const struct span *span, struct span *entry)
@@ -133,14 +116,13 @@ static void destroy(struct span *span)
     push(&pool.spare, span);
 }
 
-static struct span *create(struct span_request request)
+static struct span *create(size_t size, size_t alignment)
 {
     struct span *span = new_descriptor();
     if (!span)
         return NULL;
-    span->size = request.size;
-    span->start = request.size <= LARGEST_CARVED ? carve(request)
-                                                 : map_aligned(request.size, request.alignment);
+    span->size = size;
+    span->start = size <= LARGEST_CARVED ? carve(size, alignment) : map_aligned(size, alignment);
     if (span->start && enter_in_map(span, span))
         return span;
     destroy(span);
@@ -171,11 +153,9 @@ static void limit_idle_to(size_t limit)
     }
 }
 
-static struct span *reuse(struct span *lists[STEP_COUNT], struct span_request request,
-                          size_t *total)
+static struct span *reuse(struct span **list, size_t alignment, size_t *total)
 {
-    struct span **list = &lists[size_step(request.size)];
-    if (!*list || (uintptr_t)(*list)->start % request.alignment != 0)
+    if (!*list || (uintptr_t)(*list)->start % alignment != 0)
         return NULL;
     *total -= (*list)->size;
     (*list)->zeroed = false;
@@ -183,31 +163,31 @@ static struct span *reuse(struct span *lists[STEP_COUNT], struct span_request re
 }
 
 /* Idle spans make way, so that the footprint stays within a sixteenth of what was ever needed. */
-static struct span *grow(struct span_request request)
+static struct span *grow(size_t size, size_t alignment)
 {
-    const size_t in_use = pool.totals.in_use + request.size;
+    const size_t in_use = pool.totals.in_use + size;
     const size_t most = in_use > pool.most_in_use ? in_use : pool.most_in_use;
     limit_idle_to(most - in_use + most / 16 + IDLE_ALLOWANCE);
-    struct span *span = reuse(pool.purged, request, &pool.totals.purged);
-    if (!span && (span = create(request)))
+    struct span *span = reuse(&pool.purged[size_step(size)], alignment, &pool.totals.purged);
+    if (!span && (span = create(size, alignment)))
         span->zeroed = true;
     if (span)
         pool.most_in_use = most;
     return span;
 }
 
-struct span *pmh_span_acquire(struct span_request request)
+struct span *pmh_span_acquire(size_t size, size_t alignment)
 {
-    if (request.alignment > LARGEST_CARVED && request.size <= LARGEST_CARVED)
-        request.size = LARGEST_CARVED + 1;
-    request.size = round_up(request.size + !request.size, (size_t)getpagesize());
-    request.size = size_of_step(size_step(request.size));
+    if (alignment > LARGEST_CARVED && size <= LARGEST_CARVED)
+        size = LARGEST_CARVED + 1;
+    const unsigned step = size_step(round_up(size + !size, (size_t)getpagesize()));
+    size = size_of_step(step);
     lock_acquire(&pool.lock);
-    struct span *span = reuse(pool.idle, request, &pool.totals.idle);
+    struct span *span = reuse(&pool.idle[step], alignment, &pool.totals.idle);
     if (!span)
-        span = grow(request);
+        span = grow(size, alignment);
     if (span)
-        pool.totals.in_use += span->size;
+        pool.totals.in_use += size;
     lock_release(&pool.lock);
     return span;
 }

@@ -45,13 +45,8 @@ enum {
 
 extern struct span **pmh_span_map[MAP_LEVEL_SIZE];
 
-struct span_request {
-    size_t size, alignment;
-    bool is_dense; /* all its pages will be touched, so that huge pages waste nothing */
-};
-
-/* A span of at least that size with `carved` at 0, or NULL. */
-struct span *pmh_span_acquire(struct span_request request);
+/* A span of at least `size` bytes with `carved` at 0, or NULL. */
+struct span *pmh_span_acquire(size_t size, size_t alignment);
 void pmh_span_release(struct span *span);
 /* Gives the memory of all empty spans back to the system. */
 void pmh_spans_purge(void);
