@@ -12,13 +12,18 @@
  */
 #include "base/lines.h"
 #include "codec/sample_encodings.h"
-#include "format/counts.h"
+
+struct open_body {
+    struct sample_body *body;
+    size_t indentation; /* of the line that named it */
+};
 
 struct text_reader {
     struct sample_profile *profile;
-    VECTOR(struct sample_body *) open; /* the function, and the callees that the line is within */
-    struct sample_entries pending;     /* lines of the innermost, kept back to size its list once */
+    VECTOR(struct open_body) open; /* the function, and the callees that the line is within */
+    struct sample_entries pending; /* lines of the innermost, kept back to size its list once */
     VECTOR(struct sample_frame) frames;
+    size_t indentation;    /* of the current line */
     size_t metadata_depth; /* where nothing but metadata may follow, or 0 */
 };
 
@@ -116,7 +121,7 @@ static bool take_name_and_count(struct span *rest, struct span *name, uint64_t *
 
 static struct sample_body *innermost(const struct text_reader *reader)
 {
-    return reader->open.items[reader->open.count - 1];
+    return reader->open.items[reader->open.count - 1].body;
 }
 
 static struct error *flush_lines(struct text_reader *reader)
@@ -177,6 +182,21 @@ static struct error *parse_context(struct text_reader *reader, struct span text)
     return parse_frame(reader, span_trim(text), true);
 }
 
+/* Files that were joined repeat a function, and its checksum, still to come, may differ. */
+static struct error *start_body(struct text_reader *reader, struct sample_body **body)
+{
+    struct sample_profile *const profile = reader->profile;
+    const struct sample_context context = {reader->frames.items, reader->frames.count};
+    const size_t count_before = profile->functions.count;
+    struct sample_function *function;
+    TRY(sample_profile_function(profile, context, &function));
+    *body = function->body;
+    if (profile->functions.count > count_before)
+        return NULL;
+    return sample_list_append_callee(&function->rivals, 0, sample_context_leaf(context),
+                                     &profile->arena, body);
+}
+
 static struct error *parse_function(struct text_reader *reader, struct span text)
 {
     uint64_t total, head;
@@ -186,15 +206,12 @@ static struct error *parse_function(struct text_reader *reader, struct span text
         return expected("'NAME:TOTAL:HEAD', or a line indented with spaces");
     TRY(flush_lines(reader));
     TRY(parse_context(reader, text));
-    struct sample_function *function;
-    TRY(sample_profile_function(reader->profile,
-                                (struct sample_context){reader->frames.items, reader->frames.count},
-                                &function));
-    struct sample_body *const body = function->body;
-    body->total = count_add(body->total, total, 1, UINT64_MAX, &body->saturated);
-    body->head = count_add(body->head, head, 1, UINT64_MAX, &body->saturated);
+    struct sample_body *body;
+    TRY(start_body(reader, &body));
+    body->total = total;
+    body->head = head;
     reader->open.count = reader->metadata_depth = 0;
-    TRY_ALLOC(vector_push(&reader->open, body));
+    TRY_ALLOC(vector_push(&reader->open, (struct open_body){body, 0}));
     return NULL;
 }
 
@@ -254,7 +271,7 @@ static struct error *parse_callee(struct text_reader *reader, uint64_t location,
                                   &reader->profile->arena, &callee));
     callee->total = total;
     reader->metadata_depth = 0;
-    TRY_ALLOC(vector_push(&reader->open, callee));
+    TRY_ALLOC(vector_push(&reader->open, (struct open_body){callee, reader->indentation}));
     return NULL;
 }
 
@@ -290,6 +307,20 @@ static struct error *parse_located(struct text_reader *reader, struct span text)
     return parse_callee(reader, line.location, text);
 }
 
+/* Extra indentation does no harm, unless it hands a line to a callee that it stands beside. */
+static struct error *indent_to(struct text_reader *reader, size_t depth)
+{
+    if (depth < reader->open.count) {
+        TRY(flush_lines(reader));
+        reader->open.count = depth;
+    }
+    reader->indentation = depth;
+    if (depth <= reader->open.items[reader->open.count - 1].indentation)
+        return expected("indentation by one space for each level; clang would credit this line to "
+                        "a callee above it");
+    return NULL;
+}
+
 static struct error *parse_line(struct text_reader *reader, struct span line)
 {
     const struct span text = span_trim(line);
@@ -304,10 +335,7 @@ static struct error *parse_line(struct text_reader *reader, struct span line)
         return parse_function(reader, text);
     if (!reader->open.count)
         return expected("'NAME:TOTAL:HEAD' without indentation");
-    if (depth < reader->open.count) {
-        TRY(flush_lines(reader));
-        reader->open.count = depth;
-    }
+    TRY(indent_to(reader, depth));
     if (text.data[0] == '!') {
         reader->metadata_depth = depth;
         return parse_metadata(reader, span_from(text, 1));

@@ -24,7 +24,7 @@ struct sample_context {
 struct sample_function {
     struct sample_context context;
     struct sample_body *body;
-    struct sample_list rivals; /* bodies with other checksums, until the profile is settled */
+    struct sample_list rivals; /* bodies whose checksums may differ, until it is settled */
 };
 
 struct sample_functions VECTOR_OF(struct sample_function);

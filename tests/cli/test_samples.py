@@ -62,6 +62,15 @@ def test_the_checksum_with_the_most_samples_wins():
     assert "f: function hash mismatch" in result.stderr and "dropped 50 samples" in result.stderr
 
 
+def test_joined_files_merge_as_they_do_apart():
+    texts = [probed(1, 50), probed(2, 30), probed(2, 30)]
+    for order in itertools.permutations(texts):
+        result = profmill("merge", "--sample", "--text", write("joined", "".join(order)))
+        assert result.stdout == probed(2, 60) and "dropped 50 samples" in result.stderr
+    assert merged(write("a", probed(1, 50)), "joined") == probed(1, 100)
+    assert merged(write("twice", SIMPLE * 2)) == merged(write("once", SIMPLE), "once")
+
+
 def test_a_callee_without_a_checksum_joins_the_winner():
     def caller(total, metadata):
         return f"f:0:0\n 1: g:{total}\n{metadata} !CFGChecksum: 1\n"
@@ -165,7 +174,7 @@ def test_unmangled_names():
 @pytest.mark.parametrize("saved", [
     "\ufeff" + SIMPLE.replace("\n", "\r\n"), SIMPLE.replace("\n", " \t\n\n"), SIMPLE.rstrip(),
     SIMPLE.replace(": ", ":   ").replace(" fail", "\tfail"), "# note\n" + SIMPLE + "  # note\n",
-    SIMPLE + " !flat\n !attributes: 0\n",
+    SIMPLE.replace("\n ", "\n   "), SIMPLE + " !flat\n !attributes: 0\n",
 ])
 def test_text_as_people_save_it(saved):
     assert merged(write("p", saved)) == SIMPLE
@@ -178,6 +187,7 @@ def test_text_as_people_save_it(saved):
     (" 1: 5\n", "line 1, ' 1: 5': expected 'NAME:TOTAL:HEAD' without indentation"),
     ("f:1:1\ng:1\n", "line 2, 'g:1': expected 'NAME:TOTAL:HEAD'"),
     ("f:1:1\n\t1: 5\n", "tabs"),
+    ("f:9:1\n  2: g:3\n    1: 3\n  3: 4\n", "line 4, '  3: 4': expected indentation by one"),
     ("f:1:1\n x: 5\n", "expected 'LINE:'"),
     ("f:1:1\n 1: 5.5\n", "a whole number"),
     (f"f:1:1\n 1: {2**64}\n", "below 2^64"),
