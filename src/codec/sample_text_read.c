@@ -119,6 +119,16 @@ static bool take_name_and_count(struct span *rest, struct span *name, uint64_t *
     return false;
 }
 
+/* Text holds a bare MD5 as its digits. A small number is far likelier to be a name. */
+static inline const struct sample_name *name_of(struct text_reader *reader, struct span text)
+{
+    struct span rest = text;
+    uint64_t md5;
+    if (take_number(&rest, UINT64_MAX, &md5) && !rest.size && md5 > UINT32_MAX)
+        return sample_name_of_md5(&reader->profile->names, md5);
+    return sample_name_of_text(&reader->profile->names, text);
+}
+
 static struct sample_body *innermost(const struct text_reader *reader)
 {
     return reader->open.items[reader->open.count - 1].body;
@@ -136,8 +146,7 @@ static struct error *push_frame(struct text_reader *reader, struct span name, ui
 {
     if (reader->frames.count == SAMPLE_DEPTH_LIMIT)
         return sample_too_deep("the calls of the context");
-    const struct sample_frame frame = {sample_name_of_text(&reader->profile->names, name),
-                                       location};
+    const struct sample_frame frame = {name_of(reader, name), location};
     TRY_ALLOC(frame.name && vector_push(&reader->frames, frame));
     return NULL;
 }
@@ -242,7 +251,7 @@ static struct error *parse_named_counts(struct text_reader *reader, uint64_t loc
         struct span name;
         if (!take_name_and_count(&text, &name, &entry.count))
             return expected("'NAME:COUNT' pairs to the end of the line");
-        entry.name = sample_name_of_text(&reader->profile->names, name);
+        entry.name = name_of(reader, name);
         TRY_ALLOC(entry.name && vector_push(&reader->pending, entry));
     }
     return NULL;
@@ -264,7 +273,7 @@ static struct error *parse_callee(struct text_reader *reader, uint64_t location,
     if (reader->open.count > SAMPLE_DEPTH_LIMIT)
         return sample_too_deep("inlined calls");
     TRY(flush_lines(reader));
-    const struct sample_name *const name = sample_name_of_text(&reader->profile->names, text);
+    const struct sample_name *const name = name_of(reader, text);
     TRY_ALLOC(name);
     struct sample_body *callee;
     TRY(sample_list_append_callee(&innermost(reader)->callees, location, name,

@@ -32,14 +32,17 @@ static struct error *warn_of_omissions(const struct sample_profile *profile,
         warning(warnings, "the profile symbol list is left out: only --extbinary holds one");
     if (profile->traits.flow_sensitive)
         warning(warnings, "only --extbinary records that discriminators are flow-sensitive");
-    if (encoding == SAMPLE_TEXT)
+    if (encoding == SAMPLE_BINARY && profile->traits.preinlined)
+        warning(warnings, "inlining decisions are left out: --binary cannot hold attributes");
+    if (encoding == SAMPLE_TEXT && !sample_profile_has_md5_names(profile))
         return NULL;
     AUTO(sample_name_table) names = {0};
     TRY(sample_name_table_build(&names, profile));
-    if (names.has_vtables)
+    if (encoding == SAMPLE_BINARY && names.has_vtables)
         warning(warnings, "vtable counts are left out: --binary cannot hold them");
     if (names.list.count && names.list.items[0]->is_md5)
-        warning(warnings, "--binary stores MD5 names as digits, which match no function");
+        warning(warnings, "MD5 names become digits, in which clang finds no function: only "
+                          "--extbinary keeps them");
     return NULL;
 }
 

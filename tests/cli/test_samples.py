@@ -96,6 +96,21 @@ def test_md5_names_stay_md5_names():
     assert f" 3: {md5('next')}:15\n" in merged(write("digits", merged(first)))
 
 
+def test_md5_names_survive_a_trip_through_text():
+    hashed = converted(SIMPLE, "--use-md5")
+    result = profmill("merge", "--sample", "--text", hashed)
+    assert "clang finds no function" in result.stderr
+    digits = write("digits", result.stdout)
+    profmill("merge", "--sample", digits, "--use-md5", "-o", "again")
+    assert merged("again") == result.stdout
+    assert merged(digits, write("plain", SIMPLE)) == merged("plain", "plain")
+
+
+def test_binary_warns_of_lost_inlining_decisions():
+    text = write("p", "f:1:1\n !Attributes: 2\n")
+    assert "inlining decisions" in profmill("merge", "--sample", "--binary", text, "-o", "b").stderr
+
+
 def test_md5_names_join_their_text():
     hashed, plain = converted(SIMPLE, "--use-md5"), write("plain", SIMPLE)
     assert merged(hashed, plain) == merged(plain, plain)
