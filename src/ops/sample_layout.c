@@ -23,6 +23,13 @@ static struct error *add_to_tail(struct sample_profile *profile,
     return sample_profile_add_body(profile, sample_context_tail(function->context, depth), &body);
 }
 
+/* A callee's offset can be negative. A line's must wrap round as in clang, or no tool reads it. */
+static uint64_t wrapped(uint64_t location)
+{
+    return sample_location(sample_line(location) & SAMPLE_LINE_LIMIT,
+                           sample_discriminator(location));
+}
+
 /* Each callee leaves a call behind, which weighs as much as the callee's entry. */
 static struct error *flatten_body(struct sample_profile *profile, const struct sample_name *name,
                                   const struct sample_body *body, struct sample_entries *lines)
@@ -33,8 +40,9 @@ static struct error *flatten_body(struct sample_profile *profile, const struct s
         TRY_ALLOC(vector_push(lines, *line));
     vector_for_each(call, &body->callees) {
         const uint64_t entries = sample_body_entry_estimate(call->callee);
-        TRY_ALLOC(vector_push(lines, (struct sample_entry){call->location, NULL, {entries}}));
-        TRY_ALLOC(vector_push(lines, (struct sample_entry){call->location, call->name, {entries}}));
+        const uint64_t location = wrapped(call->location);
+        TRY_ALLOC(vector_push(lines, (struct sample_entry){location, NULL, {entries}}));
+        TRY_ALLOC(vector_push(lines, (struct sample_entry){location, call->name, {entries}}));
         own.total = saturating_add(floored_difference(own.total, call->callee->total), entries);
     }
     own.lines = (struct sample_list){.items = lines->items, .count = (uint32_t)lines->count};

@@ -180,6 +180,12 @@ def test_a_call_target_that_a_line_repeats_adds_up():
     assert merged(write("p", "f:1:1\n 1: 5 g:2 g:3\n")) == "f:1:1\n 1: 5 g:5\n"
 
 
+def test_a_flattened_call_before_its_function_stays_readable():
+    nested = converted("[f]:1:0\n[f:-2 @ g]:3:0\n 1: 3\n", NEST)
+    profmill("merge", "--sample", nested, "--convert-sample-profile-layout=flat", "-o", "flat")
+    assert merged("flat") == "f:4:3\n 65534: 3 g:3\ng:3:3\n 1: 3\n"
+
+
 def test_unmangled_names():
     text = ("[ns::f(int, char):-2 @ ns::g<a b>]:9:1\n 1: 5 ns::h<a b>:3 operator new:2\n"
             " 2: ns::k(a, b):4\n")
