@@ -22,6 +22,13 @@ bool is_same_file(const char *a, const char *b)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+struct error *check_spares_input(const char *output, const char *input)
+{
+    if (!is_same_file(output, input))
+        return NULL;
+    return error_new(ERROR_USAGE, "%s: the output would replace the profile", output);
+}
+
 struct error *check_writable(const char *path)
 {
     if (!*path || is_folder(path))

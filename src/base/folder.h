@@ -9,6 +9,9 @@ bool is_folder(const char *path);
 /* Whether both paths lead to one regular file. */
 bool is_same_file(const char *a, const char *b);
 
+/* For a command whose output is no profile, and so must not take the place of one. */
+MUST_CHECK struct error *check_spares_input(const char *output, const char *input);
+
 /* For an output that is written only after long work: a slip in its path should show before. */
 MUST_CHECK struct error *check_writable(const char *path);
 

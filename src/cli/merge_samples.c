@@ -86,6 +86,8 @@ static struct error *check_arguments(const struct option_group *group)
         {"sample-frame-depth-for-cold-context", !arguments->cold.depth, "at least 1"},
         {"profile-summary-cold-count", !reduces_cold, cold_modes},
         {"profile-summary-cutoff-cold", !reduces_cold, cold_modes},
+        {"profile-summary-cutoff-cold", option_was_given(group, "profile-summary-cold-count"),
+         "to be given without --profile-summary-cold-count"},
         {"profile-summary-cutoff-cold", arguments->cold_cutoff > SUMMARY_COLD_CUTOFF,
          "at most 999999"},
     };
@@ -162,7 +164,7 @@ struct error *merge_samples(struct merge_job *job, const struct option_group *gr
 struct error *supplement_counts(struct profile *profile,
                                 const struct supplement_arguments *arguments)
 {
-    if (!arguments->path)
+    if (!arguments->path || !*arguments->path)
         return NULL;
     AUTO(sample_file) samples = {0};
     TRY(sample_file_load(&samples, arguments->path, &console_warnings));

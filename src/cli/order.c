@@ -1,6 +1,7 @@
 #include "ops/order.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
@@ -72,6 +73,7 @@ static struct error *run(int argc, char **argv)
     if (operands.count != 1)
         return error_note(error_new(ERROR_USAGE, "order takes one profile"),
                           "'profmill merge' gathers the traces of several");
+    TRY(check_spares_input(options.output, operands.items[0]));
     return write_order(operands.items[0], &options);
 }
 

@@ -2,6 +2,7 @@
 #include "report/overlap.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
@@ -57,8 +58,8 @@ static void overlap_arguments_destroy(struct overlap_arguments *arguments)
 
 static struct error *overlap_counts(const struct overlap_arguments *arguments, struct buffer *out)
 {
-    const char *const base = arguments->operands.items[0], *const test =
-                                                               arguments->operands.items[1];
+    const char *const base = arguments->operands.items[0];
+    const char *const test = arguments->operands.items[1];
     const struct overlap_options options = {arguments->context_sensitive, arguments->value_cutoff,
                                             span_of(arguments->function ?: "")};
     AUTO(overlap) overlap = {0};
@@ -99,6 +100,8 @@ static struct error *run(int argc, char **argv)
     if (arguments.operands.count != 2)
         return error_new(ERROR_USAGE, "overlap takes two profiles, but was given %zu",
                          arguments.operands.count);
+    vector_for_each(path, &arguments.operands)
+        TRY(check_spares_input(arguments.output, *path));
     const bool of_samples = arguments.kind == OVERLAP_SAMPLES;
     TRY(of_samples ? option_group_refuse(&groups[1], "does not apply to --sample")
                    : option_group_refuse(&groups[2], "needs --sample"));

@@ -76,10 +76,7 @@ static struct error *take_profile_path(struct show_arguments *arguments)
                                     arguments->operands.count),
                           "'profmill merge' makes one of several");
     arguments->job.path = binaries->count ? binaries->items[0] : arguments->operands.items[0];
-    if (is_same_file(arguments->job.path, arguments->output))
-        return error_new(ERROR_USAGE, "%s: the output would replace the profile",
-                         arguments->output);
-    return NULL;
+    return check_spares_input(arguments->output, arguments->job.path);
 }
 
 enum {

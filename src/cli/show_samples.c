@@ -13,8 +13,11 @@ const struct option show_sample_options[] = {
     {0},
 };
 
-static struct error *show_sections(struct show_job *job)
+static struct error *show_sections(struct show_job *job, bool symbols)
 {
+    if (symbols || job->format == SHOW_FORMAT_JSON || job->all_functions || job->function ||
+        job->detailed_summary || job->hot_functions || job->top)
+        return error_new(ERROR_USAGE, "--show-sec-info-only excludes the options that show more");
     AUTO(file) file = {0};
     TRY(file_load(&file, job->path));
     if (sample_encoding_of(file.contents) != SAMPLE_EXTENSIBLE)
@@ -40,7 +43,7 @@ struct error *show_samples(struct show_job *job, const struct show_sample_argume
     if (job->format == SHOW_FORMAT_YAML)
         return error_new(ERROR_USAGE, "sample profiles have only --show-format=text and json");
     if (arguments->sections_only)
-        return show_sections(job);
+        return show_sections(job, arguments->symbols);
     AUTO(sample_file) file = {0};
     TRY(sample_file_load(&file, job->path, &console_warnings));
     TRY(show_functions(job, &file.profile));

@@ -271,6 +271,9 @@ def test_kinds_do_not_mix(other, kind):
     ("show --sample --show-format=yaml", "only --show-format=text and json"),
     ("show --sample --json --function=f", "--function does not apply"),
     ("show --sample --show-sec-info-only", "extensible"),
+    ("show --sample --show-sec-info-only --topn=1", "excludes"),
+    ("merge --sample --sample-trim-cold-context --profile-summary-cutoff-cold=5"
+     " --profile-summary-cold-count=5", "without --profile-summary-cold-count"),
     ("show --sample --counts", "--counts does not apply to --sample"),
     ("show --show-prof-sym-list", "needs --sample"),
     ("overlap --sample --cs p", "--cs does not apply to --sample"),
@@ -339,6 +342,11 @@ def test_many_small_additions_to_one_function_stay_fast():
     flat = profmill("merge", "--sample", "--text", "--convert-sample-profile-layout=flat",
                     write("p", text), timeout=30).stdout
     assert flat.startswith(f"f:{count}:0\n 1.1: 1\n 1.2: 1\n") and flat.count("\n") == count + 2
+
+
+def test_an_empty_supplement_path_names_no_file():
+    command = ["merge", "--text", write("counted", ":ir\nf\n1\n1\n7\n")]
+    assert profmill(*command, "--supplement-instr-with-sample=").stdout == profmill(*command).stdout
 
 
 def test_supplement_reads_md5_names_and_skips_ambiguous_ones():

@@ -93,6 +93,10 @@ def test_too_many_test_traces():
     assert "--num-test-traces must be smaller than" in messages
 
 
+def test_the_order_does_not_replace_its_profile():
+    assert "would replace" in profmill("order", write([["a"]]), "-o", "traces", status=1).stderr
+
+
 def test_a_profile_without_traces():
     Path("plain").write_text(":ir\nf\n1\n1\n1\n")
     result = profmill("order", "plain")

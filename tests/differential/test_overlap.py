@@ -116,7 +116,10 @@ def test_a_profile_without_counts():
 
 @pytest.mark.parametrize("arguments, message", [
     (["a"], "two profiles"), (["a", "missing"], "missing: No such file"),
-    (["a", "a", "--similarity-cutoff=1"], "--similarity-cutoff")])
+    (["a", "a", "--similarity-cutoff=1"], "--similarity-cutoff"),
+    (["a", "fe", "--cs"], "fe: --cs needs an IR profile"),
+    (["fe", "a", "-o", "./a"], "would replace the profile")])
 def test_refusals(arguments, message):
     write("a", ("f", 1, [1]))
+    write("fe", ("f", 1, [1]), header=":fe")
     assert message in profmill("overlap", *arguments, status=1).stderr
