@@ -27,14 +27,22 @@ static const int fatal_signals[] = {SIGHUP, SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, 
 
 static struct pmrt_signal_hook *own_hook;
 
-static void die_by(int number, siginfo_t *info)
+/* Whether the interrupted instruction caused the signal, and will cause it again. */
+static bool is_fault(int number, const siginfo_t *info)
+{
+    if (!info || info->si_code <= 0 || info->si_code == SI_KERNEL)
+        return false;
+    return number == SIGSEGV || number == SIGILL || number == SIGFPE ||
+           (number == SIGBUS && info->si_code != BUS_MCEERR_AO);
+}
+
+/* Either way the signal comes after the handler has returned, so a core dump shows the place. */
+static void die_by(int number, const siginfo_t *info)
 {
     const uint64_t default_action[4] = {0};
     syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
-    /* Delivered when the handler returns, so that a core dump shows the original place. */
-    const long thread = syscall(SYS_gettid);
-    if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, number, info) != 0)
-        syscall(SYS_tgkill, getpid(), thread, number);
+    if (!is_fault(number, info))
+        syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), number);
 }
 
 static void call_hooks(void)

@@ -1,6 +1,6 @@
 /*
  * The calls of LLVM's runtime that other files here use. Programs declare them by themselves, or
- * through clang's <profile/instr_prof_interface.h>; docs/profile-runtime.md lists them all.
+ * through clang's <profile/instr_prof_interface.h>; see docs/profile-runtime.md.
  */
 #pragma once
 

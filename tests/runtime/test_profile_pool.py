@@ -173,15 +173,16 @@ def test_random_kills_and_reads_during_merges():
     play(large(), "spread 1", POOL)
     runs = 1
     for _ in range(15):
-        writers = [start(large(), "spread 1 dump reset " * 3000, POOL) for _ in range(2)]
+        script = "spread 1 dump reset pid" + " spread 1 dump reset" * 3000
+        writers = [start(large(), script, POOL) for _ in range(2)]
+        assert all(writer.stdout.readline() for writer in writers)
         time.sleep(draw.uniform(0.002, 0.02))
         during = assert_whole_runs(read(release=None))
         for writer in writers:
             writer.kill()
             writer.communicate()
         earlier, runs = runs, assert_whole_runs(read())
-        assert earlier <= during <= runs
-    assert runs > 1
+        assert earlier + 2 <= during <= runs
 
 
 def test_profmill_does_not_wait_for_a_writer_that_has_stopped():
