@@ -14,7 +14,8 @@ enum {
 
 struct gathering {
     struct heap_loader loader;
-    struct map searched; /* the hashes of folders' names */
+    struct map searched;     /* the hashes of folders' names */
+    size_t command_binaries; /* the first of the nearby ones */
 };
 
 static void gathering_destroy(struct gathering *work)
@@ -97,6 +98,25 @@ static struct error *search_if_needed(struct gathering *work, const char *path,
     return search_folder(work, ".");
 }
 
+/*
+ * Without a build id a program is matched by the size of its code, which another build may share.
+ * That is safe only for binaries that are known to have run.
+ */
+static struct error *trust_command(struct gathering *work, const struct heap_dump *dump)
+{
+    struct heap_binaries *const binaries = &work->loader.binaries;
+    if (heap_dump_is_ours(dump) || dump->segments.items[0].build_id.size ||
+        binaries->given.binaries.count)
+        return NULL;
+    for (size_t i = 0; i < work->command_binaries; i++) {
+        TRY(binary_set_add(&binaries->given, binaries->nearby.binaries.items[i].path,
+                           work->loader.options.warnings));
+        binaries->given.binaries.items[i].named = false;
+    }
+    binaries->has_read_code = false;
+    return NULL;
+}
+
 /* Without paths or binaries, a report would be a list of bare addresses. */
 static struct error *require_program(struct heap_binaries *binaries, const struct heap_dump *dump)
 {
@@ -123,6 +143,7 @@ static struct error *read_file(struct gathering *work, const char *path, const s
         if (!dump->segments.count)
             continue;
         TRY(search_if_needed(work, path, &dump->segments.items[0]));
+        TRY(trust_command(work, dump));
         TRY(require_program(&work->loader.binaries, dump));
     }
     return heap_loader_read_raw(&work->loader, file, &raw, part);
@@ -153,6 +174,7 @@ struct error *heap_gather(const struct inputs *inputs, const struct heap_gather_
     AUTO(gathering) work = {0};
     TRY(heap_loader_begin(&work.loader, &options->load));
     TRY(offer_command(&work, options->command));
+    work.command_binaries = work.loader.binaries.nearby.binaries.count;
     vector_for_each(binary, &work.loader.binaries.given.binaries)
         binary->named &= !options->binaries_serve_others;
     vector_for_each(input, &inputs->files) {

@@ -70,6 +70,12 @@ def test_any_build(builds, build):
     assert not result.stderr
 
 
+@pytest.mark.parametrize("release, flags", [(16, []), (22, ["-Wl,--build-id=none"])])
+def test_llvms_runtime_without_build_ids(builds, release, flags):
+    clang(release, *FLAGS, builds / "app.c", "-o", "app", "-fmemory-profile", *flags)
+    assert amounts(json.loads(heap_run("--json", "./app", 2).stdout), "bytes")["lose"] == 6000
+
+
 def test_peak_leaks_and_the_inline_chain(builds):
     heap_run("--keep=raw", "--", builds / "plain", 2)
     document = report_json("raw", "--by=peak")

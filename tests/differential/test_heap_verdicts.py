@@ -20,7 +20,7 @@ SOURCE += f"int main() {{ {''.join(f'touch{count}();' for count in ACCESSES)} }}
 @pytest.mark.parametrize("release", [19, 22, 23])
 def test_verdicts_are_clangs(release):
     Path("app.cpp").write_text(SOURCE)
-    raw = record(build_profiled(release, "app.cpp", "app"), "raw")
+    raw = record(build_profiled(release, "app.cpp", "app", "-Wl,--build-id"), "raw")
     profmill("merge", raw, "--profiled-binary=app", "-o", "profile")
     densities = sorted(site["coldness"]["lowest_density"] for site in report_json(raw)["sites"]
                        if site["function"].startswith("touch"))
