@@ -188,5 +188,9 @@ struct error *heap_gather(const struct inputs *inputs, const struct heap_gather_
         error_free(error);
     }
     warn_about_lost_binaries(&work.loader);
-    return heap_loader_finish(&work.loader, profile);
+    struct error *const error = heap_loader_finish(&work.loader, profile);
+    /* A compiler has no use for a run that allocated nothing, but for a person that is an answer.
+     */
+    return profile->origin.raw_runs && !profile->origin.raw_stacks ? ignore_unless_fatal(error)
+                                                                   : error;
 }

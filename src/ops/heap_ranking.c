@@ -167,8 +167,6 @@ static struct error *check_request(const struct heap_ranking *ranking)
         vector_for_each(context, &profiles[i]->contexts)
             if (context->stack == HEAP_EMPTY_STACK)
                 return error_new(ERROR_MALFORMED, "the heap profile has a context without frames");
-    if (!ranking->profile.contexts.count)
-        return error_new(ERROR_MISMATCH, "the heap profile holds no allocation");
     return NULL;
 }
 
@@ -182,8 +180,9 @@ struct error *heap_rank(struct heap_ranking *ranking)
         TRY(add_base(ranking));
     TRY(heap_labels_make(&ranking->labels, &ranking->profile.stacks));
     TRY(form_sites(ranking));
-    qsort_r(ranking->sites.items, ranking->sites.count, sizeof(struct heap_site), compare_sites,
-            ranking);
+    if (ranking->sites.count)
+        qsort_r(ranking->sites.items, ranking->sites.count, sizeof(struct heap_site), compare_sites,
+                ranking);
     return NULL;
 }
 

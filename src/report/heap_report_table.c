@@ -304,7 +304,7 @@ static void print_closing(struct table *table, size_t listed, size_t shown)
     const struct heap_ranking *const ranking = table->ranking;
     if (!listed && heap_ranking_compares(ranking))
         buffer_text(&table->text, "No site grew. ");
-    else if (!listed)
+    else if (!listed && ranking->sites.count)
         buffer_printf(&table->text, "%s: nothing at any site. ",
                       heap_metrics[ranking->options.metric].title);
     else if (shown < listed)

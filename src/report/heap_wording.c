@@ -82,7 +82,9 @@ static void advise_on_cold(const struct heap_ranking *ranking, struct buffer *ou
 void heap_verdict_advice(const struct heap_ranking *ranking, struct buffer *out)
 {
     const struct heap_verdict *const all = &ranking->instrumented;
-    if (all->cold)
+    if (!ranking->total.verdict.contexts)
+        buffer_text(out, "Nothing was allocated.");
+    else if (all->cold)
         advise_on_cold(ranking, out);
     else if (!all->contexts)
         buffer_text(out, "Accesses were not counted, so this profile cannot show what is cold. "

@@ -131,6 +131,12 @@ def test_a_comparison_shows_growth(page):
     assert page.boxes(3) == {"d": 100}
 
 
+def test_an_empty_profile(page):
+    page.show([])
+    assert page.texts("#overview, #advice") == ["1 run · 0 sites · 0 contexts",
+                                                "Nothing was allocated."]
+
+
 def test_light_and_dark(page):
     brightness = {}
     for scheme in ("light", "dark"):

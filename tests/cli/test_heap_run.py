@@ -142,6 +142,11 @@ def test_an_installation_with_a_space_in_its_path(builds):
     assert "churn" in run("my tools/bin/profmill", "heap", "run", builds / "plain", 0).stdout
 
 
+def test_a_program_that_allocates_nothing():
+    assert "Nothing was allocated" in heap_run("--html=page", "--pprof=profile", "true").stdout
+    assert json.loads(heap_run("--json", "true").stdout)["sites"] == []
+
+
 def test_when_there_is_no_profile(builds):
     clang(22, builds / "app.c", "-static", "-o", "static")
     assert "ignores LD_PRELOAD" in heap_run("./static", 0, status=1).stderr
