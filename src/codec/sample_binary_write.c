@@ -1,5 +1,4 @@
-/* Writes the binary encoding of sample profiles, whose parts the extensible one puts in sections.
- */
+/* Writes the binary encoding of sample profiles. The extensible one puts its parts in sections. */
 #include "codec/sample_encodings.h"
 
 static void mark_names(struct sample_name_table *table, const struct sample_body *body)

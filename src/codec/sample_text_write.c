@@ -12,6 +12,25 @@ static void text_writer_destroy(struct text_writer *writer)
     vector_destroy(&writer->targets);
 }
 
+static struct error *garbled(struct span name)
+{
+    return error_note(
+        error_new(ERROR_UNSUPPORTED, "the name '%.*s' cannot be written as text", SPAN_ARGS(name)),
+        "--extbinary holds any name");
+}
+
+static size_t leading_digits(const char *text)
+{
+    return strspn(text, "0123456789");
+}
+
+/* Digits after a location start its count, unless they are a whole name, as an MD5 is. */
+static bool survives_as_callee(struct span name)
+{
+    const size_t digits = leading_digits(name.data);
+    return digits == 0 || digits == name.size;
+}
+
 static void start_line(struct buffer *out, size_t depth, uint64_t location)
 {
     buffer_repeat(out, ' ', depth);
@@ -78,6 +97,8 @@ static struct error *write_body(struct text_writer *writer, const struct sample_
     TRY(write_lines(writer, body, depth));
     sample_for_each_location(run, &body->callees) {
         vector_for_each(call, &run) {
+            if (!survives_as_callee(call->name->text))
+                return garbled(call->name->text);
             start_line(out, depth, call->location);
             sample_print_count(out, call->name, call->callee->total);
             buffer_char(out, '\n');
@@ -104,24 +125,29 @@ static void write_header(struct buffer *out, const struct sample_function *funct
     buffer_char(out, '\n');
 }
 
+/* "a:1 b" would read as two call targets. */
+static bool holds_a_count(struct span name)
+{
+    for (const char *rest = name.data; (rest = strchr(rest, ':'));) {
+        const size_t digits = leading_digits(++rest);
+        if (digits && (rest[digits] == ' ' || rest[digits] == '\t'))
+            return true;
+    }
+    return false;
+}
+
 /* Binary files can hold any name, but text has no way to quote one. */
 static bool survives_as_text(struct span name)
 {
     return name.size && span_trim(name).size == name.size && !strpbrk(name.data, "\r\n") &&
-           !span_contains(name, SPAN(" @ ")) && !span_starts_with(name, SPAN("vtables "));
+           !span_contains(name, SPAN(" @ ")) && !span_starts_with(name, SPAN("vtables ")) &&
+           !holds_a_count(name);
 }
 
 static bool survives_at_line_start(struct span name)
 {
     return name.data[0] != '#' && name.data[0] != '[' &&
            !span_starts_with(name, SPAN("\xef\xbb\xbf"));
-}
-
-static struct error *garbled(struct span name)
-{
-    return error_note(
-        error_new(ERROR_UNSUPPORTED, "the name '%.*s' cannot be written as text", SPAN_ARGS(name)),
-        "--extbinary holds any name");
 }
 
 static struct error *check_names(const struct sample_profile *profile)

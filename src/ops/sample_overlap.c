@@ -66,8 +66,7 @@ static double compare_unique_body(struct comparison *comparison, int side,
     return compare_unique(comparison, side, statistics.sum, statistics.hot_lines);
 }
 
-/* Steps through two lists at once. One of `pair` is NULL where only the other list has the entry.
- */
+/* Steps through two lists at once. One of `pair` is NULL if only the other list has the entry. */
 static bool next_pair(struct sample_list *lists, const struct sample_entry **pair)
 {
     if (!lists[0].count && !lists[1].count)

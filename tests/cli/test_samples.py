@@ -176,6 +176,16 @@ def test_text_refuses_a_name_that_it_would_garble(name):
     assert "cannot be written as text" in refusal("merge", "--sample", "--text", profile)
 
 
+AS_CALLEE, AS_TARGET = uleb(0, 0, 9, 0, 1, 1, 0, 1, 5, 0, 0), uleb(0, 0, 9, 1, 1, 0, 7, 1, 1, 5, 0)
+
+
+@pytest.mark.parametrize("name, body", [(b"3d", AS_CALLEE), (b"5 a", AS_CALLEE),
+                                        (b"a:1 b", AS_TARGET)])
+def test_text_refuses_a_name_that_would_read_as_a_count(name, body):
+    profile = write("p", samples.binary([b"f", name], body))
+    assert "cannot be written as text" in refusal("merge", "--sample", "--text", profile)
+
+
 def test_a_call_target_that_a_line_repeats_adds_up():
     assert merged(write("p", "f:1:1\n 1: 5 g:2 g:3\n")) == "f:1:1\n 1: 5 g:5\n"
 
