@@ -15,6 +15,7 @@ struct merger {
     struct name_cache names;
     struct binary_cache binaries;
     struct correlator *correlator;
+    struct correlator without_binaries; /* the default, which only checks */
     struct md5_memo *memo;
 
     pthread_mutex_t kind_lock;
@@ -41,8 +42,7 @@ static struct error *decode_binary(void *context, struct raw_binary *binary,
 {
     struct merger *const merger = context;
     TRY(raw_binary_decode(binary, view, &merger->names));
-    return merger->correlator ? correlate(merger->correlator, binary, view, &merger->names)
-                              : raw_binary_check_complete(binary);
+    return correlate(merger->correlator, binary, view, &merger->names);
 }
 
 static struct error *add_to_sum(struct merger *merger, struct profile *profile, uint64_t weight,
@@ -59,7 +59,7 @@ static struct error *add_to_sum(struct merger *merger, struct profile *profile, 
 
 struct error *merger_note_losses(struct merger *merger, const struct raw_binary *binary)
 {
-    return merger->correlator ? correlator_note_losses(merger->correlator, binary) : NULL;
+    return correlator_note_losses(merger->correlator, binary);
 }
 
 static struct error *flush_binary(void *context, struct cached_binary *cached)
@@ -77,7 +77,7 @@ struct error *merger_create(const struct merger_options *options, struct merger 
     *merger = (struct merger){
         .names.threads = parallel_width(options->threads, SIZE_MAX),
         .binaries = {.decode = decode_binary, .flush = flush_binary, .context = merger},
-        .correlator = options->correlator,
+        .correlator = options->correlator ?: &merger->without_binaries,
         .sum.trace_limits = options->trace_limits,
     };
     *created = merger;
@@ -193,8 +193,7 @@ struct span merger_find_name(const struct merger *merger, uint64_t md5)
 struct error *merger_end_inputs(struct merger *merger, const struct warnings *warnings)
 {
     TRY(binary_cache_flush(&merger->binaries));
-    if (merger->correlator)
-        correlator_finish(merger->correlator, warnings);
+    correlator_finish(merger->correlator, warnings);
     return NULL;
 }
 
@@ -213,6 +212,7 @@ void merger_free(struct merger *merger)
     if (!merger)
         return;
     binary_cache_destroy(&merger->binaries);
+    correlator_destroy(&merger->without_binaries);
     name_cache_destroy(&merger->names);
     instrumentation_destroy(&merger->instrumentation);
     profile_sum_destroy(&merger->sum);

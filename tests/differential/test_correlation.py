@@ -206,7 +206,8 @@ def test_left_out_counts_are_reported_whichever_run_has_them():
     idle, busy = train("p", "idle"), train("p", "busy", "argument")
     for inputs in [idle, busy], [busy, idle]:
         assert "have no record" in profmill("merge", "-j", 1, *inputs, "-o", "out").stderr
-        assert "have no record" in profmill("check", *inputs).stderr
+        for command in "check", "top":
+            assert "have no record" in profmill(command, *inputs).stderr
 
 
 def test_counters_that_nothing_describes_are_reported():
