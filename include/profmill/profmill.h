@@ -127,7 +127,7 @@ struct pm_heap_site {
 /* A call, as clang finds it again. */
 struct pm_frame {
     size_t size;
-    const char *function; /* mangled; NULL in indexed and YAML profiles, which have only `guid` */
+    const char *function; /* mangled; NULL unless the frame is in a raw input */
     uint64_t guid;
     uint32_t line_offset; /* from the function's first line */
     uint32_t column;

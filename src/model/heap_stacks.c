@@ -31,6 +31,7 @@ static int compare_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) : COMPARE(!b, !a);
 }
 
+/* The GUID stands for the name, which only some inputs have. */
 static int compare_frames(const struct heap_frame *a, const struct heap_frame *b)
 {
     int order = COMPARE(a->guid, b->guid);
@@ -39,9 +40,18 @@ static int compare_frames(const struct heap_frame *a, const struct heap_frame *b
     order = order ? order : COMPARE(a->is_inline, b->is_inline);
     order = order ? order : COMPARE(a->line, b->line);
     order = order ? order : COMPARE(a->address, b->address);
-    order = order ? order : compare_text(a->function, b->function);
     order = order ? order : compare_text(a->file, b->file);
     return order ? order : compare_text(a->module, b->module);
+}
+
+static struct error *adopt_name(struct heap_stacks *stacks, struct heap_frame *frame,
+                                const char *name)
+{
+    if (frame->function)
+        return NULL;
+    TRY(intern(stacks, &name));
+    frame->function = name;
+    return NULL;
 }
 
 struct error *heap_frame_add(struct heap_stacks *stacks, const struct heap_frame *frame,
@@ -53,7 +63,7 @@ struct error *heap_frame_add(struct heap_stacks *stacks, const struct heap_frame
     for (size_t i; map_next(&search, &i);) {
         if (compare_frames(&stacks->frames.items[i], frame) == 0) {
             *index = (uint32_t)i;
-            return NULL;
+            return adopt_name(stacks, &stacks->frames.items[i], frame->function);
         }
     }
     if (stacks->frames.count == count_limit)

@@ -72,6 +72,12 @@ def test_heap_profiles():
     assert sorted(again.splitlines()) == sorted(re.sub(r" [^\s:]+:", " ?:", sites).splitlines())
     assert_same_as_command(*inputs)
 
+    # Only the raw input has names, and yet its sites are those of the indexed one.
+    for mixed in ["indexed", runs[0]], [runs[0], "indexed"]:
+        sites = library_merge(*mixed, binary=program).stdout
+        assert re.search("^9 360 grab:0:inline work:2 main:0", sites, re.M)
+        assert_same_as_command("--profiled-binary", program, *mixed)
+
 
 @pytest.mark.parametrize("library, table", [("libprofmill.so", "-D"), ("libprofmill.a", "-g")])
 def test_exports_are_the_listed_ones(library, table):
