@@ -116,6 +116,8 @@ static struct error *show_kind(struct show_arguments *arguments, const struct op
         return show_binary(arguments, groups);
     TRY(option_group_refuse(&groups[GROUP_DEBUG_INFO], "needs --debug-info"));
     TRY(option_group_refuse(&groups[GROUP_DEBUG_FILES], "needs a binary"));
+    if (arguments->job.all_functions && arguments->job.function && *arguments->job.function)
+        warning(&console_warnings, "--function has no effect: --all-functions shows them all");
     if (arguments->kind == SHOW_SAMPLES) {
         TRY(option_group_refuse(&groups[GROUP_COUNTS], "does not apply to --sample"));
         return show_samples(&arguments->job, &arguments->samples);

@@ -210,7 +210,7 @@ static struct error *parse_function(struct text_reader *reader, struct span text
 {
     uint64_t total, head;
     if (memchr(text.data, '\r', text.size))
-        return error_new(ERROR_UNSUPPORTED, "lines must end in LF or CRLF, not in CR alone");
+        return error_new(ERROR_UNSUPPORTED, "the file mixes CR and LF as line ends");
     if (!cut_last_count(&text, &head) || !cut_last_count(&text, &total))
         return expected("'NAME:TOTAL:HEAD', or a line indented with spaces");
     TRY(flush_lines(reader));

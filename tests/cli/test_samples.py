@@ -164,6 +164,11 @@ def test_show_finds_a_context():
     assert "no context is named c" in profmill("show", "--sample", text, "--function=c").stderr
 
 
+def test_show_warns_that_all_functions_overrides_one():
+    result = profmill("show", "--sample", write("p", SIMPLE), "--all-functions", "--function=x")
+    assert result.stdout == shown("p") and "--function has no effect" in result.stderr
+
+
 def test_json_keeps_any_name_a_string():
     name = b'"\\\x01\t\n\xc3\xa9\xf0\x9f\x98\x80\xff\xed\xa0\x80\xc3'
     functions = json.loads(shown("--json", write("p", samples.binary([name], bytes(5)))))
@@ -205,7 +210,8 @@ def test_unmangled_names():
 @pytest.mark.parametrize("saved", [
     "\ufeff" + SIMPLE.replace("\n", "\r\n"), SIMPLE.replace("\n", " \t\n\n"), SIMPLE.rstrip(),
     SIMPLE.replace(": ", ":   ").replace(" fail", "\tfail"), "# note\n" + SIMPLE + "  # note\n",
-    SIMPLE.replace("\n ", "\n   "), SIMPLE + " !flat\n !attributes: 0\n",
+    SIMPLE.replace("\n", "\r"), SIMPLE.replace("\n ", "\n   "),
+    SIMPLE + " !flat\n !attributes: 0\n",
 ])
 def test_text_as_people_save_it(saved):
     assert merged(write("p", saved)) == SIMPLE
@@ -227,7 +233,7 @@ def test_text_as_people_save_it(saved):
     ("f:1:1\n !Colour: 1\n", "'!CFGChecksum: NUMBER'"),
     ("f:1:1\n !Attributes: 1\n 1: 5\n", "after the metadata"),
     ("f:1:1\n[f:1 @ g:1:1\n", "']'"),
-    ("f:1:1\rg:1:1\r", "not in CR alone"),
+    ("f:1:1\rg:1:1\n", "mixes CR and LF"),
     (SIMPLE.encode("utf-16"), "UTF-16"),
     (samples.binary([], b"", version=104), "version 104"),
     (uleb(0x5350524f46343202, 103), "compact binary"),
