@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "base/lock.h"
 
+#define RELEASE_REACH ((size_t)16 << 20)
+
 enum {
     RELEASE_INTERVAL = 4096, /* contexts */
     USUAL_FRAMES_PER_ADDRESS = 2,
@@ -206,10 +208,11 @@ static struct error *read_context(struct symbolizing *work, const struct heap_du
     return add_extras(work->profile, context, dump, index, &block);
 }
 
-static void release_between(const struct file *file, const char *start, const char *end)
+/* It reaches well back, since a read can bring in a whole huge page, released part and all. */
+static void release_before(const struct file *file, const char *section, const char *position)
 {
-    if (start < end)
-        file_release(file, (struct span){start, (size_t)(end - start)});
+    const size_t size = section < position ? MIN((size_t)(position - section), RELEASE_REACH) : 0;
+    file_release(file, (struct span){position - size, size});
 }
 
 static struct error *read_dump(struct symbolizing *work, struct heap_run run,
@@ -220,9 +223,8 @@ static struct error *read_dump(struct symbolizing *work, struct heap_run run,
         TRY(read_context(work, dump, i, run.dump_count > 1));
         work->profile->origin.cut_stacks += heap_dump_usage(dump, i).stack_cut;
         if (i && i % RELEASE_INTERVAL == 0) {
-            /* From the start each time, since a later read can bring a whole huge page back. */
-            release_between(run.file, contexts[0].block, contexts[i].block);
-            release_between(run.file, contexts[0].addresses, contexts[i].addresses);
+            release_before(run.file, contexts[0].block, contexts[i].block);
+            release_before(run.file, contexts[0].addresses, contexts[i].addresses);
         }
     }
     work->profile->origin.raw_stacks += dump->contexts.count;
