@@ -101,13 +101,14 @@ def room_for_values(folder: Path) -> Path:
 def large_programs(folder: Path) -> None:
     front_end, ir = unit_objects("fe", FRONT_END), unit_objects("ir", IR)
     few_sites = unit_objects("ir-no-values", [*IR, "-mllvm", "-disable-vp"])
-    for title, units, flags, extra in (
-            ("front end", front_end, FRONT_END, []),
-            ("front end, no build id", front_end, FRONT_END, ["-Wl,--build-id=none"]),
-            ("IR, one value site", few_sites, IR, []),
-            ("IR, 20,000 value sites, of which clang 22 drops values", ir, IR, []),
-            ("IR, 20,000 value sites, with room for all", ir, IR, [str(room_for_values(folder))])):
-        link_sides([main_object(units, flags, folder / "main.o"), *units], [*flags, *extra], folder)
+    cases: list[tuple[str, list[Path], list[str], list[str]]] = [
+        ("front end", front_end, FRONT_END, []),
+        ("front end, no build id", front_end, FRONT_END, ["-Wl,--build-id=none"]),
+        ("IR, one value site", few_sites, IR, []),
+        ("IR, 20,000 value sites, of which clang 22 drops values", ir, IR, []),
+        ("IR, 20,000 value sites, with room for all", ir, IR, [str(room_for_values(folder))])]
+    for title, units, flags, extra in cases:
+        link_sides([main_object(units, flags, folder / "main.o"), *units], flags + extra, folder)
         compare(f"50,000 functions, {title}", folder, "%m.profraw", 200, 16)
 
 

@@ -6,6 +6,7 @@ PMRT_SECTION(__llvm_prf_vnds);
 PMRT_SECTION(__llvm_covinit);
 PMRT_SECTION(__llvm_orderfile);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines functions */
 #define BOUNDS(name, section)               \
     void *__llvm_profile_begin_##name(void) \
     {                                       \
@@ -15,6 +16,8 @@ PMRT_SECTION(__llvm_orderfile);
     {                                       \
         return __stop_##section;            \
     }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 BOUNDS(data, __llvm_prf_data)
 BOUNDS(counters, __llvm_prf_cnts)

@@ -50,7 +50,7 @@ extern intptr_t __llvm_profile_bitmap_bias __attribute__((weak, visibility("hidd
 
 /* Refers to a function without making the linker bring it in. */
 #define PMRT_OPTIONAL(function) \
-    extern __typeof__(function) function __attribute__((weak, visibility("hidden")))
+    extern __typeof__(function)(function) __attribute__((weak, visibility("hidden")))
 
 /* Linkers put common symbols last. That keeps the small variables together, in few pages. */
 #define PMRT_LARGE __attribute__((common, aligned(64)))

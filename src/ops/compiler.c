@@ -192,7 +192,7 @@ static void read_rustc_word(struct rustc_call *rustc, const struct compiler_call
     }
     if ((value = rustc_option(call, i, "--crate-type"))) {
         rustc->names_type = true;
-        rustc->linked_type |= fits(value, "*@(bin|dylib|staticlib|proc-macro)*");
+        rustc->linked_type |= fits(value, "*@(bin|dylib|proc-macro)*");
     }
     rustc->linked_type |= strcmp(call->expanded[i], "--test") == 0;
     rustc->target = rustc_option(call, i, "--target") ?: rustc->target;

@@ -125,7 +125,8 @@ def test_a_program_that_starts_the_runtime_itself():
 
 @pytest.mark.parametrize("release", [22, 23])
 def test_a_devices_profile(release):
-    play(build("p", PRELUDE + f"""#define BOUNDS(s) __llvm_profile_begin_##s(), __llvm_profile_end_##s()
+    play(build("p", PRELUDE + f"""
+        #define BOUNDS(s) __llvm_profile_begin_##s(), __llvm_profile_end_##s()
         int __llvm_write_custom_profile();
         int main(void) {{
             work();

@@ -190,3 +190,11 @@ def test_a_rust_library_by_flags():
         *profmill("flags", "rustc").stdout.split())
     play(build("p", "void work(void); int main(void) { work(); }", Path("libl.so").resolve()))
     assert has_our_runtime("libl.so") and read(*raws(), release=None)["work"].counters == [1]
+
+
+def test_a_rust_static_library_behind_the_flags():
+    Path("l.rs").write_text(RUST)
+    Path("m.c").write_text("void work(void); int main(void) { work(); }")
+    run(WRAP, tool("rustc"), "l.rs", "--crate-type=staticlib", "-Cinstrument-coverage")
+    clang(22, "m.c", *profmill("flags", tool("clang-22")).stdout.split(), "libl.a")
+    assert_ours_and_counting()
