@@ -6,7 +6,6 @@
 #include "base/zlib.h"
 
 enum {
-    SEPARATOR = '\1',
     /* Distinct names take more than a bit each, however well they compress. */
     MOST_NAMES_PER_BYTE = 8,
     /* Less than this is decoded before a thread has started. */
@@ -106,7 +105,7 @@ static struct error *decode_chunk(void *context, size_t index, unsigned worker)
 
     AUTO_FREE struct symbol_vector symbols = {0};
     for (struct span name; text.size;) {
-        span_cut(&text, SEPARATOR, &name);
+        span_cut(&text, NAME_SEPARATOR, &name);
         if (name.size == 0)
             return malformed_at(stored->offset, "a name is empty");
         if (symbols.count > stored->bytes.size * MOST_NAMES_PER_BYTE)
@@ -165,7 +164,7 @@ struct error *name_section_write(struct buffer *out, const struct symbols *names
     AUTO(buffer) text = {0};
     vector_for_each(symbol, &names->list) {
         if (text.size)
-            buffer_char(&text, SEPARATOR);
+            buffer_char(&text, NAME_SEPARATOR);
         buffer_span(&text, symbol->name);
     }
     TRY(buffer_check(&text));

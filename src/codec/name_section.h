@@ -14,6 +14,8 @@
 
 #include <pthread.h>
 
+#define NAME_SEPARATOR '\1'
+
 /* Safe to share between threads. A zeroed cache is ready, and decodes on the calling thread. */
 struct name_cache {
     unsigned threads; /* that may work on one large section */

@@ -4,6 +4,7 @@
  */
 #include "base/hash.h"
 #include "base/lines.h"
+#include "codec/name_section.h"
 #include "codec/profile_read.h"
 #include "codec/text_write.h"
 
@@ -110,6 +111,8 @@ static struct error *read_value(struct reader *reader, enum value_kind kind,
         return span_to_u64(value, 10, &item->value) ? NULL : unexpected(reader, what, line);
     if (span_equal(value, SPAN(TEXT_UNKNOWN_TARGET)))
         return NULL;
+    if (kind == VALUE_VTABLE && memchr(value.data, NAME_SEPARATOR, value.size))
+        return unexpected(reader, "a vtable name without the byte 1, which separates names", line);
 
     struct profile *const profile = reader->profile;
     size_t index;

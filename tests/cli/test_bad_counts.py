@@ -71,6 +71,7 @@ def test_every_cut_says_truncated(make):
     ("f\n1\n2\n5\n", "line 4: truncated"),
     ("f\n1\n1\n5\n77\n", "line 5: expected a name"),
     ("f\n1\n4000000000\n5\n", "line 3: truncated"),
+    ("f\n1\n1\n5\n1\n2\n1\n1\na\1b:5\n", "line 9: expected a vtable name without"),
     (":ri\n", "line 1: expected a directive"),
     ("main:100:10\n 1: 10\n", "--sample"),
 ], ids=lambda value: value[:30] if isinstance(value, str) else "")
