@@ -81,7 +81,9 @@ OVERSIZED = """
 
 
 def test_an_oversized_malloc_ends_the_program_with_a_message_and_a_whole_profile():
-    result = build_main(OVERSIZED).run(status=1)
+    result = build('void __memprof_on_error(void) { write(1, "told", 4); }'
+                   f"int main(void) {{ {OVERSIZED} }}").run(status=1)
+    assert result.stdout == "told"
     assert "requested allocation size 0x4000000000000 exceeds maximum" in result.stderr
     assert "allocator_may_return_null=1" in result.stderr
     assert read_dump(*raw_files()).counts() == {33: 1}

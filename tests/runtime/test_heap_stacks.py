@@ -142,6 +142,12 @@ def test_calls_that_pass_through_the_runtime_leave_no_frame(kind):
     assert not any(dump.segment_of(address).path == str(PRELOAD) for address in frames)
 
 
+def test_lld_with_link_time_optimization():
+    dump = build_main('keep(strdup("abc"));', "-flto=thin", "-fuse-ld=lld", "-Wl,--gc-sections",
+                      "-no-pie").profile()
+    assert dump.functions(dump.site(4)) == ["main"]
+
+
 def test_the_runtimes_need_only_libc():
     for path in (PRELOAD, build_main("").path):
         needed = run("readelf", "-d", path).stdout
