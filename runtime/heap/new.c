@@ -114,8 +114,7 @@ DEFINE_NOTHROW(_ZnamSt11align_val_tRKSt9nothrow_t, alignment,
                _ZnamSt11align_val_t == new_aligned_array && OWN_ALIGNED_NEW,
                _ZnamSt11align_val_t(request->size, request->alignment), SIZE, ALIGNMENT, NOTHROW)
 
-/* A program that replaces only `new` gets its blocks from malloc, which it may also have replaced.
- */
+/* A program that replaces only `new` takes its blocks from malloc, which may not be ours. */
 HOT_INLINE void delete_block(void *block)
 {
     if (likely(span_of(block)))

@@ -16,7 +16,7 @@
 /* clang-format off */
 #define NEXT_FUNCTIONS(X)                                                                          \
     X(dlclose) X(malloc_usable_size) X(memcpy) X(pthread_getattr_np) X(sigaction) X(signal)        \
-    X(_dl_find_object) /* looked up, as conda's compilers link with an older glibc than they run on */
+    X(_dl_find_object) /* not overridden, but conda's compilers link with a glibc that lacks it */
 
 /* Only instrumented programs need these, to count accesses. */
 #define NEXT_COUNTED_FUNCTIONS(X)                                                                  \

@@ -13,6 +13,7 @@
 
 enum {
     GRANULE = 64,
+    FEW_GRANULES_SIZE = 4 * GRANULE, /* done without a loop, whose length would be mispredicted */
     ACCESS_SIZE = 8, /* a call that touches a range counts one access per this many bytes */
 };
 
@@ -54,9 +55,9 @@ HOT_INLINE void shadow_clear(const void *block, size_t size)
     if (!INSTRUMENTED)
         return;
     uint64_t *counters = shadow_counter(block);
-    if (likely(size <= (size_t)2 * GRANULE)) {
-        counters[0] = 0;
-        counters[size > GRANULE] = 0;
+    if (likely(size <= FEW_GRANULES_SIZE)) {
+        const size_t last = (size - (size > 0)) / GRANULE;
+        counters[0] = counters[last / 2] = counters[(last + 1) / 2] = counters[last] = 0;
     } else { /* not memset, which counts accesses */
         explicit_bzero(counters, round_up(size, GRANULE) >> 3);
     }
@@ -69,6 +70,11 @@ HOT_INLINE uint64_t shadow_sum(const void *block, size_t size)
     if (unlikely(pmh_histogram_mode))
         return pmh_shadow_sum_histogram(block, size);
     const uint64_t *counters = shadow_counter(block);
+    if (likely(size - 1 < FEW_GRANULES_SIZE)) {
+        const size_t last = (size - 1) / GRANULE;
+        return counters[0] + counters[last] * (last > 0) + counters[last / 2] * (last > 1) +
+               counters[(last + 1) / 2] * (last > 2);
+    }
     uint64_t sum = 0;
     for (size_t offset = 0; offset < size; offset += GRANULE)
         sum += *counters++;

@@ -90,12 +90,15 @@ def test_a_reused_slot_and_an_empty_block_start_from_zero():
     assert accesses == {5: 500, 4: 0, 6: 500, 0: 0, 500001: 1, 500002: 0}
 
 
-def test_neighbours_of_every_size_keep_their_own_counts():
+def test_neighbours_and_successors_of_every_size_keep_their_own_counts():
     dump = build_main("""
-        REPEAT(size, 700) { char *p = keep(malloc(size + 1)); TOUCH(p, 0); TOUCH(p, size); }
-        REPEAT(size, 700) keep(malloc(size + 2));""", "-fno-unroll-loops").profile()
-    assert pick(dump.site(700), "MinAccessCount", "MaxAccessCount") == (2, 2)
-    assert dump.site(701)["MaxAccessCount"] == 0
+        char *blocks[700];
+        REPEAT(i, 700) { blocks[i] = keep(malloc(i + 1)); REPEAT(j, i + 1) TOUCH(blocks[i], j); }
+        REPEAT(i, 700) keep(malloc(i + 2));
+        REPEAT(i, 700) free(blocks[i]);
+        REPEAT(i, 700) keep(malloc(i + 3));""", "-fno-unroll-loops").profile()
+    assert pick(dump.site(700), "MinAccessDensity", "MaxAccessDensity") == (100, 100)
+    assert [dump.site(size)["MaxAccessCount"] for size in (701, 702)] == [0, 0]
 
 
 @both_builds
