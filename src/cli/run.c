@@ -147,7 +147,8 @@ static struct error *explain_nothing(const struct run *run)
     return error_note(error, "no instrumented program seems to have run. Compile and link with "
                              "-fprofile-generate or -fprofile-instr-generate (rustc: "
                              "-Cprofile-generate or -Cinstrument-coverage), and see that "
-                             "LLVM_PROFILE_FILE reaches the program");
+                             "LLVM_PROFILE_FILE reaches the program. For a heap profile, use "
+                             "'profmill heap run'");
 }
 
 /* The raw files that went into the sum are gone, so it must not be lost. */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "codec/file_kind.h"
+#include "codec/heap_indexed_reader.h"
 #include "codec/profile_read.h"
 #include "codec/raw_part.h"
 #include "codec/raw_run.h"
@@ -216,6 +217,7 @@ struct error *salvage_add(struct merger *merger, struct span contents, uint64_t 
     const enum file_kind kind = file_kind_of(contents);
     if (kind == FILE_RAW)
         return salvage_raw(merger, contents, weight, source, salvage);
+    salvage->had_heap_data = kind == FILE_INDEXED && heap_section_is_in(contents);
     AUTO(profile) profile = {0};
     struct error *const error = kind == FILE_INDEXED ? indexed_read_functions(contents, &profile)
                                                      : text_read(contents, &profile);
@@ -246,4 +248,6 @@ void salvage_describe(const struct salvage *salvage, struct buffer *out)
     describe_loss(
         out, salvage->nameless,
         "left out for lack of names, which any whole profile of the program would supply");
+    if (salvage->had_heap_data)
+        buffer_text(out, "; its heap data is left out");
 }

@@ -18,8 +18,9 @@ struct salvage {
     uint64_t counts;       /* the sum of their counters */
     size_t without_values; /* how many of them lost their value profile */
     size_t without_bitmap; /* or part of their MC/DC bitmap */
-    size_t cut;      /* left out, as far as the file tells: their counters are not all there */
-    size_t nameless; /* left out too: no input has their names */
+    size_t cut;         /* left out, as far as the file tells: their counters are not all there */
+    size_t nameless;    /* left out too: no input has their names */
+    bool had_heap_data; /* which is never taken */
 };
 
 /* Whether this error, from reading `contents`, is one that salvage can do something about. */

@@ -68,5 +68,8 @@ struct error *heap_show(const char *path, const struct heap_load_options *option
                           "a program built with -fmemory-profile writes memprof.profraw.PID");
     if (options->binary_count)
         warning(options->warnings, "--profiled-binary has no effect on an indexed profile");
+    if (debug_search_was_requested(&options->search))
+        warning(options->warnings,
+                "--debug-file-directory and --debuginfod have no effect on an indexed profile");
     return show_indexed(&file, path, output);
 }
