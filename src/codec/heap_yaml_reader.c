@@ -270,6 +270,11 @@ static struct error *read_profile_value(struct yaml_input *in, size_t key, void 
 
 static const char *const profile_keys[] = {"HeapProfileRecords", "DataAccessProfiles"};
 
+static bool opens_document(struct span line)
+{
+    return span_starts_with(line, SPAN("---")) || span_starts_with(line, SPAN("%YAML "));
+}
+
 /* What stands before the first colon of the first line that is more than a document marker. */
 static struct span first_key(struct span file, bool *has_marker)
 {
@@ -277,7 +282,7 @@ static struct span first_key(struct span file, bool *has_marker)
     struct span line = SPAN(""), key;
     struct error *const error = lines_open(&lines, span_slice(file, 0, MIN(file.size, 65536U)));
     *has_marker = false;
-    while (!error && lines_next_content(&lines, &line) && span_starts_with(line, SPAN("---")))
+    while (!error && lines_next_content(&lines, &line) && opens_document(line))
         *has_marker = true;
     error_free(error);
     return span_cut(&line, ':', &key) ? span_trim(key) : SPAN("");

@@ -23,13 +23,20 @@ static size_t line_of_problem(const struct yaml_input *in)
     return line;
 }
 
+static struct error *invalid(const struct yaml_input *in)
+{
+    struct error *const error = error_new(ERROR_MALFORMED, "line %zu: not valid YAML: %s",
+                                          line_of_problem(in), in->parser.problem);
+    const bool has_tabs = memmem(in->text.data, in->text.size, "\n\t", 2);
+    return has_tabs ? error_note(error, "indent with spaces: YAML does not allow tabs") : error;
+}
+
 static struct error *advance(struct yaml_input *in)
 {
     yaml_event_delete(&in->event);
     if (!yaml_parser_parse(&in->parser, &in->event)) {
         TRY_ALLOC(in->parser.error != YAML_MEMORY_ERROR);
-        return error_new(ERROR_MALFORMED, "line %zu: not valid YAML: %s", line_of_problem(in),
-                         in->parser.problem);
+        return invalid(in);
     }
     return in->event.type == YAML_ALIAS_EVENT ? COMPLAIN(in, "aliases are not supported") : NULL;
 }

@@ -92,22 +92,10 @@ static void write_values(const struct listing *listing, uint32_t context, struct
     }
 }
 
-/* LLVM prints names bare. Only one that would then break out of its line gets quotes. */
-static void format_name(struct span name, struct buffer *out)
-{
-    bool is_bare = true;
-    for (size_t i = 0; i < name.size; i++)
-        is_bare &= (unsigned char)name.data[i] >= ' ';
-    if (is_bare)
-        buffer_span(out, name);
-    else
-        yaml_string(out, name);
-}
-
 static void format_raw_frame(const struct heap_frame *frame, struct buffer *out)
 {
     buffer_printf(out, "      -\n        Function: %" PRIu64 "\n        SymbolName: ", frame->guid);
-    format_name(span_of(frame->function), out);
+    yaml_symbol(out, span_of(frame->function));
     buffer_printf(out, "\n        LineOffset: %u\n        Column: %u\n        Inline: %d\n",
                   frame->line_offset, frame->column, frame->is_inline);
 }

@@ -9,6 +9,9 @@ void yaml_key(struct buffer *out, const char *lead, const char *key);
 /* Appends a string, in quotes if YAML could take it for anything else. */
 void yaml_string(struct buffer *out, struct span text);
 
+/* The same for a name that LLVM never quotes: it stays bare wherever YAML allows that. */
+void yaml_symbol(struct buffer *out, struct span name);
+
 /* A list in brackets, or a mapping in braces, that goes on in a new line when it gets long. */
 struct yaml_flow {
     struct buffer *out;

@@ -176,6 +176,25 @@ def test_no_option_is_silently_ignored(app):
                              (["--memory", "--json"], "not JSON"),
                              ([app.option], "needs --memory")]:
         assert cause in profmill("show", "merged", *arguments, status=1).stderr
+    for option in (app.option, "--debug-file-directory=."):
+        merged_bytes("in.yaml")
+        assert option.split("=")[0] in profmill("show", "--memory", "merged", option).stderr
+
+
+def test_salvage_says_that_heap_data_is_left_out():
+    whole = merged_bytes(write("in.yaml", YAML_EXAMPLE), write("counts", COUNTS))
+    result = profmill("merge", "--salvage", write("cut", whole[:-40]), "-o", "merged")
+    assert "took 1 function with 7 counts; its heap data is left out" in result.stderr
+
+
+def test_names_of_data_survive_the_listing():
+    names = ["on", "1_000", "a\\Nb", "a\\L b", "a\\x9Fb", "a\\nb", "# a", "it's"]
+    quoted = ", ".join(f'"{name}"' for name in names)
+    write("in.yaml", f"DataAccessProfiles:\n  KnownColdSymbols: [{quoted}]")
+    listing = merged_listing("in.yaml")
+    assert "- 'on'\n" in listing and "- '1_000'\n" in listing and listing.isascii()
+    write("out.yaml", listing)
+    assert merged_bytes("out.yaml", "out.yaml") == merged_bytes("in.yaml", "in.yaml")
 
 
 def test_show_writes_a_file_or_says_why_not():
@@ -193,6 +212,7 @@ def test_show_writes_a_file_or_says_why_not():
     lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     lambda text: "\n# a comment\n" + text.replace("\n", "  \n\n"),
     lambda text: text[4:].rstrip(),
+    lambda text: "%YAML 1.1\n" + text,
     lambda text: text.replace("Callstack", "CALLSTACK").replace("false", "False")])
 def test_yaml_as_people_save_it(change):
     assert merged_bytes(write("changed", change(YAML_EXAMPLE))) == merged_bytes(
@@ -207,6 +227,7 @@ def test_yaml_as_people_save_it(change):
     ("0X300", "768", "line 8: '768' is neither a function's name nor a GUID in hex"),
     ("GUID: 0x5", "GUID: outer", "line 22: a second record"),
     ("Frames: []", "Frames: [", "not valid YAML"),
+    ("  - GUID: 0x5", "\t- GUID: 0x5", "indent with spaces"),
     ("Frames: []", "Frames: *other", "line 21: aliases"),
     ("DataAccess", "---\nDataAccess", "line 24: a second document"),
     ("HeapProfileRecords", "MemprofProfile", "cannot be read back")])
