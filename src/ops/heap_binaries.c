@@ -224,7 +224,7 @@ struct error *heap_binaries_match(struct heap_binaries *binaries, const struct h
                                   struct heap_layout *layout)
 {
     HOLD_LOCK(&binaries->lock);
-    bool has_given = false;
+    bool has_given = false, lacks_program = false;
     vector_for_each(segment, &dump->segments) {
         struct heap_mapping mapping = {.bias = segment->offset};
         if (!dump->layout.has_build_ids)
@@ -235,6 +235,7 @@ struct error *heap_binaries_match(struct heap_binaries *binaries, const struct h
             TRY(require_distinct(layout, mapping));
         if (!mapping.module && binaries->search)
             TRY(search_for(binaries, dump, segment, &mapping.module));
+        lacks_program |= !mapping.module && segment == dump->segments.items;
         if (!mapping.module)
             continue;
         TRY(range_map_add(&layout->map, segment->start, segment->end,
@@ -244,6 +245,7 @@ struct error *heap_binaries_match(struct heap_binaries *binaries, const struct h
     range_map_seal(&layout->map);
     const bool found_enough = binaries->detail == HEAP_DETAIL_SOURCE || has_program(layout);
     const bool is_fine = binaries->given.binaries.count ? has_given : found_enough;
+    binaries->runs_without_program += is_fine && lacks_program;
     return is_fine ? NULL : explain_no_match(binaries, dump);
 }
 

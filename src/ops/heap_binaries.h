@@ -20,6 +20,7 @@ struct heap_binaries {
     VECTOR(struct heap_module *) modules;
     struct map module_map;            /* by build id or, without one, by name */
     VECTOR(struct code_segment) code; /* of the given binaries, once it was needed */
+    uint64_t runs_without_program;    /* matched by a library alone */
     bool has_read_code;
     struct arena arena;
 };

@@ -112,6 +112,12 @@ static void warn_about_binaries(const struct heap_loader *loader)
         if (binary->named && !heap_binaries_used(&loader->binaries, binary))
             warning(warnings, "%s (build id %s) is in none of the heap profiles", binary->path,
                     build_id_text(binary->build_id).text);
+    const uint64_t partial = loader->binaries.runs_without_program;
+    if (partial)
+        warning(warnings,
+                "the program of %" PRIu64 " run%s was not given, or has been rebuilt, so only "
+                "frames in libraries are kept; pass the very build with --profiled-binary",
+                partial, plural(partial));
     vector_for_each(module, &loader->binaries.modules) {
         struct error *const shortcoming = shortcoming_of(*module);
         if (shortcoming && ((*module)->binary.named || (*module)->symbolizer.missing_part))

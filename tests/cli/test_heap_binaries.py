@@ -56,6 +56,11 @@ def test_shared_libraries():
         ["take", "main"]]
     assert shown("--profiled-binary=bin") == [["take", "main"]]
 
+    assert profmill("merge", "raw", "--profiled-binary=bin", "-o", "merged").stderr == ""
+    build_functions("bin/app")
+    warning = profmill("merge", "raw", "--profiled-binary=bin", "-o", "merged").stderr
+    assert "the program of 1 run was not given, or has been rebuilt" in warning
+
 
 def test_a_mismatch_shows_the_ids_on_both_sides(app):
     other = build_functions("other", "-O2")
@@ -160,6 +165,18 @@ def test_names_lose_their_thinlto_suffix():
     source = 'void f(void) __asm__("f.__uniq.1.llvm.23");\nvoid f(void) {}\n' + FUNCTIONS
     write_raw(build_functions("app", source=source), "f.__uniq.1.llvm.23 main")
     assert shown("--profiled-binary=app") == [["f.__uniq.1", "main"]]
+
+
+def test_names_stay_text_in_the_listing():
+    spellings = {"a: b": "'a: b'", "a #b": "'a #b'", "a:": "'a:'", "*a": "'*a'", "[a]": "'[a]'",
+                 "null": "'null'", "off": "'off'", "a::b<c>": "a::b<c>", "_ZN$LT$a": "_ZN$LT$a",
+                 ".omp_outlined.": ".omp_outlined.", "größe": "größe"}
+    source = "".join(f'void f{i}(void) __asm__("{name}");\nvoid f{i}(void) {{}}\n'
+                     for i, name in enumerate(spellings))
+    binary = build_functions("app", source=source + FUNCTIONS)
+    stack = [binary.address_of(name) for name in spellings]
+    Path("raw").write_bytes(raw_dump(binary, [(stack, {})]))
+    assert shown("--profiled-binary=app") == [list(spellings.values())]
 
 
 def test_damaged_line_table(app):

@@ -49,7 +49,7 @@ class Binary:
         found = re.search(r"Build ID: (\w+)", headers)
         self.build_id = bytes.fromhex(found[1]) if found else b""
         code = re.search(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R E", headers)
-        self.symbols = {line.split()[-1]: line.split()[0]
+        self.symbols = {line.split(maxsplit=2)[-1]: line.split()[0]
                         for line in run("nm", path).stdout.splitlines()}
         self.offset, self.start, self.size = (int(number, 16) for number in code.groups())
         self.bias = LOAD_BIAS if "type is DYN" in headers else 0
