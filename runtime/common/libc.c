@@ -24,18 +24,32 @@ static void *resolve(void **cache, const char *name, void *under_other_name)
     return *cache;
 }
 
-int pmrt_libc_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+static __typeof__(sigaction) *find_sigaction(void)
 {
     static void *cache;
     if (__memprof_libc_sigaction)
-        return __memprof_libc_sigaction(number, action, old);
-    __typeof__(sigaction) *const call = resolve(&cache, "sigaction", __sigaction);
-    return call(number, action, old);
+        return __memprof_libc_sigaction;
+    return resolve(&cache, "sigaction", __sigaction);
+}
+
+static __typeof__(signal) *find_signal(void)
+{
+    static void *cache;
+    return resolve(&cache, "signal", ssignal);
+}
+
+void pmrt_find_libc_calls(void)
+{
+    find_sigaction();
+    find_signal();
+}
+
+int pmrt_libc_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return find_sigaction()(number, action, old);
 }
 
 sighandler_t pmrt_libc_signal(int number, sighandler_t handler)
 {
-    static void *cache;
-    __typeof__(signal) *const call = resolve(&cache, "signal", ssignal);
-    return call(number, handler);
+    return find_signal()(number, handler);
 }

@@ -2,6 +2,8 @@
 #include "common/libc.h"
 #include "common/signals.h"
 
+PMRT_FIND_LIBC_CALLS_AT_START;
+
 __attribute__((weak)) sighandler_t signal(int sig, sighandler_t handler)
 {
     __asm__(".hidden signal");
