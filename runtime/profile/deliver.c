@@ -45,16 +45,34 @@ static void give_receipt(const struct delivery *delivery, struct receipt receipt
         delivery->counts->receipt = receipt;
 }
 
-/* The file may have been emptied since, or be a new one under the old inode number. */
-static bool still_holds(int fd, uint64_t size, const struct module *module,
-                        const struct receipt *receipt)
+static bool has_bytes_at(int fd, uint64_t offset, const uint8_t *expected, size_t size)
 {
+    for (size_t at = 0; at < size; at += OUTPUT_BUFFER_SIZE) {
+        const size_t part = size - at < OUTPUT_BUFFER_SIZE ? size - at : OUTPUT_BUFFER_SIZE;
+        if (pmrt_read_at(fd, pmrt_output, part, offset + at) != 0 ||
+            memcmp(pmrt_output, expected + at, part) != 0)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * The file may have been emptied since, or be a new one under the old inode number. Another run of
+ * a program with fixed addresses writes the same header, so the counters must tell.
+ */
+static bool still_holds(int fd, uint64_t size, const struct module *module,
+                        const struct snapshot *before)
+{
+    const struct receipt *receipt = &before->receipt;
     const struct raw_header header = pmrt_header_of(module);
-    uint8_t expected[sizeof(header)], found[sizeof(header)];
+    uint8_t expected[sizeof(header)];
     struct sink sink = memory_sink(expected);
     pmrt_put_header(&sink, &header);
-    return receipt->end <= size && pmrt_read_at(fd, found, sink.used, receipt->start) == 0 &&
-           memcmp(found, expected, sink.used) == 0;
+    if (receipt->end > size || !has_bytes_at(fd, receipt->start, expected, sink.used))
+        return false;
+    const uint64_t counters = receipt->start + pmrt_sections_of(&header).counters.offset;
+    return !receipt->whole ||
+           has_bytes_at(fd, counters, before->tally.counters, module->counters.size);
 }
 
 static bool starts_with_other_version(int fd)
@@ -128,7 +146,7 @@ int pmrt_append_to_file(struct delivery *delivery, int fd)
     /* LLVM 14 cannot read a profile of nothing that follows another. */
     if (size > 0 && delivery->module->counters.size == 0)
         return 0;
-    if (before && !still_holds(fd, size, delivery->module, &before->receipt))
+    if (before && !still_holds(fd, size, delivery->module, before))
         before = NULL;
     if (before && before->receipt.whole && before->receipt.end == size)
         return overwrite(delivery, fd, before->receipt);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/text.h"
+#include "profile/module.h"
 #include "profile/sink.h"
 
 #include <stdio.h>
@@ -17,6 +18,9 @@
 enum {
     OUTPUT_BUFFER_SIZE = 128 * 1024
 };
+
+/* The shared buffer. While no sink is in use, it may serve for reading. */
+extern PMRT_LARGE uint8_t pmrt_output[OUTPUT_BUFFER_SIZE];
 
 struct sink pmrt_file_sink(int fd, uint64_t offset);
 struct sink pmrt_measuring_sink(void);

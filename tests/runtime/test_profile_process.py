@@ -77,6 +77,22 @@ def test_a_run_replaces_the_last_but_adds_to_its_children():
     assert calls() == 321
 
 
+@native_only
+@pytest.mark.parametrize("flags", [[], ["-no-pie"]])
+def test_a_child_with_a_clean_environment_empties_the_file_and_both_still_count(flags):
+    program = actor(IR, *flags)
+    play(program, ["call", 100, "write", "system", f"env -i {program} call 20", "call", 3], None)
+    assert calls_and_targets() == (123, 123)
+
+
+@pytest.mark.parametrize("call", ["signal(SIGINT, SIG_IGN)", "sigaction(SIGINT, 0, 0)"])
+def test_the_private_signal_calls_leave_dlerror_alone(call):
+    play(build("p", f"""#include <dlfcn.h>
+        #include <signal.h>
+        int main(void) {{ dlopen("/missing.so", RTLD_NOW); {call}; return !dlerror(); }}""",
+               IR, "-ldl"))
+
+
 def test_failure_keeps_errno_and_the_exit_status():
     Path("file").touch()
     result = play(actor(), "write", "file/p.profraw", quiet=False)
