@@ -13,7 +13,8 @@
  * The library never prints or exits, and has no global state.
  *
  * A struct that the caller declares starts with its own size, so that later releases can add
- * fields. Zero the rest: zero is each option's default, and NULL options are all defaults.
+ * fields. Zero the rest: zero is each option's default, and NULL options are all defaults. Without
+ * a size, options are PM_ERROR_USAGE, and a function that would fill in the struct returns false.
  *
  * Pointers must not be NULL unless that is stated. The path "-" is standard input or output.
  */

@@ -14,8 +14,7 @@ bool pm_profile_function(const struct pm_profile *profile, size_t index,
         .counters = found->counters,
         .counter_count = found->counter_count,
     };
-    sized_export(function, &result, sizeof(result));
-    return true;
+    return sized_export(function, &result, sizeof(result));
 }
 
 static size_t functions_before(const struct profile *counts, struct span name)
@@ -53,8 +52,7 @@ bool pm_profile_heap_site(const struct pm_profile *profile, size_t index, struct
         .accesses = block.total_access_count,
         .lifetime_ms = block.total_lifetime,
     };
-    sized_export(site, &result, sizeof(result));
-    return true;
+    return sized_export(site, &result, sizeof(result));
 }
 
 bool pm_profile_find_heap_site(const struct pm_profile *profile, const char *function, size_t index,
@@ -82,7 +80,8 @@ bool pm_profile_next_frame(const struct pm_profile *profile, uint64_t *stack,
         .column = top->column,
         .is_inline = top->is_inline,
     };
-    sized_export(frame, &result, sizeof(result));
+    if (!sized_export(frame, &result, sizeof(result)))
+        return false;
     *stack = heap_stack_caller(stacks, (uint32_t)*stack);
     return true;
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -14,5 +15,8 @@
  */
 MUST_CHECK struct error *sized_import(void *ours, size_t our_size, const void *theirs);
 
-/* Fills as much of the caller's struct as its size says, with zeros for what we do not know. */
-void sized_export(void *theirs, const void *ours, size_t our_size);
+/*
+ * Fills as much of the caller's struct as its size says, with zeros for what we do not know. False,
+ * with nothing written, if that cannot be a struct's size.
+ */
+MUST_CHECK bool sized_export(void *theirs, const void *ours, size_t our_size);

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fts.h>
 #include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,6 +22,24 @@ bool is_same_file(const char *a, const char *b)
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* Returns the last part of the path, or NULL if the folder that holds it cannot be examined. */
+static const char *stat_parent(const char *path, struct stat *parent)
+{
+    const char *const slash = strrchr(path, '/');
+    const char *const name = slash ? slash + 1 : path;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof(folder), "%.*s.", (int)(name - path), path);
+    return stat(folder, parent) == 0 ? name : NULL;
+}
+
+bool is_same_destination(const char *a, const char *b)
+{
+    struct stat first, second;
+    const char *const name = stat_parent(a, &first), *const other = stat_parent(b, &second);
+    return is_same_file(a, b) || (name && other && strcmp(name, other) == 0 &&
+                                  first.st_dev == second.st_dev && first.st_ino == second.st_ino);
 }
 
 struct error *check_spares_input(const char *output, const char *input)

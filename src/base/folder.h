@@ -9,6 +9,9 @@ bool is_folder(const char *path);
 /* Whether both paths lead to one regular file. */
 bool is_same_file(const char *a, const char *b);
 
+/* Whether two outputs, which need not exist yet, would land on each other. */
+bool is_same_destination(const char *a, const char *b);
+
 /* For a command whose output is no profile, and so must not take the place of one. */
 MUST_CHECK struct error *check_spares_input(const char *output, const char *input);
 

@@ -78,6 +78,23 @@ static bool is_output(const struct heap_job *job, const char *path)
            (job->pprof && is_same_file(path, job->pprof));
 }
 
+struct error *heap_job_spare_binary(const struct heap_job *job, const char *path)
+{
+    if (is_output(job, path))
+        return error_new(ERROR_USAGE, "%s: an output would replace this binary", path);
+    return NULL;
+}
+
+static struct error *spare_found_binaries(const struct heap_job *job,
+                                          const struct heap_profile *profile)
+{
+    const char *checked = NULL;
+    vector_for_each(frame, &profile->stacks.frames)
+        if (frame->module && frame->module != checked)
+            TRY(heap_job_spare_binary(job, checked = frame->module));
+    return NULL;
+}
+
 /* The table, which nobody asked for, makes way for a page or a profile on standard output. */
 static bool prints(const struct heap_job *job)
 {
@@ -92,12 +109,11 @@ static struct error *check_outputs(const struct heap_job *job)
         if (paths[i] && strcmp(paths[i], "-") != 0)
             TRY(check_writable(paths[i]));
         for (size_t j = 0; j < i; j++)
-            if (paths[i] && paths[j] && strcmp(paths[i], paths[j]) == 0)
+            if (paths[i] && paths[j] && is_same_destination(paths[i], paths[j]))
                 return error_new(ERROR_USAGE, "two outputs would go to '%s'", paths[i]);
     }
     vector_for_each(binary, &job->binaries)
-        if (is_output(job, *binary))
-            return error_new(ERROR_USAGE, "%s: an output would replace this binary", *binary);
+        TRY(heap_job_spare_binary(job, *binary));
     return NULL;
 }
 
@@ -111,6 +127,9 @@ static struct error *check_options(const struct heap_job *job)
     if (option_was_given(&job->groups[0], "topn") &&
         (job->format == HEAP_FORMAT_FOLDED || !prints(job)))
         return error_new(ERROR_USAGE, "--topn applies only to the table and to --json");
+    if (option_was_given(&job->groups[0], "callers") && !job->html &&
+        (job->format == HEAP_FORMAT_FOLDED || !prints(job)))
+        return error_new(ERROR_USAGE, "--callers applies only to the table, --json and --html");
     return check_outputs(job);
 }
 
@@ -142,7 +161,8 @@ static struct error *load(struct heap_job *job, const struct inputs *inputs,
         .command = job->ran_command ? job->operands.items : NULL,
         .skipped = job->ran_command ? &job->skipped : NULL,
     };
-    return heap_gather(inputs, &options, profile);
+    TRY(heap_gather(inputs, &options, profile));
+    return spare_found_binaries(job, profile);
 }
 
 struct error *heap_job_prepare(struct heap_job *job)

@@ -42,3 +42,6 @@ void heap_job_destroy(struct heap_job *job);
 
 int heap_report_command(int argc, char **argv);
 int heap_run_command(int argc, char **argv);
+
+/* Refuses outputs that would replace the binary at `path`. */
+MUST_CHECK struct error *heap_job_spare_binary(const struct heap_job *job, const char *path);

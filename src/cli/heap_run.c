@@ -52,6 +52,8 @@ static struct error *parse(struct profiling *run, int argc, char **argv)
         return error_note(error_new(ERROR_USAGE, "heap run needs a command"),
                           "as in: profmill heap run -- ./app");
     TRY_ALLOC(vector_push(&run->job.operands, NULL));
+    if (strchr(run->job.operands.items[0], '/')) /* or else it is on PATH, not here */
+        TRY(heap_job_spare_binary(&run->job, run->job.operands.items[0]));
     return heap_job_prepare(&run->job);
 }
 

@@ -68,10 +68,12 @@ static struct error *parse(struct run *run, int argc, char **argv)
     return chosen_release(run->counts.llvm_version, &run->encoding.release);
 }
 
-static struct error *check_output(const char *path)
+static struct error *check_output(const char *path, const char *program)
 {
     if (strcmp(path, "-") == 0)
         return error_new(ERROR_USAGE, "standard output is the command's; name a file with -o");
+    if (strchr(program, '/') && is_same_file(path, program))
+        return error_new(ERROR_USAGE, "%s: the output would replace the program", path);
     return check_writable(path);
 }
 
@@ -98,7 +100,7 @@ static struct error *set_environment(const struct spool *spool)
 
 static struct error *prepare(struct run *run)
 {
-    TRY(check_output(run->output));
+    TRY(check_output(run->output, run->command.items[0]));
     TRY(correlate_arguments_open(&run->counts.correlate, &run->debug, &run->correlator));
     run->counts.merger.correlator = &run->correlator;
     TRY(merger_create(&run->counts.merger, &run->collector.merger));

@@ -10,7 +10,8 @@ static const char *way_out(enum file_kind kind)
     case FILE_ZEROS:
         return "the program was killed, or the disk was full, before the profile was written";
     case FILE_HEAP_RAW:
-        return "'show --memory' and 'merge' read it, given --profiled-binary";
+        return "'profmill heap report' reads it; so do 'show --memory' and 'merge', given "
+               "--profiled-binary";
     case FILE_SAMPLE_BINARY:
         return "--sample reads it";
     case FILE_ELF:

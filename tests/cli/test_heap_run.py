@@ -180,3 +180,11 @@ def test_a_rust_site_is_the_users_line():
     run(tool("rustc"), "-g", "app.rs")
     document = json.loads(heap_run("--json", "./app").stdout)
     assert function_names(document, document["sites"][0]["frames"]) == ["app::fill"]
+
+
+@pytest.mark.parametrize("command", [["heap", "run", "--html"], ["heap", "run", "-o"],
+                                     ["run", "-o"]])
+def test_an_output_never_replaces_the_program(builds, command):
+    shutil.copy(builds / "plain", "app")
+    assert "would replace" in profmill(*command, "app", "./app", 1, status=1).stderr
+    assert Path("app").read_bytes() == (builds / "plain").read_bytes()

@@ -262,12 +262,17 @@ static void options_may_come_from_another_release(void **state)
     newer.added = 1;
     fails(pm_profile_write(profile, OUTPUT, &newer.known), PM_ERROR_UNSUPPORTED, "unknown");
 
-    struct pm_write_options older = {.size = sizeof(size_t), .flags = 1 << 20};
-    succeeds(pm_profile_write(profile, OUTPUT, &older));
+    struct pm_read_options older = {.size = offsetof(struct pm_read_options, binary_count),
+                                    .binaries = (const char *[]){"absent"},
+                                    .binary_count = 1};
+    struct pm_merger *merger;
+    succeeds(pm_merger_create(&older, &merger));
+    pm_merger_free(merger);
     older.size = sizeof(older);
-    fails(pm_profile_write(profile, OUTPUT, &older), PM_ERROR_UNSUPPORTED, "0x100000");
-    older.size = 0;
-    fails(pm_profile_write(profile, OUTPUT, &older), PM_ERROR_USAGE, "sizeof");
+    fails(pm_merger_create(&older, &merger), PM_ERROR_SYSTEM, "absent");
+
+    const struct pm_write_options flagged = {.size = sizeof(flagged), .flags = 1 << 20};
+    fails(pm_profile_write(profile, OUTPUT, &flagged), PM_ERROR_UNSUPPORTED, "0x100000");
     pm_profile_free(profile);
 }
 
@@ -285,6 +290,24 @@ static void results_fit_the_callers_struct(void **state)
     assert_true(pm_profile_function(profile, 0, &newer.known));
     assert_true(newer.known.size == sizeof(newer) && newer.known.hash == 1 && newer.added == 0);
     pm_profile_free(profile);
+}
+
+static void a_struct_without_its_size_is_refused(void **state)
+{
+    (void)state;
+    struct pm_profile *const functions = open_text(counts), *const sites = open_text(heap);
+    const size_t sizes[] = {0, sizeof(void *), 41, SIZE_MAX - 7};
+    for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
+        assert_false(pm_profile_function(functions, 0, &(struct pm_function){.size = sizes[i]}));
+        assert_false(pm_profile_heap_site(sites, 0, &(struct pm_heap_site){.size = sizes[i]}));
+        uint64_t stack = 1;
+        assert_false(pm_profile_next_frame(sites, &stack, &(struct pm_frame){.size = sizes[i]}));
+        assert_int_equal(stack, 1);
+        const struct pm_write_options options = {.size = sizes[i], .flags = PM_WRITE_TEXT};
+        fails(pm_profile_write(functions, OUTPUT, &options), PM_ERROR_USAGE, "sizeof");
+    }
+    pm_profile_free(functions);
+    pm_profile_free(sites);
 }
 
 static struct pm_error *merge_and_write(void)
@@ -334,6 +357,7 @@ int main(void)
         cmocka_unit_test(memory_needs_no_alignment_and_may_go_away),
         cmocka_unit_test(options_may_come_from_another_release),
         cmocka_unit_test(results_fit_the_callers_struct),
+        cmocka_unit_test(a_struct_without_its_size_is_refused),
         cmocka_unit_test(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
