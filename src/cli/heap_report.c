@@ -117,6 +117,23 @@ static struct error *check_outputs(const struct heap_job *job)
     return NULL;
 }
 
+static struct error *refuse_idle_options(const struct heap_job *job)
+{
+    const struct option_group *const ranking = &job->groups[0];
+    if (job->format != HEAP_FORMAT_FOLDED && prints(job))
+        return NULL;
+    if (option_was_given(ranking, "topn"))
+        return error_new(ERROR_USAGE, "--topn applies only to the table and to --json");
+    if (job->html)
+        return NULL;
+    if (option_was_given(ranking, "callers"))
+        return error_new(ERROR_USAGE, "--callers applies only to the table, --json and --html");
+    if ((option_was_given(ranking, "cold-lifetime") || option_was_given(ranking, "cold-density")) &&
+        !job->pprof && job->ranking.options.metric != HEAP_COLD)
+        return error_new(ERROR_USAGE, "with --folded, the cold thresholds need --by=cold");
+    return NULL;
+}
+
 static struct error *check_options(const struct heap_job *job)
 {
     const struct heap_thresholds thresholds = job->ranking.options.thresholds;
@@ -124,13 +141,7 @@ static struct error *check_options(const struct heap_job *job)
         return error_new(ERROR_USAGE, "--cold-lifetime goes up to %d seconds", LIFETIME_LIMIT);
     if (!(thresholds.density > 0 && thresholds.density < 1e30))
         return error_new(ERROR_USAGE, "--cold-density needs a number above 0");
-    if (option_was_given(&job->groups[0], "topn") &&
-        (job->format == HEAP_FORMAT_FOLDED || !prints(job)))
-        return error_new(ERROR_USAGE, "--topn applies only to the table and to --json");
-    if (option_was_given(&job->groups[0], "callers") && !job->html &&
-        (job->format == HEAP_FORMAT_FOLDED || !prints(job)))
-        return error_new(ERROR_USAGE, "--callers applies only to the table, --json and --html");
-    return check_outputs(job);
+    return refuse_idle_options(job) ?: check_outputs(job);
 }
 
 static struct error *list_inputs(const struct string_list *paths, struct inputs *inputs)

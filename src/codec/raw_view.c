@@ -117,10 +117,12 @@ struct cursor raw_view_cursor(const struct raw_view *view, struct span section)
     return cursor_take_part(&in, section.size);
 }
 
-/* The header, less the load addresses in it. */
+/* The header, less its load addresses and its padding, which depends on how the file is written. */
 static struct raw_header lasting_header(const struct raw_view *view)
 {
     struct raw_header header = view->header;
+    header.padding_before_counters = header.padding_after_counters = 0;
+    header.padding_after_bitmap = header.padding_after_uniform = 0;
     header.names_delta = 0;
     if (header.record_count == 0 || raw_layout_addressing(&view->layout) != RAW_ADDRESSES_RELATIVE)
         header.counters_delta = 0;

@@ -244,6 +244,7 @@ def test_the_table_fits_the_terminal(program, columns):
     (["mixed", "--html=x", "--pprof=./x"], "two outputs"),
     (["mixed", "--html=prog"], "would replace this binary"),
     (["mixed", "--folded", "--callers=2"], "--callers applies only"),
+    (["mixed", "--folded", "--cold-lifetime=2"], "need --by=cold"),
     (["mixed", "--json", "--html=-"], "two outputs"),
     (["mixed", "--html=no/x"], "cannot write no/x"),
     (["mixed", "--diff=absent"], "absent: No such file"),

@@ -113,6 +113,11 @@ def test_children_that_outlive_their_parent(program):
     assert calls() == 60
 
 
+def test_a_parent_and_its_child_are_one_binary():
+    assert "2 processes and 1 binary;" in collect("ours wfsw").stderr
+    assert calls() == 3
+
+
 def test_a_file_that_will_be_updated_is_counted_once():
     collect("ours wfsw")
     assert calls() == 3
