@@ -32,6 +32,11 @@ static struct {
     struct output output;
 } dumps;
 
+static bool is_last(enum occasion occasion)
+{
+    return occasion != ON_REQUEST && occasion != IN_BACKGROUND;
+}
+
 static void begin_run(void)
 {
     struct timespec now = {0};
@@ -150,7 +155,7 @@ static void report(int result, const struct snapshot *snapshot, enum occasion oc
     else if (pmh_contexts.lost_counts || !snapshot->is_complete)
         pmrt_message(WARNING, "memory ran out, so the heap profile lacks some counts");
     /* A preloaded program's stderr is often compared or parsed: there the tool does the telling. */
-    if (INSTRUMENTED && occasion != ON_REQUEST && snapshot->cut_count > 0)
+    if (INSTRUMENTED && is_last(occasion) && snapshot->cut_count > 0)
         pmrt_message(WARNING,
                      "%" PRIu64 " of %" PRIu64 " allocation stacks were cut; raise "
                      "MEMPROF_OPTIONS=malloc_context_size=%" PRIu64 " or, if the program uses "
@@ -166,7 +171,7 @@ static bool write_snapshot(enum occasion occasion)
     pmh_snapshot_take(&snapshot);
     int result = 0;
     /* A child that allocated nothing would only litter the folder. */
-    if (snapshot.context_count > 0 || !dumps.is_forked || occasion == ON_REQUEST)
+    if (snapshot.context_count > 0 || !dumps.is_forked || !is_last(occasion))
         result = dumps.fd == TO_A_FILE ? write_to_file(&snapshot, occasion)
                                        : write_to_fd(dumps.fd, &snapshot, occasion);
     pmh_snapshot_release(&snapshot);
@@ -193,17 +198,19 @@ bool pmh_dump(enum occasion occasion)
         return true;
     const struct pmrt_shield shield = pmrt_raise_shield();
     const bool in_a_hurry = occasion == AT_DEATH || pmh_thread.is_inside;
-    /* This takes the loader's lock, which a thread that is gone since a fork may hold. */
-    if (occasion != AT_QUICK_EXIT && !in_a_hurry && !dumps.is_forked)
+    /*
+     * This adds the libraries that are in no stack. It takes a lock of the loader that fork does
+     * not reset: a child may find it held, and our own thread must never leave it so.
+     */
+    if ((occasion == AT_EXIT || occasion == ON_REQUEST) && !in_a_hurry && !dumps.is_forked)
         dl_iterate_phdr(note_library, NULL);
 
     const bool was_inside = set_inside(true);
     atomic_fetch_add(&dumps.hurry, in_a_hurry);
     pmh_wait_for_lock(&dumps.lock, NULL);
-    const bool is_wanted =
-        occasion == ON_REQUEST || occasion == AT_DEATH || pmh_settings.dump_at_exit;
+    const bool is_wanted = !is_last(occasion) || occasion == AT_DEATH || pmh_settings.dump_at_exit;
     const bool succeeded = dumps.has_ended || !is_wanted || write_snapshot(occasion);
-    dumps.has_ended |= occasion != ON_REQUEST;
+    dumps.has_ended |= is_last(occasion);
     lock_release(&dumps.lock);
     atomic_fetch_sub(&dumps.hurry, in_a_hurry);
     set_inside(was_inside);

@@ -5,6 +5,7 @@
 
 enum occasion {
     ON_REQUEST,
+    IN_BACKGROUND, /* by a thread of our own, while the program runs */
     AT_EXIT,
     AT_QUICK_EXIT, /* _exit and its like, which may be called from a signal handler */
     AT_DEATH,      /* by a signal or an error */

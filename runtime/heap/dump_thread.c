@@ -46,7 +46,7 @@ static void *serve_dumps(void *unused)
         const bool requested = sem_clockwait(&requests, CLOCK_MONOTONIC, &deadline) == 0;
         if (requested || (errno == ETIMEDOUT && ++seconds == interval)) {
             seconds = 0;
-            pmh_dump(ON_REQUEST);
+            pmh_dump(IN_BACKGROUND);
         }
     }
     return unused;

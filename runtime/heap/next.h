@@ -15,7 +15,8 @@
 
 /* clang-format off */
 #define NEXT_FUNCTIONS(X)                                                                          \
-    X(dlclose) X(malloc_usable_size) X(memcpy) X(pthread_getattr_np) X(sigaction) X(signal)        \
+    X(daemon) X(dlclose) X(malloc_usable_size) X(memcpy) X(pthread_getattr_np)                     \
+    X(sigaction) X(signal)                                                                         \
     X(_dl_find_object) /* not overridden, but conda's compilers link with a glibc that lacks it */
 
 /* Only instrumented programs need these, to count accesses. */

@@ -147,6 +147,15 @@ OVERRIDE void _Exit(int status)
     _exit(status);
 }
 
+/* The parent leaves through libc's own _exit, and the child reports none of its blocks. */
+OVERRIDE int daemon(int nochdir, int noclose)
+{
+    pmh_prepare();
+    if (pmh_settings.dump_at_exit)
+        pmh_dump(ON_REQUEST);
+    return pmh_next.daemon(nochdir, noclose);
+}
+
 OVERRIDE int dlclose(void *handle)
 {
     pmh_prepare();

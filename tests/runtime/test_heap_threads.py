@@ -1,5 +1,5 @@
 """The heap runtime with threads and forks."""
-from support.heap_runtime import both_builds, build, pick, raw_files, read_dump
+from support.heap_runtime import both_builds, build, build_main, pick, raw_files, read_dump
 
 
 @both_builds
@@ -40,6 +40,29 @@ def test_forking_while_other_threads_allocate(kind):
         int main(void) { in_threads(4, work); }""", kind=kind).run()
     counts = [read_dump(path).counts() for path in raw_files()]
     assert len(counts) == 41 and counts.count({55555: 1, 7: 1}) == 40
+
+
+@both_builds
+def test_a_daemon_keeps_the_blocks_of_its_start(kind):
+    # The run ends when the daemon, too, has closed its output.
+    build_main("keep(malloc(11)); assert(daemon(0, 1) == 0); keep(malloc(22));", kind=kind).run()
+    counts = [read_dump(path).counts() for path in raw_files()]
+    assert sorted(counts, key=min) == [{11: 1}, {22: 1}]
+
+
+@both_builds
+def test_a_dump_in_the_background_leaves_a_child_no_locked_loader(kind):
+    build("""
+        #include <link.h>
+        static int visit(struct dl_phdr_info *library, size_t size, void *unused) { return 0; }
+        int main(void) {
+            for (int i = 0, status; i < 300; i++) {
+                raise(SIGUSR2);
+                if (!fork()) { alarm(20); _exit(dl_iterate_phdr(visit, NULL)); }
+                assert(wait(&status) > 0 && status == 0);
+            }
+        }""", kind=kind).run(shared="heap_dump_signal=USR2")
+    assert len(raw_files()) == 1
 
 
 EXCHANGE = """
