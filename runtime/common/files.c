@@ -73,6 +73,18 @@ void pmrt_release(const void *pages, size_t size)
         munmap((void *)pages, size);
 }
 
+void pmrt_will_read(const void *bytes, size_t size)
+{
+    enum {
+        POPULATE_READ = 22, /* Linux 5.14, and missing from older headers */
+        WORTH_A_CALL = 256 * 1024,
+    };
+    if (size < WORTH_A_CALL)
+        return;
+    const size_t into_page = (uintptr_t)bytes % getauxval(AT_PAGESZ);
+    syscall(SYS_madvise, (uintptr_t)bytes - into_page, size + into_page, POPULATE_READ);
+}
+
 int pmrt_absolute_path(const char *path, char *absolute, size_t capacity)
 {
     size_t start = 0;

@@ -30,7 +30,9 @@ void pmrt_lower_shield(struct pmrt_shield shield);
 void *pmrt_allocate(size_t size);
 /* A shared mapping of part of a file, or NULL with errno set. */
 void *pmrt_map(int fd, uint64_t offset, size_t size, bool writable);
-/* Undoes either of the two. Accepts NULL. */
+/* Maps many pages in one step, which is cheaper than a fault for every few. Only a hint. */
+void pmrt_will_read(const void *bytes, size_t size);
+/* Undoes pmrt_allocate or pmrt_map. Accepts NULL. */
 void pmrt_release(const void *pages, size_t size);
 
 /* Stores `path` in `absolute`, behind the working directory if it is relative. */

@@ -6,7 +6,9 @@
 PMRT_OPTIONAL(pmrt_reset_values);
 
 enum {
-    STRIDE = 256
+    LINE = 64,
+    STRIDE = 256,
+    PAGE = 4096,
 };
 
 struct counting_state pmrt_counting;
@@ -46,6 +48,21 @@ void pmrt_fill(uint8_t *bytes, size_t size, uint8_t byte)
     }
 }
 
+static void add_counts(uint8_t *sum, const uint8_t *left, const uint8_t *right, size_t size)
+{
+    size_t at = 0;
+    for (; at + LINE <= size; at += LINE) {
+        /* The processor's own prefetching stops at the end of each page. */
+        __builtin_prefetch(right + at + PAGE);
+        uint64_t line[LINE / 8];
+        for (size_t i = 0; i < LINE / 8; i++)
+            line[i] = load_u64(left + at + i * 8) + load_u64(right + at + i * 8);
+        __builtin_memcpy(sum + at, line, LINE);
+    }
+    for (; at + 8 <= size; at += 8)
+        store_u64(sum + at, load_u64(left + at) + load_u64(right + at));
+}
+
 void pmrt_add_counters(const struct module *module, uint8_t *sum, const uint8_t *left,
                        const uint8_t *right, size_t size)
 {
@@ -53,8 +70,7 @@ void pmrt_add_counters(const struct module *module, uint8_t *sum, const uint8_t 
         for (size_t i = 0; i < size; i++)
             sum[i] = left[i] & right[i];
     else
-        for (size_t i = 0; i < size / 8; i++)
-            store_u64(sum + i * 8, load_u64(left + i * 8) + load_u64(right + i * 8));
+        add_counts(sum, left, right, size);
 }
 
 void pmrt_add_bitmaps(uint8_t *sum, const uint8_t *left, const uint8_t *right, size_t size)

@@ -88,6 +88,8 @@ static void append_pool_name(const struct name *name, const struct module *modul
                              struct pmrt_text *text)
 {
     /* A mapped pool's counters must stay in place, so other runs keep out of it. */
+    if (module->build_id.size == 0) /* the signature is then made from all the records */
+        pmrt_will_read(module->records.start, module->records.size);
     pmrt_append_number(text, pmrt_signature(module) + pmrt_counting.continuous);
     pmrt_append_bytes(text, "_", 1);
     pmrt_append_number(text,

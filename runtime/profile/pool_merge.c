@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    PAGE = 4096
+    PAGE = 4096,
+    PREFETCHED_BLOCKS = 8,
 };
 
 struct merge {
@@ -20,6 +21,7 @@ struct merge {
     uint64_t slot, tail;         /* those that will be live */
     uint64_t file_size;
     struct sink sink;
+    struct translation translation; /* of the run's addresses into the pool's */
 };
 
 static size_t smaller(size_t left, size_t right)
@@ -37,10 +39,14 @@ static void find_counted_blocks(struct merge *merge, const uint8_t *added, size_
 {
     const size_t size = merge->module->counters.size;
     memset(merge->control.stale, 0, sizeof(merge->control.stale));
-    for (size_t block = 0, at = 0; at < size; block++, at += block_size)
+    for (size_t block = 0, at = 0; at < size; block++, at += block_size) {
+        /* The first few counters mostly settle it, so the time goes into reaching each page. */
+        for (size_t line = 0; line < 4; line++)
+            __builtin_prefetch(added + at + PREFETCHED_BLOCKS * block_size + line * 64);
         if (!pmrt_is_filled_with(added + at, smaller(block_size, size - at),
                                  blank_byte(merge->module)))
             merge->control.stale[block / 64] |= UINT64_C(1) << block % 64;
+    }
 }
 
 /* Reading costs half as much as faulting the mapping in. */
@@ -182,7 +188,8 @@ static int put_value_data(struct merge *merge, struct value_list added)
             return -EBADMSG;
         pmrt_put(&merge->sink, stretch, (size_t)(walk.at - stretch));
         merge->control.last_entry = sink_position(&merge->sink);
-        pmrt_put_value_entry(&merge->sink, &entry, take_values_of(&added, record));
+        pmrt_put_value_entry(&merge->sink, &entry, take_values_of(&added, record),
+                             &merge->translation);
     } while (walk.index < last_index && skip_to(&walk, walk.index + 1));
     if (walk.index != last_index || walk.at != walk.last || added.count > 0)
         return -EBADMSG;
@@ -199,6 +206,8 @@ static int put_tail(struct merge *merge, struct value_list added)
         pmrt_put(&merge->sink, view->bytes + view->sections.names.offset, names_size);
     }
     pmrt_seek(&merge->sink, merge->tail + names_size);
+    pmrt_will_read(view->bytes + view->sections.values,
+                   merge->pool->used_end - view->sections.values);
     return put_value_data(merge, added);
 }
 
@@ -232,12 +241,12 @@ int pmrt_pool_merge(struct pool *pool, const struct module *module, const struct
     merge.control.last_entry = pool->last_entry;
     if (tally->values.count > 0 && pool->value_entries == 0)
         return -EBADMSG;
-    struct tally run = *tally;
-    const bool translated = pmrt_copy_values(&run.values, tally->values) &&
-                            pmrt_translate_values(run.values, module, placement_in_memory(module),
-                                                  placement_in_view(view, pool->same_build));
-    int result = translated ? write_spares(&merge, &run) : -ENOMEM;
-    pmrt_release_values(&run.values);
+    if (!pmrt_plan_translation(&merge.translation, tally->values, module,
+                               placement_in_memory(module),
+                               placement_in_view(view, pool->same_build)))
+        return -ENOMEM;
+    int result = write_spares(&merge, tally);
+    pmrt_release_values(&merge.translation.others);
     if (result == 0)
         result = pmrt_pool_commit(pool->fd, view->header, merge.slot, merge.tail);
     /* The run is in. If this write fails, the next run merely writes more. */

@@ -59,7 +59,7 @@ void pmrt_put_values(struct sink *sink, const struct module *module, struct valu
         const struct value_entry entry = pmrt_empty_value_entry(record_at(module, i));
         const struct value_list own = take_values_of(&values, i);
         if (own.count > 0)
-            pmrt_put_value_entry(sink, &entry, own);
+            pmrt_put_value_entry(sink, &entry, own, NULL);
         else
             pmrt_put_empty_value_entry(sink, &entry);
     }

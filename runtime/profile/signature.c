@@ -4,6 +4,10 @@
  */
 #include "profile/module.h"
 
+enum {
+    PREFETCHED_RECORDS = 64 /* a page ahead, where the processor does not look by itself */
+};
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -38,6 +42,7 @@ static uint64_t mix_contents(uint64_t hash, const struct module *module)
     uint64_t described = 0;
     for (size_t i = 0; i < record_count(module); i++) {
         const struct record *record = record_at(module, i);
+        __builtin_prefetch(record + PREFETCHED_RECORDS);
         hash =
             mix(hash, mix(FIELD(record, name_md5), FIELD(record, hash)) + FIELD(record, counters));
         described += FIELD(record, counter_count) * raw_counter_size(module->version);

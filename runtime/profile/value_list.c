@@ -47,13 +47,23 @@ static void collect_record(struct value_list *list, const struct module *module,
                         (struct value_count){index, kind, (uint16_t)i, node->value, node->count};
 }
 
+/* A record mostly lies across two cache lines. gcc would drop a call that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch_marked(const struct module *module,
+                                                                  size_t word, uint64_t bits)
+{
+    for (; bits; bits &= bits - 1) {
+        const struct record *record = record_at(module, word * 64 + (size_t)__builtin_ctzll(bits));
+        __builtin_prefetch(record->counters);
+        __builtin_prefetch(record->memop_sites);
+    }
+}
+
 static void collect_marked(struct value_list *list, const struct module *module,
                            const uint64_t *marks, size_t words)
 {
     for (size_t word = 0; word < words; word++) {
-        for (uint64_t bits = word + 2 < words ? marks[word + 2] : 0; bits; bits &= bits - 1)
-            __builtin_prefetch(
-                record_at(module, (word + 2) * 64 + (size_t)__builtin_ctzll(bits))->values);
+        if (word + 4 < words)
+            prefetch_marked(module, word + 4, marks[word + 4]);
         for (uint64_t bits = marks[word]; bits; bits &= bits - 1)
             collect_record(list, module, (uint32_t)word * 64 + (uint32_t)__builtin_ctzll(bits));
     }

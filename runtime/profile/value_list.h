@@ -16,13 +16,6 @@ bool pmrt_collect_values(struct value_list *list, const struct module *module);
 bool pmrt_subtract_values(struct value_list *difference, struct value_list now,
                           struct value_list before);
 
-/*
- * Writes `entry` with `added`, which are all its own, counted in. A site that would pass 255 values
- * keeps the most frequent. The sink's buffer must be filled to a multiple of 8.
- */
-void pmrt_put_value_entry(struct sink *sink, const struct value_entry *entry,
-                          struct value_list added);
-
 /* Where one run had the module's functions and vtables. */
 struct placement {
     const struct record *records;
@@ -42,12 +35,36 @@ static inline struct placement placement_in_view(const struct view *view, bool s
                               same_build ? view->header.names_delta : 0};
 }
 
+/* The addresses that move by one distance. */
+struct shift {
+    uint64_t start, size, distance;
+};
+
 /*
- * Call targets and vtables are addresses, which change from run to run. This replaces those of one
- * run by those of another, and those that mean nothing in the other by 0.
+ * Call targets and vtables are addresses, which change from run to run. A translation replaces
+ * those of one run by those of another, and those that mean nothing in the other by 0.
  */
+struct translation {
+    struct shift shift;
+    struct value_list others; /* sorted by `value`, with the result in `count`; release it */
+};
+
+/* Prepares the translation of the values in `list`. */
+bool pmrt_plan_translation(struct translation *translation, struct value_list list,
+                           const struct module *module, struct placement from, struct placement to);
+uint64_t pmrt_translate(const struct translation *translation, const struct value_count *item);
+
+/* Does both, in place. */
 bool pmrt_translate_values(struct value_list list, const struct module *module,
                            struct placement from, struct placement to);
+
+/*
+ * Writes `entry` with `added`, which are all its own, counted in, after `translation` unless that
+ * is NULL. A site that would pass 255 values keeps the most frequent. The sink's buffer must be
+ * filled to a multiple of 8.
+ */
+void pmrt_put_value_entry(struct sink *sink, const struct value_entry *entry,
+                          struct value_list added, const struct translation *translation);
 
 /* Counts the values of a compatible profile as the module's own: all of them, or none. */
 bool pmrt_absorb_values(const struct module *module, const struct view *view);

@@ -56,11 +56,6 @@ static size_t filter_bit(uint64_t address)
     return (address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % FILTER_BITS;
 }
 
-/* The addresses that move by one distance. */
-struct shift {
-    uint64_t start, size, distance;
-};
-
 static struct shift shift_between(const struct module *module, struct placement from,
                                   struct placement to)
 {
@@ -80,10 +75,14 @@ static struct shift shift_between(const struct module *module, struct placement 
     return (struct shift){bias + start, end - start, to.anchor - from.anchor};
 }
 
+static bool is_address(const struct value_count *item)
+{
+    return item->kind != VALUE_MEMOP_SIZE && item->value != 0;
+}
+
 static bool needs_record(const struct value_count *item, struct shift shift)
 {
-    return item->kind != VALUE_MEMOP_SIZE && item->value != 0 &&
-           item->value - shift.start >= shift.size;
+    return is_address(item) && item->value - shift.start >= shift.size;
 }
 
 /* Most repeats are dropped. Those that stay do no harm. */
@@ -133,27 +132,39 @@ static void look_up(struct value_list addresses, const struct module *module, st
                         FIELD(to.vtables + i, address));
 }
 
+bool pmrt_plan_translation(struct translation *translation, struct value_list list,
+                           const struct module *module, struct placement from, struct placement to)
+{
+    *translation = (struct translation){.shift = shift_between(module, from, to)};
+    size_t wanted = 0;
+    for (size_t i = 0; i < list.count; i++)
+        wanted += needs_record(&list.items[i], translation->shift);
+    if (wanted == 0)
+        return true;
+    const size_t filter_items = FILTER_BITS / 8 / sizeof(*list.items) + 1;
+    if (!pmrt_reserve_values(&translation->others, wanted + filter_items))
+        return false;
+    gather_addresses(&translation->others, list, translation->shift);
+    look_up(translation->others, module, from, to);
+    return true;
+}
+
+uint64_t pmrt_translate(const struct translation *translation, const struct value_count *item)
+{
+    const struct value_list *others = &translation->others;
+    if (needs_record(item, translation->shift))
+        return others->items[first_at_or_above(*others, item->value)].count;
+    return item->value + (is_address(item) ? translation->shift.distance : 0);
+}
+
 bool pmrt_translate_values(struct value_list list, const struct module *module,
                            struct placement from, struct placement to)
 {
-    const struct shift shift = shift_between(module, from, to);
-    size_t wanted = 0;
+    struct translation translation;
+    if (!pmrt_plan_translation(&translation, list, module, from, to))
+        return false;
     for (size_t i = 0; i < list.count; i++)
-        wanted += needs_record(&list.items[i], shift);
-    struct value_list addresses = {0};
-    if (wanted > 0) {
-        if (!pmrt_reserve_values(&addresses, wanted + FILTER_BITS / 8 / sizeof(*list.items) + 1))
-            return false;
-        gather_addresses(&addresses, list, shift);
-        look_up(addresses, module, from, to);
-    }
-    for (size_t i = 0; i < list.count; i++) {
-        struct value_count *item = &list.items[i];
-        if (needs_record(item, shift))
-            item->value = addresses.items[first_at_or_above(addresses, item->value)].count;
-        else if (item->kind != VALUE_MEMOP_SIZE && item->value != 0)
-            item->value += shift.distance;
-    }
-    pmrt_release_values(&addresses);
+        list.items[i].value = pmrt_translate(&translation, &list.items[i]);
+    pmrt_release_values(&translation.others);
     return true;
 }
