@@ -4,21 +4,26 @@
 The same objects are linked three ways: with a runtime that does nothing, with LLVM's and with ours.
 The large programs run 200 times, 16 at a time, into one %m file.
 The three take turns, so that a busy machine slows all alike, and the medians are compared.
+
+Arguments choose the rows whose title contains one of them: `bench_runtime.py IR "front end"`.
+PROFMILL_BENCH_ROUNDS sets the number of turns.
 """
 import os
 import resource
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Sequence
 
 from harness import PROFMILL, ROOT, duration, print_header, print_row, require_same, run
-from programs import FRONT_END, IR, main_object, unit_objects
+from programs import FRONT_END, IR, main_object, run_all, unit_objects
 
-ROUNDS = int(os.environ.get("PROFMILL_BENCH_ROUNDS", "7"))
+ROUNDS = int(os.environ.get("PROFMILL_BENCH_ROUNDS", "5"))
 SIDES = ("idle", "stock", "ours")
 
 SMALL = """int main(int argc, char **argv) { return argc > 2 && argv[2][0] == 'x'; }"""
@@ -43,12 +48,28 @@ int main(void)
 """
 
 
+def chosen(title: str) -> bool:
+    return any(part in title for part in sys.argv[1:] or [""])
+
+
+def rewrite(program: Path) -> None:
+    """The pattern of a linker's writes decides the size of a file's pieces in the page cache, and
+    so the cost of every page fault. That can differ between two links by more than a runtime adds.
+    """
+    contents = program.read_bytes()
+    program.unlink()
+    program.write_bytes(contents)
+    program.chmod(0o755)
+
+
 def link_sides(objects: Sequence[Path], flags: Sequence[str], folder: Path) -> None:
     idle = folder / "idle.o"
     run("clang-22", "-O2", "-c", ROOT / "bench/idle_runtime.c", "-o", idle)
-    run("clang-22", *flags, *objects, idle, "-noprofilelib", "-o", folder / "idle")
-    run("clang-22", *flags, *objects, "-o", folder / "stock")
-    run(PROFMILL, "wrap", "clang-22", *flags, *objects, "-o", folder / "ours")
+    run_all([["clang-22", *flags, *objects, idle, "-noprofilelib", "-o", folder / "idle"],
+             ["clang-22", *flags, *objects, "-o", folder / "stock"],
+             [PROFMILL, "wrap", "clang-22", *flags, *objects, "-o", folder / "ours"]])
+    for side in SIDES:
+        rewrite(folder / side)
 
 
 def time_runs(program: Path, name: str, runs: int, at_once: int) -> tuple[float, float]:
@@ -76,7 +97,8 @@ def counters(raws: Path) -> list[bytes]:
 def compare(work: str, folder: Path, name: str, runs: int, at_once: int) -> None:
     rounds = [[time_runs(folder / side, name, runs, at_once) for side in SIDES]
               for _ in range(ROUNDS)]
-    require_same(work, counters(folder / "ours.raws"), counters(folder / "stock.raws"))
+    with ThreadPoolExecutor() as pool:
+        require_same(work, *pool.map(counters, [folder / "ours.raws", folder / "stock.raws"]))
     idle, stock, ours = ([statistics.median(turn[side][clock] for turn in rounds)
                           for clock in range(2)] for side in range(3))
     shares = [f"{(ours[clock] - idle[clock]) / (stock[clock] - idle[clock]):.2f}"
@@ -99,32 +121,36 @@ def room_for_values(folder: Path) -> Path:
 
 
 def large_programs(folder: Path) -> None:
-    front_end, ir = unit_objects("fe", FRONT_END), unit_objects("ir", IR)
-    few_sites = unit_objects("ir-no-values", [*IR, "-mllvm", "-disable-vp"])
-    cases: list[tuple[str, list[Path], list[str], list[str]]] = [
-        ("front end", front_end, FRONT_END, []),
-        ("front end, no build id", front_end, FRONT_END, ["-Wl,--build-id=none"]),
-        ("IR, one value site", few_sites, IR, []),
-        ("IR, 20,000 value sites, of which clang 22 drops values", ir, IR, []),
-        ("IR, 20,000 value sites, with room for all", ir, IR, [str(room_for_values(folder))])]
-    for title, units, flags, extra in cases:
-        link_sides([main_object(units, flags, folder / "main.o"), *units], flags + extra, folder)
-        compare(f"50,000 functions, {title}", folder, "%m.profraw", 200, 16)
+    unit_flags = {"fe": FRONT_END, "ir": IR, "ir-no-values": [*IR, "-mllvm", "-disable-vp"]}
+    cases: list[tuple[str, str, list[str], list[str]]] = [
+        ("front end", "fe", FRONT_END, []),
+        ("front end, no build id", "fe", FRONT_END, ["-Wl,--build-id=none"]),
+        ("IR, one value site", "ir-no-values", IR, []),
+        ("IR, 20,000 value sites, of which clang 22 drops values", "ir", IR, []),
+        ("IR, 20,000 value sites, with room for all", "ir", IR, [str(room_for_values(folder))])]
+    for case, kind, flags, extra in cases:
+        if chosen(title := f"50,000 functions, {case}"):
+            units = unit_objects(kind, unit_flags[kind])
+            objects = [main_object(units, flags, folder / "main.o"), *units]
+            link_sides(objects, flags + extra, folder)
+            compare(title, folder, "%m.profraw", 200, 16)
 
 
 def small_programs(folder: Path) -> None:
-    build(SMALL, IR, folder)
     for pattern in ("%m", "%p"):
-        compare(f"One function: 1,000 runs, {pattern}", folder, f"{pattern}.profraw", 1000, 1)
+        if chosen(title := f"One function: 1,000 runs, {pattern}"):
+            build(SMALL, IR, folder)
+            compare(title, folder, f"{pattern}.profraw", 1000, 1)
 
 
 def value_hooks(folder: Path) -> None:
     works = {f"indirect calls to {count} of 32 targets":
              f"sum += targets[(state >> 16) % {count}](sum)" for count in (1, 4, 32)}
     works["copies of 0 to 99 bytes"] = "memcpy(to, from, (state >> 16) % 100)"
-    for title, work in works.items():
-        build(HOOKS.replace("WORK", work), IR, folder)
-        compare(f"20 million {title}", folder, "%m.profraw", 1, 1)
+    for case, work in works.items():
+        if chosen(title := f"20 million {case}"):
+            build(HOOKS.replace("WORK", work), IR, folder)
+            compare(title, folder, "%m.profraw", 1, 1)
 
 
 def main() -> None:
