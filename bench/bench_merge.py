@@ -96,9 +96,10 @@ SCALING: dict[str, Callable[[], list[Path]]] = {
 
 
 def contents(profile: Path) -> list[bytes]:
-    """LLVM's text for a profile, less the choice among equally hot values, which LLVM leaves to
-    the order of its inputs."""
+    """LLVM's text for a profile, less what LLVM leaves to the order of its inputs: the order of
+    equally hot values, and which values a full site keeps."""
     text = run(LLVM, "merge", "--text", "-o", "-", profile)
+    text = re.sub(rb"(?m)^255\n(.*:\d+\n){255}", b"a full site\n", text)
     return re.sub(rb"(?m)^.*:(\d+)$", rb"\1", text).splitlines()
 
 
