@@ -22,7 +22,7 @@ static void unload(struct file *file)
 
 static struct error *map_all(struct file *file, int descriptor, size_t size, const char *path)
 {
-    const void *const data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    const void *const data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (data == MAP_FAILED)
         return error_system(errno, "%s", path);
     file->contents = (struct span){data, size};

@@ -82,6 +82,9 @@ static struct error *remember_chunk(struct name_cache *cache, struct stored_chun
     const struct name_chunk chunk = {
         stored->hash, arena_new(&cache->arena, uint32_t, symbols->count), symbols->count};
     TRY_ALLOC(chunk.names && cache->interned.list.count + symbols->count <= UINT32_MAX);
+    TRY_ALLOC(map_reserve(&cache->interned.by_md5, cache->interned.list.count + symbols->count));
+    vector_for_each(symbol, symbols)
+        map_prefetch(&cache->interned.by_md5, symbol->md5);
     for (size_t i = 0, index; i < symbols->count; i++) {
         TRY(symbols_intern(&cache->interned, symbols->items[i], &cache->arena, &index));
         chunk.names[i] = (uint32_t)index;

@@ -19,35 +19,31 @@ static int compare_symbols(const void *left, const void *right)
     return span_compare(a->name, b->name);
 }
 
-/* Follows each cycle of the permutation, which needs no second array of functions. */
-static void permute(struct function *functions, struct named_index *order, size_t count)
+static struct error *permute(struct profile *profile, const struct named_index *order)
 {
-    for (size_t start = 0; start < count; start++) {
-        const struct function first = functions[start];
-        size_t hole = start;
-        for (size_t from; (from = order[hole].index) != start; hole = from) {
-            functions[hole] = functions[from];
-            order[hole].index = hole;
-        }
-        functions[hole] = first;
-        order[hole].index = hole;
-    }
+    const size_t count = profile->functions.count;
+    AUTO_FREE struct function *unsorted = TAKE(profile->functions.items);
+    vector_destroy(&profile->functions);
+    TRY_ALLOC(vector_reserve(&profile->functions, count));
+    for (size_t i = 0; i < count; i++)
+        profile->functions.items[i] = unsorted[order[i].index];
+    profile->functions.count = count;
+    return NULL;
 }
 
 static struct error *sort_functions(struct profile *profile)
 {
-    struct function *const functions = profile->functions.items;
     const size_t count = profile->functions.count;
     AUTO_FREE struct named_index *order = reallocarray(NULL, count + 1, sizeof(*order));
     TRY_ALLOC(order);
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct named_index){.name = functions[i].name, .index = i};
+        order[i] = (struct named_index){.name = profile->functions.items[i].name, .index = i};
     name_sort(order, count);
-    permute(functions, order, count);
+    TRY(permute(profile, order));
     for (size_t first = 0, run; first < count; first += run) {
         run = profile_name_run(profile, first);
         if (run > 1)
-            qsort(functions + first, run, sizeof(*functions), compare_hashes);
+            qsort(profile->functions.items + first, run, sizeof(struct function), compare_hashes);
     }
     return NULL;
 }

@@ -5,6 +5,7 @@
 #include "model/profile_order.h"
 
 enum {
+    LOOKAHEAD = 16,      /* functions whose slots are fetched early */
     FUNCTIONS_NAMED = 20 /* in each sort of warning */
 };
 
@@ -77,8 +78,11 @@ static struct error *add_functions(struct profile_sum *sum, const struct profile
     size_t index = SIZE_MAX;
     vector_for_each(function, &addend->functions) {
         /* Inputs mostly list functions in the same order, which spares the table. */
-        if (!is_record_of(&sum->profile, ++index, function))
+        if (!is_record_of(&sum->profile, ++index, function)) {
+            if ((size_t)(function - addend->functions.items) + LOOKAHEAD < least)
+                map_prefetch(&sum->functions, function[LOOKAHEAD].name_md5);
             TRY(find_or_append(sum, function, &index));
+        }
         TRY(function_add(&sum->profile.functions.items[index], function, &addition));
         if (addition.mismatch)
             TRY(note_conflict(sum, index, source, addition.mismatch));
