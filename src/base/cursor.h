@@ -121,10 +121,14 @@ static inline void cursor_align(struct cursor *cursor, size_t alignment)
 /* Takes the next `size` bytes as a cursor of their own, which still reports file offsets. */
 static inline struct cursor cursor_take_part(struct cursor *cursor, uint64_t size)
 {
-    struct cursor part = *cursor;
-    part.input.size = part.offset + cursor_take(cursor, size).size;
-    part.is_part = true;
-    return part;
+    /* Field by field: copying the struct whole would stall on the offset that was just stored. */
+    const size_t start = cursor->offset;
+    const size_t end = start + cursor_take(cursor, size).size;
+    return (struct cursor){.input = {cursor->input.data, end},
+                           .offset = start,
+                           .big_endian = cursor->big_endian,
+                           .is_part = true,
+                           .needed = cursor->needed};
 }
 
 MUST_CHECK NEVER_NULL struct error *cursor_failure(const struct cursor *cursor, const char *what);

@@ -8,7 +8,7 @@
 
 /* Below this size, copying is cheaper than setting up and tearing down a mapping. */
 enum {
-    SMALLEST_MAPPED_FILE = 256 * 1024
+    SMALLEST_MAPPED_FILE = 2 << 20
 };
 
 static void unload(struct file *file)

@@ -65,12 +65,17 @@ static void sort(struct named_index *items, size_t count, size_t depth)
     while (count > FEW) {
         const uint64_t pivot = items[hash_pair(count, depth) % count].key;
         const size_t below = partition(items, count, pivot);
-        const size_t equal = partition(items + below, count - below, pivot + 1);
-        sort(items, below, depth);
-        sort(items + below + equal, count - below - equal, depth);
+        if (below) {
+            sort(items, below, depth);
+            items += below;
+            count -= below;
+            continue;
+        }
+        /* The pivot is the least key. Its equals go on to their next bytes. */
+        const size_t equal = partition(items, count, pivot + 1);
+        sort(items + equal, count - equal, depth);
         if ((pivot & 0xff) < KEY_BYTES)
             return;
-        items += below;
         count = equal;
         depth += KEY_BYTES;
         load_keys(items, count, depth);

@@ -79,6 +79,8 @@ static struct error *skip_uniformity(const struct reader *reader, struct cursor 
 
 static struct error *read_values(struct arena *arena, struct cursor *in, struct function *function)
 {
+    if (value_block_skip_empty(in))
+        return NULL;
     struct value_block block;
     TRY(value_block_take(in, false, &block));
     for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)
@@ -105,16 +107,20 @@ static struct error *read_values(struct arena *arena, struct cursor *in, struct 
 static struct error *read_record(const struct reader *reader, struct cursor *in,
                                  struct symbol symbol)
 {
-    struct function function = {.name = symbol.name, .name_md5 = symbol.md5};
-    function.hash = cursor_u64(in);
-    TRY(read_counters(reader, in, &function));
+    /* Filled in place, but counted only once it is whole. */
+    struct profile *const profile = reader->profile;
+    TRY_ALLOC(vector_reserve(&profile->functions, profile->functions.count + 1));
+    struct function *const function = &profile->functions.items[profile->functions.count];
+    *function = (struct function){.name = symbol.name, .name_md5 = symbol.md5};
+    function->hash = cursor_u64(in);
+    TRY(read_counters(reader, in, function));
     if (has(reader, INDEXED_BITMAPS))
-        TRY(read_bitmap(reader, in, &function));
+        TRY(read_bitmap(reader, in, function));
     if (has(reader, INDEXED_UNIFORMITY))
         TRY(skip_uniformity(reader, in));
     if (has(reader, INDEXED_VALUES))
-        TRY(read_values(&reader->profile->arena, in, &function));
-    TRY_ALLOC(vector_push(&reader->profile->functions, function));
+        TRY(read_values(&profile->arena, in, function));
+    profile->functions.count++;
     return NULL;
 }
 

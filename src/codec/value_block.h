@@ -20,6 +20,16 @@ struct value_block {
 MUST_CHECK struct error *value_block_take(struct cursor *in, bool may_have_slack,
                                           struct value_block *block);
 
+/* Takes the block only if it has no sites, as most in an indexed file do. */
+static inline bool value_block_skip_empty(struct cursor *in)
+{
+    const uint64_t size_8_without_kinds = 8;
+    if (cursor_left(in) < 8 || load_u64(in->input.data + in->offset) != size_8_without_kinds)
+        return false;
+    in->offset += 8;
+    return true;
+}
+
 /* Decodes all of `pairs`. */
 void value_pairs_decode(struct value_count *items, struct span pairs, bool big_endian);
 
