@@ -6,9 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Below this size, copying is cheaper than setting up and tearing down a mapping. */
+/*
+ * Below these sizes, copying is cheaper than setting up and tearing down a mapping. A run of files
+ * shares one buffer, which is faulted in once and then stays in the cache.
+ */
 enum {
-    SMALLEST_MAPPED_FILE = 2 << 20
+    SMALLEST_MAPPED_FILE = 256 << 10,
+    SMALLEST_MAPPED_IN_A_RUN = 8 << 20,
 };
 
 static void unload(struct file *file)
@@ -49,13 +53,15 @@ static struct error *read_all(struct file *file, int descriptor, size_t expected
 
 struct error *file_load_descriptor(struct file *file, int descriptor, const char *path)
 {
+    const size_t smallest_mapped =
+        file->contents.data ? SMALLEST_MAPPED_IN_A_RUN : SMALLEST_MAPPED_FILE;
     unload(file);
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return error_system(errno, "%s", path);
     const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    return size >= SMALLEST_MAPPED_FILE ? map_all(file, descriptor, size, path)
-                                        : read_all(file, descriptor, size, path);
+    return size >= smallest_mapped ? map_all(file, descriptor, size, path)
+                                   : read_all(file, descriptor, size, path);
 }
 
 struct error *file_load(struct file *file, const char *path)
