@@ -60,7 +60,6 @@ static bool is_named(int fd, const char *path)
 /* Those who wait for the lock meanwhile find the same damage, but the file no longer named. */
 static int set_aside(int fd, const char *path)
 {
-
     if (!is_named(fd, path))
         return UNUSABLE_POOL;
     struct pmrt_text text = pmrt_text_in(pmrt_aside, sizeof(pmrt_aside));

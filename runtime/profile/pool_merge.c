@@ -69,13 +69,15 @@ static void put_counters(struct merge *merge, const uint8_t *added)
     const size_t size = merge->module->counters.size;
     const size_t block_size = (size / POOL_BLOCKS / PAGE + 1) * PAGE;
     find_counted_blocks(merge, added, block_size);
-    for (size_t start = 0, end = 0; start<size; start = end> start ? end : start + PAGE) {
+    for (size_t start = 0, end; start < size; start = end) {
         for (end = start; end < size && end - start < merge->sink.capacity; end += PAGE)
             if (!has_block(&merge->control, end / block_size) &&
                 !has_block(&merge->pool->control, end / block_size))
                 break;
         if (end > start)
             put_counter_stretch(merge, added, block_size, start, smaller(end, size));
+        else
+            end += PAGE;
     }
 }
 

@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-
 #include <unistd.h>
 
 static struct destination destination;
