@@ -14,12 +14,15 @@ const struct option merge_correlate_options[] = {
     {"debug-info", NULL,
      OPTION_LIST(ARGS, debug_info, "PATH",
                  "A binary built with -profile-correlate=debug-info, its debug file, or a folder "
-                 "of them. May be repeated")},
+                 "of them. May be repeated"),
+     OPTION_EMPTY_IS_NONE},
     {"binary-file", NULL,
-     OPTION_LIST(ARGS, binary_files, "PATH", "The same for -profile-correlate=binary")},
+     OPTION_LIST(ARGS, binary_files, "PATH", "The same for -profile-correlate=binary"),
+     OPTION_EMPTY_IS_NONE},
     {"correlate", NULL,
      OPTION_CHOICE(ARGS, choice, "debug-info|binary",
-                   "The kind of the binaries that are found by their build id alone")},
+                   "The kind of the binaries that are found by their build id alone"),
+     OPTION_EMPTY_IS_NONE},
     MAX_WARNINGS_OPTION,
     {0},
 };
@@ -27,7 +30,8 @@ const struct option merge_correlate_options[] = {
 const struct option show_correlate_options[] = {
     {"debug-info", NULL,
      OPTION_LIST(ARGS, debug_info, "BINARY",
-                 "Instead of a profile, show the functions in this binary's debug info")},
+                 "Instead of a profile, show the functions in this binary's debug info"),
+     OPTION_EMPTY_IS_NONE},
     MAX_WARNINGS_OPTION,
     {0},
 };
@@ -38,15 +42,10 @@ void correlate_arguments_destroy(struct correlate_arguments *arguments)
     vector_destroy(&arguments->binary_files);
 }
 
-/* Scripts pass an empty value for "none". */
-static struct error *add_binaries(struct binary_set *set, const struct string_list *paths,
-                                  bool *any)
+static struct error *add_binaries(struct binary_set *set, const struct string_list *paths)
 {
-    vector_for_each(path, paths) {
-        if (**path)
-            TRY(binary_set_add(set, *path, &console_warnings));
-        *any |= **path != '\0';
-    }
+    vector_for_each(path, paths)
+        TRY(binary_set_add(set, *path, &console_warnings));
     return NULL;
 }
 
@@ -58,10 +57,12 @@ struct error *correlate_arguments_open(const struct correlate_arguments *argumen
     set->search = debug_options_search(debug);
     if (arguments->choice != CORRELATE_UNSET && !debug_search_was_requested(&set->search))
         return error_new(ERROR_USAGE, "--correlate needs --debuginfod or --debug-file-directory");
-    struct correlation_kinds kinds = {.debug_info = arguments->choice == CORRELATE_DEBUG_INFO,
-                                      .sections = arguments->choice == CORRELATE_BINARY};
-    TRY(add_binaries(set, &arguments->debug_info, &kinds.debug_info));
-    TRY(add_binaries(set, &arguments->binary_files, &kinds.sections));
+    TRY(add_binaries(set, &arguments->debug_info));
+    TRY(add_binaries(set, &arguments->binary_files));
+    const struct correlation_kinds kinds = {
+        .debug_info = arguments->choice == CORRELATE_DEBUG_INFO || arguments->debug_info.count,
+        .sections = arguments->choice == CORRELATE_BINARY || arguments->binary_files.count,
+    };
     correlator->kinds =
         kinds.debug_info || kinds.sections ? kinds : (struct correlation_kinds){true, true};
     correlator->max_warnings = arguments->max_warnings;

@@ -47,7 +47,8 @@ static const struct option output_options[] = {
 static const struct option binary_options[] = {
     {"profiled-binary", NULL,
      OPTION_LIST(JOB, binaries, "PATH",
-                 "A program or library that ran, or a folder of them, if it is not found unaided")},
+                 "A program or library that ran, or a folder of them, if it is not found unaided"),
+     OPTION_EMPTY_IS_NONE},
     {0},
 };
 

@@ -44,7 +44,8 @@ static const struct option output_options[] = {
     {"no-function", NULL,
      OPTION_STRING(ARGS, no_function, "REGEX", "Leave out the functions whose names match")},
     {"remapping-file", "r",
-     OPTION_STRING(ARGS, remapping_file, "FILE", "Rename functions: each line of FILE is OLD NEW")},
+     OPTION_STRING(ARGS, remapping_file, "FILE", "Rename functions: each line of FILE is OLD NEW"),
+     OPTION_EMPTY_IS_NONE},
     {"write-prev-version", NULL,
      OPTION_REFUSED("--llvm-version=N writes for the release that you need")},
     {0},
@@ -141,7 +142,7 @@ static struct error *merge(int argc, char **argv)
     if (job->arguments.dump_list)
         return dump_inputs(&job->inputs);
     TRY(name_filter_compile(&job->filter, arguments.function, arguments.no_function));
-    if (arguments.remapping_file && *arguments.remapping_file)
+    if (arguments.remapping_file)
         TRY(remapping_load(&job->remapping, arguments.remapping_file));
     if (arguments.kind == MERGE_SAMPLES)
         return merge_samples(job, &groups[GROUP_SAMPLES]);

@@ -11,7 +11,8 @@ static const struct option heap_options[] = {
     {"profiled-binary", NULL,
      OPTION_LIST(ARGS, binaries, "PATH",
                  "A program or shared library behind raw heap profiles, or a folder of them; may "
-                 "be repeated")},
+                 "be repeated"),
+     OPTION_EMPTY_IS_NONE},
     {"memprof-version", NULL,
      OPTION_NUMBER(ARGS, version, "2|3|4",
                    "Write this version of heap data, not one that the inputs' clang reads")},

@@ -9,7 +9,8 @@ const struct option input_options[] = {
     {"input-files", "f",
      OPTION_LIST(ARGS, lists, "LIST",
                  "Read inputs from LIST, or with - from standard input: on each line FILE or "
-                 "WEIGHT,FILE")},
+                 "WEIGHT,FILE"),
+     OPTION_EMPTY_IS_NONE},
     {"weighted-input", NULL,
      OPTION_LIST(ARGS, weighted, "WEIGHT,FILE", "Add FILE as if it were given WEIGHT times")},
     {"failure-mode", NULL,
@@ -28,8 +29,7 @@ struct error *input_arguments_list(const struct input_arguments *arguments, stru
     vector_for_each(entry, &arguments->weighted)
         TRY(error_context(inputs_add_weighted(inputs, span_of(*entry)), "--weighted-input"));
     vector_for_each(list, &arguments->lists)
-        if (**list) /* scripts pass an empty value for "none" */
-            TRY(inputs_add_list(inputs, *list));
+        TRY(inputs_add_list(inputs, *list));
     if (inputs->files.count)
         return NULL;
     return error_note(error_new(ERROR_USAGE, "no input files specified"), "%s",

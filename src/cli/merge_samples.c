@@ -26,7 +26,8 @@ const struct option sample_options[] = {
                    "Leave out the coldest functions until the output fits")},
     {"prof-sym-list", NULL,
      OPTION_STRING(ARGS, symbol_list, "FILE",
-                   "Record that the binary has these functions, one on each line")},
+                   "Record that the binary has these functions, one on each line"),
+     OPTION_EMPTY_IS_NONE},
     {"drop-profile-symbol-list", NULL,
      OPTION_FLAG(ARGS, drop_symbols, "Leave out the symbol lists of the inputs")},
     {"split-layout", NULL,
@@ -47,7 +48,8 @@ const struct option sample_options[] = {
 const struct option supplement_options[] = {
     {"supplement-instr-with-sample", NULL,
      OPTION_STRING(ARGS, path, "FILE",
-                   "Warm up the cold functions that are busy in the sample profile FILE")},
+                   "Warm up the cold functions that are busy in the sample profile FILE"),
+     OPTION_EMPTY_IS_NONE},
     {"suppl-min-size-threshold", NULL,
      OPTION_NUMBER(ARGS, options.min_counters, "N",
                    "Leave functions with fewer than N counters alone (default 10)")},
@@ -129,8 +131,7 @@ static struct error *edit(struct sample_profile *profile, const struct merge_job
     if (arguments->drop_symbols) {
         AUTO(sample_names) dropped = TAKE(profile->symbols);
     }
-    const bool has_list = arguments->symbol_list && *arguments->symbol_list;
-    return has_list ? sample_load_symbols(profile, arguments->symbol_list) : NULL;
+    return arguments->symbol_list ? sample_load_symbols(profile, arguments->symbol_list) : NULL;
 }
 
 static struct error *add_input(void *merger, const struct input *input, struct span contents)
@@ -164,7 +165,7 @@ struct error *merge_samples(struct merge_job *job, const struct option_group *gr
 struct error *supplement_counts(struct profile *profile,
                                 const struct supplement_arguments *arguments)
 {
-    if (!arguments->path || !*arguments->path)
+    if (!arguments->path)
         return NULL;
     AUTO(sample_file) samples = {0};
     TRY(sample_file_load(&samples, arguments->path, &console_warnings));

@@ -99,6 +99,20 @@ static struct error *set_value(const struct option *option, const char *value, v
     }
 }
 
+static struct error *give_value(struct option_group *group, const struct option *option,
+                                const char *value, void *field)
+{
+    if (*value || !option->empty_is_none) {
+        group->given |= row_bit(group, option);
+        return set_value(option, value, field);
+    }
+    if (option->type == OPTION_TYPE_STRING) { /* the last one counts */
+        group->given &= ~row_bit(group, option);
+        *(const char **)field = NULL;
+    }
+    return NULL;
+}
+
 /* `value` is what followed "=", or NULL. */
 static struct error *apply(struct parser *parser, struct option_group *group,
                            const struct option *option, const char *value)
@@ -106,14 +120,14 @@ static struct error *apply(struct parser *parser, struct option_group *group,
     if (option->type == OPTION_TYPE_REFUSED)
         return error_new(ERROR_USAGE, "--%s is not supported: %s", option->name, option->help);
     void *const field = (char *)group->values + option->offset;
-    group->given |= row_bit(group, option);
-    if (option->type == OPTION_TYPE_FLAG)
-        return set_flag(option, value, field);
-    if (option->type == OPTION_TYPE_SELECT)
-        return set_selection(group, option, value, field);
+    if (option->type == OPTION_TYPE_FLAG || option->type == OPTION_TYPE_SELECT) {
+        group->given |= row_bit(group, option);
+        return option->type == OPTION_TYPE_FLAG ? set_flag(option, value, field)
+                                                : set_selection(group, option, value, field);
+    }
     if (!value && parser->next == parser->arguments.count)
         return error_new(ERROR_USAGE, "--%s needs a value: %s", option->name, option->value_name);
-    return set_value(option, value ? value : parser->arguments.items[parser->next++], field);
+    return give_value(group, option, value ?: parser->arguments.items[parser->next++], field);
 }
 
 static struct error *parse_option(struct parser *parser, const char *argument)

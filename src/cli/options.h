@@ -34,6 +34,7 @@ struct option {
     enum option_type type;
     unsigned selects;
     size_t offset;
+    bool empty_is_none; /* as in LLVM, where scripts pass an empty value for "not given" */
 };
 
 /* Table rows, each with its type's field checked: {"output", "o", OPTION_STRING(...), "help"}. */
@@ -52,6 +53,7 @@ struct option {
 #define OPTION_CHOICE(...) OPTION_VALUE(CHOICE, unsigned, __VA_ARGS__)
 #define OPTION_SELECT(owner, field, constant, text) \
     OPTION_FIELD(SELECT, unsigned, owner, field), .selects = (constant), .help = (text)
+#define OPTION_EMPTY_IS_NONE .empty_is_none = true
 #define OPTION_REFUSED(reason) .type = OPTION_TYPE_REFUSED, .help = (reason)
 
 struct option_group {

@@ -45,7 +45,8 @@ static const struct option general_options[] = {
 static const struct option function_options[] = {
     {"all-functions", NULL, OPTION_FLAG(ARGS, job.all_functions, "Show every function")},
     {"function", NULL,
-     OPTION_STRING(ARGS, job.function, "TEXT", "Show the functions whose names contain TEXT")},
+     OPTION_STRING(ARGS, job.function, "TEXT", "Show the functions whose names contain TEXT"),
+     OPTION_EMPTY_IS_NONE},
     {"topn", NULL, OPTION_NUMBER(ARGS, job.top, "N", "List the N functions with the top counts")},
     {"hot-func-list", NULL,
      OPTION_FLAG(ARGS, job.hot_functions, "List the functions that a compiler takes for hot")},
@@ -116,7 +117,7 @@ static struct error *show_kind(struct show_arguments *arguments, const struct op
         return show_binary(arguments, groups);
     TRY(option_group_refuse(&groups[GROUP_DEBUG_INFO], "needs --debug-info"));
     TRY(option_group_refuse(&groups[GROUP_DEBUG_FILES], "needs a binary"));
-    if (arguments->job.all_functions && arguments->job.function && *arguments->job.function)
+    if (arguments->job.all_functions && arguments->job.function)
         warning(&console_warnings, "--function has no effect: --all-functions shows them all");
     if (arguments->kind == SHOW_SAMPLES) {
         TRY(option_group_refuse(&groups[GROUP_COUNTS], "does not apply to --sample"));

@@ -7,7 +7,8 @@ const struct option show_heap_options[] = {
     {"profiled-binary", NULL,
      OPTION_LIST(struct show_heap_arguments, binaries, "PATH",
                  "A program or shared library behind a raw heap profile, or a folder of them; may "
-                 "be repeated")},
+                 "be repeated"),
+     OPTION_EMPTY_IS_NONE},
     {0},
 };
 

@@ -30,7 +30,7 @@ static struct error *show_sections(struct show_job *job, bool symbols)
 static struct error *show_functions(struct show_job *job, const struct sample_profile *profile)
 {
     const bool is_json = job->format == SHOW_FORMAT_JSON;
-    if (job->all_functions || !job->function || !*job->function)
+    if (job->all_functions || !job->function)
         return is_json ? sample_show_json(profile, &job->out)
                        : sample_show_functions(profile, &job->out);
     if (is_json)

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from support.counts import write
 from support.tools import ROOT, llvm_profdata, profmill
 
 COMMANDS = ["merge", "show", "overlap", "order"]
@@ -60,3 +61,18 @@ def test_each_option_is_implemented_or_listed(command):
     options = options_of(command)
     missing = {name for name, words in options.items() if not is_implemented(command, name, words)}
     assert missing == listed_options() & set(options)
+
+
+@pytest.mark.parametrize("command, names", [
+    ("merge --text", "profiled-binary correlate debug-info binary-file function no-function "
+                     "remapping-file input-files supplement-instr-with-sample prof-sym-list"),
+    ("show", "profiled-binary debug-info function")], ids=["merge", "show"])
+@pytest.mark.parametrize("kind, contents", [("--instr", "f\n1\n1\n7\n"),
+                                            ("--sample", "f:7:1\n 1: 7\n")], ids=["instr", "sample"])
+def test_an_empty_value_is_none(command, names, kind, contents):
+    call = [*command.split(), kind, write("profile", contents)]
+    for name in names.split():
+        expected = llvm_profdata(*call, f"--{name}=").stdout
+        for empty in [f"--{name}="], [f"--{name}", ""]:
+            result = profmill(*call, *empty)
+            assert (result.stdout, result.stderr) == (expected, "")
