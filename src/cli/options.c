@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/response_file.h"
 
+#include <ctype.h>
 #include <math.h>
 
 struct parser {
@@ -130,6 +131,15 @@ static struct error *apply(struct parser *parser, struct option_group *group,
     return give_value(group, option, value ?: parser->arguments.items[parser->next++], field);
 }
 
+/* For -n5 or -j4. Other values cannot be joined so: -output would be -o utput. */
+static const struct option *find_joined_number(const struct option_group *group, struct span name)
+{
+    if (name.size < 2 || !isdigit((unsigned char)name.data[1]))
+        return NULL;
+    const struct option *const option = find_in_group(group, span_slice(name, 0, 1));
+    return option && option->type == OPTION_TYPE_NUMBER ? option : NULL;
+}
+
 static struct error *parse_option(struct parser *parser, const char *argument)
 {
     struct span value = span_of(argument + (argument[1] == '-' ? 2 : 1));
@@ -140,6 +150,9 @@ static struct error *parse_option(struct parser *parser, const char *argument)
         const struct option *const option = find_in_group(group, name);
         if (option)
             return apply(parser, group, option, has_value ? value.data : NULL);
+        const struct option *const joined = find_joined_number(group, name);
+        if (joined)
+            return apply(parser, group, joined, name.data + 1);
     }
     exit_if_information_option(name, parser->line);
     return error_note(error_new(ERROR_USAGE, "unknown option '%s'", argument),

@@ -1,6 +1,7 @@
 /*
  * Command lines in LLVM's syntax: one dash or two, "=" or a space before a value, -flag=false,
- * @file, options and operands in any order, "--", and no abbreviations.
+ * @file, options and operands in any order, "--", and no abbreviations. Beyond LLVM, a number may
+ * be joined to a one-letter name: -n5.
  *
  * A table of options fills a struct, which the caller has set to the defaults. A command lists the
  * tables that it takes as groups, so that commands can share them and --help can print them.

@@ -31,11 +31,15 @@ static struct error *add_up(const struct input_arguments *arguments, struct prof
     TRY(merger_create(&(struct merger_options)MERGER_DEFAULTS, &merger));
     const struct input_reader reader = {.read = add_input, .context = merger};
     TRY(inputs_read(&inputs, &reader));
+    bool has_profile = false;
     vector_for_each(input, &inputs.files) {
         TRY(TAKE(input->error));
         if (input->empty)
             warning(&console_warnings, "%s: empty file; was its process killed?", input->path);
+        has_profile |= !input->empty;
     }
+    if (!has_profile)
+        return error_new(ERROR_TRUNCATED, "nothing to rank: every input is empty");
     return merger_finish(merger, profile, &console_warnings);
 }
 

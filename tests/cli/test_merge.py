@@ -34,6 +34,7 @@ def inputs():
 @pytest.mark.parametrize("spelling", [
     "-sparse -o out a b", "--sparse=true --output=out a b", "a -output out b -sparse=1",
     "-o=out -sparse=TRUE -j 2 -- a b", "--o out -j=1 -instr -binary -sparse a b",
+    "-j2 -sparse -o out a b",
     "-num-threads=0x2 -failure-mode=all --extbinary -sparse -o out a b"])
 def test_llvms_spellings(inputs, spelling):
     profmill("merge", *spelling.split())

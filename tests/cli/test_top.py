@@ -1,6 +1,7 @@
 """`profmill top`, and `show` as JSON."""
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,18 @@ storage::engine::Manifest const&, storage::engine::Stats*, unsigned long, unsign
 def test_inputs_are_added_up(profile):
     more = write_text("more.txt", record("idle", [5000, 5000]))
     assert " 50.0%   50.0%  10,000  idle\n" in profmill("top", profile, more).stdout
+
+
+def test_empty_files_alone_are_an_error(profile):
+    Path("empty").touch()
+    assert profmill("top", "empty", profile).stdout == profmill("top", profile).stdout
+    result = profmill("top", "--json", "empty", "empty", status=1)
+    assert result.stdout == "" and "every input is empty" in result.stderr
+
+
+def test_a_number_may_be_joined_to_its_option(profile):
+    assert profmill("top", "-n1", profile).stdout == profmill("top", "-n", 1, profile).stdout
+    assert "whole number, not '1x'" in profmill("top", "-n1x", profile, status=1).stderr
 
 
 def test_json(profile):
