@@ -14,9 +14,14 @@ enum {
     RUST_ALLOWANCE = 2,
 };
 
+struct large_functions {
+    size_t count;
+    struct span example;
+};
+
 struct census {
-    size_t long_hashes, short_hashes; /* of large functions */
-    struct span long_example, short_example;
+    struct large_functions long_hashes, short_hashes;
+    struct large_functions long_of_clang, short_of_clang; /* those that cannot be Rust's */
     bool has_rust;
     size_t with_bitmaps, with_vtables;
 };
@@ -41,19 +46,30 @@ static bool is_rust_name(struct span name)
             span_starts_with(span_from(name, name.size - legacy_suffix), SPAN("17h")));
 }
 
+/* Rust's #[no_mangle] functions have plain names too, but never C++'s or a file before them. */
+static bool is_clang_name(struct span name)
+{
+    return span_starts_with(name, SPAN("_Z")) || memchr(name.data, ':', name.size) ||
+           memchr(name.data, ';', name.size);
+}
+
+static void count_in(struct large_functions *functions, struct span name)
+{
+    *functions = (struct large_functions){functions->count + 1, name};
+}
+
 static void count_hash(struct census *census, const struct function *function)
 {
     if (!is_md5(function->hash))
         return;
     if (is_rust_name(function->name)) {
         census->has_rust = true;
-    } else if (function->hash >> 60) {
-        census->long_hashes++;
-        census->long_example = function->name;
-    } else {
-        census->short_hashes++;
-        census->short_example = function->name;
+        return;
     }
+    const bool is_long = function->hash >> 60;
+    count_in(is_long ? &census->long_hashes : &census->short_hashes, function->name);
+    if (is_clang_name(function->name))
+        count_in(is_long ? &census->long_of_clang : &census->short_of_clang, function->name);
 }
 
 static struct census take_census(const struct profile *profile)
@@ -70,13 +86,15 @@ static struct census take_census(const struct profile *profile)
 
 static bool hashes_were_shortened(const struct census *census)
 {
-    return census->short_hashes > census->long_hashes + (census->has_rust ? RUST_ALLOWANCE : 0);
+    return census->short_hashes.count >
+           census->long_hashes.count + (census->has_rust ? RUST_ALLOWANCE : 0);
 }
 
 /* One MD5 in 16 is short by chance. Far more than that come from a second compiler. */
 static bool some_hashes_were_shortened(const struct census *census)
 {
-    return hashes_were_shortened(census) || census->short_hashes > census->long_hashes / 6 + 4;
+    return hashes_were_shortened(census) ||
+           census->short_hashes.count > census->long_hashes.count / 6 + 4;
 }
 
 void target_settle_hashes(struct profile *profile)
@@ -126,6 +144,19 @@ unsigned target_version_of(const struct release *release)
     return written_version(release->indexed_version);
 }
 
+/* Beside Rust, a plain name is evidence only if short hashes are too many to be chance. */
+static struct large_functions mismatched_hashes(const struct profile *profile,
+                                                const struct census *census, bool wants_short)
+{
+    if (wants_short)
+        return census->has_rust ? census->long_of_clang : census->long_hashes;
+    const bool is_evident = some_hashes_were_shortened(census);
+    if (indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES))
+        return census->has_rust && !is_evident ? census->short_of_clang : census->short_hashes;
+    return profile->origin.hashes_undecided && is_evident ? census->short_hashes
+                                                          : (struct large_functions){0};
+}
+
 static void warn_of_hashes(const struct profile *profile, const struct census *census,
                            unsigned version, const struct warnings *warnings)
 {
@@ -136,16 +167,13 @@ static void warn_of_hashes(const struct profile *profile, const struct census *c
                           "match in -fprofile-instr-use; llvm-cov is not affected");
 
     const bool wants_short = indexed_has(version, INDEXED_SHORT_HASHES);
-    const bool has_short = indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES) ||
-                           (profile->origin.hashes_undecided && some_hashes_were_shortened(census));
-    const size_t count = wants_short ? census->long_hashes : has_short ? census->short_hashes : 0;
-    const struct span example = wants_short ? census->long_example : census->short_example;
-    if (count)
+    const struct large_functions found = mismatched_hashes(profile, census, wants_short);
+    if (found.count)
         warning(warnings,
                 "the front-end hashes of %zu large function%s, such as %.*s, come from %s, and "
                 "would not match in -fprofile-instr-use of a version %u profile; llvm-cov is not "
                 "affected",
-                count, plural(count), SPAN_ARGS(example),
+                found.count, plural(found.count), SPAN_ARGS(found.example),
                 wants_short ? "a clang before 22" : "clang 22 or later", version);
 }
 

@@ -180,6 +180,15 @@ def test_what_a_release_would_lose_is_named(profile, release, words):
     assert [f.counters for f in merged("out")] == [f.counters for f in merged("a")]
 
 
+@pytest.mark.parametrize("structure, releases", [(LONG_HASH, [22]), (SHORT_HASH, [22, 19])])
+@pytest.mark.parametrize("name, warns", [("no_mangle", False), ("_Z1fv", True), ("a.c:f", True)])
+def test_plain_names_beside_rust_are_not_blamed_on_clang(structure, releases, name, warns):
+    write("a", raw([Function("_RNvC1m4main", LONG_HASH, [1]), Function(name, structure, [1])]))
+    for release in releases:
+        messages = profmill("merge", "a", "--llvm-version", release, "-o", "a").stderr
+    assert (f"of 1 large function, such as {name}," in messages) if warns else messages == ""
+
+
 @pytest.mark.parametrize("release", ["11", "24", "new", ""])
 def test_unknown_releases_are_refused(release):
     result = profmill("merge", write("a", text(PLAIN)), f"--llvm-version={release}", "-o", "out",
