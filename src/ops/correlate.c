@@ -76,13 +76,23 @@ struct unclaimed {
     bool ran;
 };
 
+/*
+ * Timestamps are aligned among coverage bytes, and the zeros that pad a function look like covered
+ * blocks. They follow a word that is all unset, as the counters of a function that ran do not.
+ */
+static bool may_be_padding(const struct raw_binary *binary, const uint8_t *claimed, size_t index)
+{
+    const size_t word = index - index % MAX(raw_timestamp_slots(&binary->view), 1);
+    return word && word != index && !claimed[word - 1] && !binary->counters[word - 1];
+}
+
 static struct error *find_unclaimed(const struct raw_binary *binary, struct unclaimed *unclaimed)
 {
     AUTO_FREE uint8_t *claimed = claimed_counters(binary);
     TRY_ALLOC(claimed);
     for (size_t i = 0; i < binary->view.header.counter_count; i++) {
         unclaimed->counters += !claimed[i];
-        unclaimed->ran |= !claimed[i] && binary->counters[i];
+        unclaimed->ran |= !claimed[i] && binary->counters[i] && !may_be_padding(binary, claimed, i);
     }
     return NULL;
 }

@@ -198,12 +198,30 @@ def test_a_weak_function_in_two_objects_counts_once(kind):
     assert result.stderr == ""
 
 
-def test_left_out_counts_are_reported_whichever_run_has_them():
+TEMPORAL_BLOCKS = [*IR, "-mllvm", "-pgo-temporal-instrumentation", "-mllvm", "-pgo-block-coverage"]
+
+
+@pytest.mark.parametrize("kind", [None, *KINDS])
+def test_the_padding_of_replaced_functions_has_not_run(kind):
+    Path("other.c").write_text("__attribute__((weak)) int f(int x) { return x; }\n"
+                               "__attribute__((weak)) int g(int x) { return x; }\n")
+    source = ("int f(int x) { return x; }\nint g(int x) { return x; }\n"
+              "int main(void) { return f(0); }")
+    raw = train(build("p", kind, "other.c", source=source, mode=TEMPORAL_BLOCKS))
+    result = profmill("merge", "--text", raw, *([f"{OPTION[kind]}=p"] if kind else []))
+    assert {f.name: f.counters for f in parse_text(result.stdout)} == {
+        "main": [1], "f": [1], "g": [0]}
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("mode", [IR, TEMPORAL_BLOCKS], ids=["counts", "temporal blocks"])
+def test_left_out_counts_are_reported_whichever_run_has_them(mode):
     Path("library.c").write_text("int library(int x) { return x; }")
-    clang(22, *IR, *correlate_flags("binary"), "-c", "library.c")
+    clang(22, *mode, *correlate_flags("binary"), "-c", "library.c")
     source = "int library(int); int main(int c, char **v) { return c > 1 ? library(0) : 0; }"
-    build("p", None, "library.o", source=source)
+    build("p", None, "library.o", source=source, mode=mode)
     idle, busy = train("p", "idle"), train("p", "busy", "argument")
+    assert profmill("merge", idle, "-o", "out").stderr == ""
     for inputs in [idle, busy], [busy, idle]:
         assert "have no record" in profmill("merge", "-j", 1, *inputs, "-o", "out").stderr
         for command in "check", "top":
