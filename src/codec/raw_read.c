@@ -13,7 +13,7 @@ static struct error *append_profile(struct profile *profile, struct profile *par
         TRY_ALLOC(vector_push(&profile->binary_ids, *id));
     TRY(symbols_add_list(&profile->vtables, &part->vtables.list));
     profile_adopt_traits(profile, part);
-    arena_absorb(&profile->arena, &part->arena);
+    profile->arena = TAKE(part->arena);
     return NULL;
 }
 
@@ -24,6 +24,8 @@ static struct error *read_one(struct cursor *in, struct name_cache *names,
     AUTO(raw_binary) binary = {0};
     AUTO(raw_run) run = {0};
     TRY(raw_view_take(in, &view));
+    /* On loan: an arena of its own would take many times the size of a small profile. */
+    binary.profile.arena = TAKE(profile->arena);
     TRY(raw_binary_decode(&binary, &view, names));
     TRY(raw_binary_check_complete(&binary));
     TRY(raw_run_decode(&run, &binary, &view, in));

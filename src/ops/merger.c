@@ -26,9 +26,16 @@ struct merger {
     struct profile_sum sum;
 };
 
+/* A run keeps its binary in memory, so those of a file past this many are decoded twice instead. */
+enum {
+    MOST_RUNS_HELD = 1024
+};
+
 /* A raw file, checked and ready to be added. */
 struct raw_file {
     VECTOR(struct checked_run) runs;
+    struct cursor rest;             /* at the first run that is not held, if there is one */
+    VECTOR(uint64_t) rest_variants; /* to be admitted before anything is added */
     struct raw_timeline timeline;
 };
 
@@ -86,28 +93,89 @@ struct error *merger_create(const struct merger_options *options, struct merger 
     return NULL;
 }
 
+static struct error *admit_variant(struct merger *merger, uint64_t variant, const char *source)
+{
+    HOLD_LOCK(&merger->kind_lock);
+    return instrumentation_admit(&merger->instrumentation, variant, source);
+}
+
 static struct error *admit(struct merger *merger, const struct profile *profile, const char *source)
 {
-    if (profile->functions.count == 0)
-        return NULL;
-    HOLD_LOCK(&merger->kind_lock);
-    return instrumentation_admit(&merger->instrumentation, profile->variant, source);
+    return profile->functions.count ? admit_variant(merger, profile->variant, source) : NULL;
+}
+
+/* Fills a zeroed `checked`, which is to be released even after an error. `timeline` may be NULL. */
+static struct error *check_run(struct merger *merger, struct cursor *in, const char *source,
+                               struct raw_timeline *timeline, struct checked_run *checked)
+{
+    struct raw_view view;
+    TRY(raw_view_take(in, &view));
+    TRY(binary_cache_acquire(&merger->binaries, &view, source, &checked->cached));
+    TRY(raw_run_decode(&checked->run, &checked->cached->binary, &view, in));
+    return timeline ? raw_timeline_add(timeline, &checked->cached->binary, &view) : NULL;
+}
+
+static struct error *apply_run(const struct checked_run *checked, uint64_t weight)
+{
+    HOLD_LOCK(&checked->cached->lock);
+    return raw_run_add(&checked->run, &checked->cached->binary, weight);
+}
+
+/* Passes `error` on, unless a binary's counts are lost here, which matters more. */
+static struct error *release_run(struct merger *merger, struct checked_run *checked,
+                                 struct error *error)
+{
+    raw_run_destroy(&checked->run);
+    struct error *const lost =
+        checked->cached ? binary_cache_release(&merger->binaries, checked->cached) : NULL;
+    if (lost)
+        error_free(error);
+    return lost ?: error;
+}
+
+static struct error *note_variant(struct raw_file *file, const struct profile *profile)
+{
+    const size_t count = file->rest_variants.count;
+    if (profile->functions.count &&
+        (count == 0 || file->rest_variants.items[count - 1] != profile->variant))
+        TRY_ALLOC(vector_push(&file->rest_variants, profile->variant));
+    return NULL;
+}
+
+static struct error *check_rest(struct merger *merger, const char *source, struct raw_file *file)
+{
+    for (struct cursor in = file->rest; raw_skip_padding(&in);) {
+        struct checked_run checked = {0};
+        struct error *const error = check_run(merger, &in, source, &file->timeline, &checked)
+                                        ?: note_variant(file, &checked.cached->binary.profile);
+        TRY(release_run(merger, &checked, error));
+    }
+    return NULL;
 }
 
 static struct error *check_raw(struct merger *merger, struct span contents, const char *source,
                                struct raw_file *file)
 {
-    struct cursor in = cursor_of(contents);
+    file->rest = cursor_of(contents);
     do {
-        struct raw_view view;
-        TRY(raw_view_take(&in, &view));
         TRY_ALLOC(vector_push(&file->runs, (struct checked_run){0}));
-        struct checked_run *const checked = &file->runs.items[file->runs.count - 1];
-        TRY(binary_cache_acquire(&merger->binaries, &view, source, &checked->cached));
-        TRY(raw_run_decode(&checked->run, &checked->cached->binary, &view, &in));
-        TRY(raw_timeline_add(&file->timeline, &checked->cached->binary, &view));
-    } while (raw_skip_padding(&in));
+        TRY(check_run(merger, &file->rest, source, &file->timeline,
+                      &file->runs.items[file->runs.count - 1]));
+    } while (raw_skip_padding(&file->rest) && file->runs.count < MOST_RUNS_HELD);
+    TRY(check_rest(merger, source, file));
     return raw_timeline_end_trace(&file->timeline);
+}
+
+static struct error *apply_rest(struct merger *merger, struct cursor in, uint64_t weight,
+                                const char *source)
+{
+    while (raw_skip_padding(&in)) {
+        struct checked_run checked = {0};
+        struct error *const error =
+            check_run(merger, &in, source, NULL, &checked) ?: apply_run(&checked, weight);
+        TRY(release_run(merger, &checked, error));
+    }
+    return NULL;
 }
 
 static struct error *apply_raw(struct merger *merger, struct raw_file *file, uint64_t weight,
@@ -115,28 +183,22 @@ static struct error *apply_raw(struct merger *merger, struct raw_file *file, uin
 {
     vector_for_each(checked, &file->runs)
         TRY(admit(merger, &checked->cached->binary.profile, source));
-    vector_for_each(checked, &file->runs) {
-        HOLD_LOCK(&checked->cached->lock);
-        TRY(raw_run_add(&checked->run, &checked->cached->binary, weight));
-    }
+    vector_for_each(variant, &file->rest_variants)
+        TRY(admit_variant(merger, *variant, source));
+    vector_for_each(checked, &file->runs)
+        TRY(apply_run(checked, weight));
+    TRY(apply_rest(merger, file->rest, weight, source));
     AUTO(profile) traces = {0};
     traces.traces = TAKE(file->timeline.traces);
     return traces.traces.seen ? add_to_sum(merger, &traces, weight, source, false) : NULL;
 }
 
-/* Passes `error` on, unless a binary's counts are lost here, which matters more. */
 static struct error *release_raw(struct merger *merger, struct raw_file *file, struct error *error)
 {
-    vector_for_each(checked, &file->runs) {
-        raw_run_destroy(&checked->run);
-        struct error *const lost =
-            checked->cached ? binary_cache_release(&merger->binaries, checked->cached) : NULL;
-        if (lost) {
-            error_free(error);
-            error = lost;
-        }
-    }
+    vector_for_each(checked, &file->runs)
+        error = release_run(merger, checked, error);
     vector_destroy(&file->runs);
+    vector_destroy(&file->rest_variants);
     raw_timeline_destroy(&file->timeline);
     return error;
 }

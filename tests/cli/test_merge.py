@@ -11,6 +11,7 @@ import pytest
 
 from support.counts import (CALLS, COUNT_LIMIT, IR, SIZES, TEMPORAL, Function, merged, parse_text,
                             raw, text, write)
+from support.mutation import cap_memory
 from support.tools import BUILD, PROFMILL, profmill, run
 
 HOT, WARM = (1 << 64) - 1, (1 << 64) - 2
@@ -212,6 +213,28 @@ def test_ever_new_values_do_not_take_quadratic_time():
     count = 500_000
     write("a", "".join(f"f\n1\n1\n1\n1\n1\n1\n1\n{count - i}:{i}\n" for i in range(count)))
     assert merged("a") == one(count, sites={SIZES: [[(i, count - i) for i in range(1, 256)]]})
+
+
+def many_profiles(count):
+    """Of `count` binaries, twice over. A merge does not keep that many decoded."""
+    return b"".join(raw(one(1, i, name=f"f{i:05}")) for i in range(count)) * 2
+
+
+@pytest.mark.parametrize("command, words", [
+    ("merge --text a", "f19999\n# Func Hash:\n1\n# Num Counters:\n2\n# Counter Values:\n2\n39998\n"),
+    ("show a", "Total functions: 40000\n"), ("check a", "40000 profiles")],
+    ids=["merge", "show", "check"])
+def test_many_small_profiles_in_one_file_take_little_memory(command, words):
+    write("a", many_profiles(20_000))
+    assert words in profmill(*command.split(), **cap_memory(100)).stdout
+
+
+def test_a_late_fault_among_many_profiles_adds_nothing():
+    write("good", raw(one(5)))
+    write("cut", many_profiles(1000)[:-9])
+    assert merged("good", "cut", "--failure-mode=all") == one(5)
+    write("mixed", many_profiles(1000) + raw(one(1), variant=IR))
+    assert "IR instrumentation" in profmill("merge", "--text", "mixed", status=1).stderr
 
 
 def test_trace_limits():
