@@ -16,7 +16,6 @@ struct reader {
     struct span file;
     struct span buckets;
     struct md5_memo *memo;
-    bool trusts_md5s;
     struct profile *profile;
 };
 
@@ -134,7 +133,7 @@ static struct error *read_entry(const struct reader *reader, struct cursor *in, 
     const struct span name = cursor_take(in, name_size);
     struct cursor data = cursor_take_part(in, data_size);
     TRY(cursor_check(in, "a function"));
-    if (name.size == 0 || !(reader->trusts_md5s || md5_memo_check(reader->memo, name, md5)))
+    if (name.size == 0 || !md5_memo_check(reader->memo, name, md5))
         return malformed_at(offset, "a function's name does not match its MD5");
     if (reader->buckets.size &&
         load_u64(reader->buckets.data + (md5 & (reader->buckets.size / 8 - 1)) * 8) != chain)
@@ -252,11 +251,6 @@ static struct error *read_file(struct reader *reader)
 struct error *indexed_read(struct span contents, struct md5_memo *memo, struct profile *profile)
 {
     return read_file(&(struct reader){.file = contents, .memo = memo, .profile = profile});
-}
-
-struct error *indexed_read_trusting_md5s(struct span contents, struct profile *profile)
-{
-    return read_file(&(struct reader){.file = contents, .trusts_md5s = true, .profile = profile});
 }
 
 struct error *indexed_read_functions(struct span contents, struct profile *profile)

@@ -30,7 +30,7 @@ struct error *profile_read(struct span contents, struct profile *profile)
     const enum file_kind kind = file_kind_of(contents);
     switch (kind) {
     case FILE_RAW:
-        return raw_read(contents, profile);
+        return raw_read(contents, RAW_TWINS_AS_STORED, profile);
     case FILE_INDEXED:
         return indexed_read(contents, NULL, profile);
     case FILE_TEXT:

@@ -13,7 +13,14 @@ MUST_CHECK struct error *profile_read(struct span contents, struct profile *prof
 /* The same for a file. Errors name the path. */
 MUST_CHECK struct error *profile_load(const char *path, struct profile *profile);
 
-MUST_CHECK struct error *raw_read(struct span contents, struct profile *profile);
+/* A weak function has a record in each object that defines it, all on one set of counters. */
+enum raw_twins {
+    RAW_TWINS_AS_STORED,
+    RAW_TWINS_SILENCED, /* for adding up: all but the first record have zeros */
+};
+
+MUST_CHECK struct error *raw_read(struct span contents, enum raw_twins twins,
+                                  struct profile *profile);
 
 /* After an error it leaves the functions that were whole. */
 MUST_CHECK struct error *text_read(struct span contents, struct profile *profile);
@@ -21,10 +28,6 @@ MUST_CHECK struct error *text_read(struct span contents, struct profile *profile
 /* `memo` may be NULL; it speeds up reading many files. */
 MUST_CHECK struct error *indexed_read(struct span contents, struct md5_memo *memo,
                                       struct profile *profile);
-
-/* Twice as fast, for a profile that is never written: it does not check names against their MD5s.
- */
-MUST_CHECK struct error *indexed_read_trusting_md5s(struct span contents, struct profile *profile);
 
 /* Reads the functions alone, without their hash table. It leaves those before a cut. */
 MUST_CHECK struct error *indexed_read_functions(struct span contents, struct profile *profile);

@@ -100,9 +100,11 @@ static struct error *read_side(struct side *side, bool *may_repeat)
 {
     AUTO(file) file = {0};
     TRY(file_load_settled(&file, side->path));
-    *may_repeat = file_kind_of(file.contents) != FILE_INDEXED;
-    return error_context(*may_repeat ? profile_read(file.contents, side->profile)
-                                     : indexed_read_trusting_md5s(file.contents, side->profile),
+    const enum file_kind kind = file_kind_of(file.contents);
+    *may_repeat = kind != FILE_INDEXED;
+    return error_context(kind == FILE_RAW
+                             ? raw_read(file.contents, RAW_TWINS_SILENCED, side->profile)
+                             : profile_read(file.contents, side->profile),
                          "%s", side->path);
 }
 

@@ -98,6 +98,22 @@ def test_repeated_records_are_added_first():
     assert edge_overlap(other, repeated) == edge_overlap(other, added) == "58.333"
 
 
+def test_a_weak_function_in_two_objects_counts_once():
+    weak = "__attribute__((weak)) int twin(int x) { return x + 1; }\n"
+    Path("other.c").write_text(weak)
+    raw = train(build("p", None, "other.c", source=weak + "int main() { return twin(twin(-2)); }"))
+    profmill("merge", raw, "-o", "merged")
+    assert edge_overlap(raw, "merged") == edge_overlap("merged", raw) == "100.000"
+    assert profmill("overlap", raw, raw).stdout.count("count sum: 3\n") == 2
+
+
+def test_a_damaged_name_is_refused():
+    profmill("merge", write("text", ("parse", 1, [3])), "-o", "whole")
+    Path("damaged").write_bytes(Path("whole").read_bytes().replace(b"parse", b"parsf"))
+    for pair in ["whole", "damaged"], ["damaged", "whole"]:
+        assert "does not match its MD5" in profmill("overlap", *pair, status=1).stderr
+
+
 def test_pseudo_counts_are_not_counts():
     marked = write("marked", ("f", 1, [3, 1]), ("hot", 1, [(1 << 64) - 1, 0]))
     assert edge_overlap(marked, write("plain", ("f", 1, [3, 1]), ("hot", 1, [0, 0]))) == "100.000"
