@@ -148,6 +148,7 @@ static struct error *run_check(struct check *check, int argc, char **argv)
         TRY(build_add_binary(&check->build, *path, &console_warnings));
     TRY(examine(check));
     TRY(print_findings(check));
+    correlate_arguments_warn_idle(&check->correlate, &check->debug, &check->correlator);
     if (check->against.count)
         return compare_with_build(check);
     return merger_end_inputs(check->checker.merger, &console_warnings);

@@ -78,3 +78,9 @@ void console_progress(void *verb, size_t done, size_t total)
             fprintf(stderr, "\r%s: %zu of %zu files\033[K", (const char *)verb, done, total);
     }
 }
+
+void console_warn_idle(bool was_given, const char *option, const char *reason)
+{
+    if (was_given)
+        warning(&console_warnings, "--%s has no effect: %s", option, reason);
+}

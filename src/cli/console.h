@@ -3,6 +3,7 @@
 
 #include "base/warn.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Prints each warning as "warning: <message>". */
@@ -21,3 +22,6 @@ int console_finish(struct error *error);
  * taken a noticeable time. The last step and any message erase it. `verb` is a const char *.
  */
 void console_progress(void *verb, size_t done, size_t total);
+
+/* If `was_given`, warns: "--OPTION has no effect: REASON". */
+void console_warn_idle(bool was_given, const char *option, const char *reason);

@@ -69,6 +69,22 @@ struct error *correlate_arguments_open(const struct correlate_arguments *argumen
     return NULL;
 }
 
+void correlate_arguments_warn_idle(const struct correlate_arguments *arguments,
+                                   const struct debug_options *debug,
+                                   const struct correlator *correlator)
+{
+    static const char reason[] = "no lightweight profile was read";
+    if (correlator_was_needed(correlator))
+        return;
+    console_warn_idle(arguments->debug_info.count, "debug-info", reason);
+    console_warn_idle(arguments->binary_files.count, "binary-file", reason);
+    console_warn_idle(arguments->choice != CORRELATE_UNSET, "correlate", reason);
+    console_warn_idle(arguments->max_warnings != CORRELATE_DEFAULT_MAX_WARNINGS,
+                      "max-debug-info-correlation-warnings", reason);
+    if (debug)
+        debug_options_warn_idle(debug, "no input needed a binary");
+}
+
 static struct error *open_debug_info(const char *path, const struct debug_options *debug,
                                      struct dwarf_file *file)
 {

@@ -30,6 +30,11 @@ MUST_CHECK struct error *correlate_arguments_open(const struct correlate_argumen
                                                   const struct debug_options *debug,
                                                   struct correlator *correlator);
 
+/* Once the inputs are read: warns of each option that none needed. `debug` is NULL if in use. */
+void correlate_arguments_warn_idle(const struct correlate_arguments *arguments,
+                                   const struct debug_options *debug,
+                                   const struct correlator *correlator);
+
 /* `show --debug-info`, of the binary at `job->path`. */
 MUST_CHECK struct error *show_debug_info(struct show_job *job, bool list_names,
                                          const struct correlate_arguments *arguments);

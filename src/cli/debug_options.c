@@ -1,5 +1,7 @@
 #include "cli/debug_options.h"
 
+#include "cli/console.h"
+
 static const struct option debug_option_table[] = {
     {"debug-file-directory", NULL,
      OPTION_LIST(struct debug_options, folders, "FOLDER",
@@ -19,6 +21,12 @@ struct debug_search debug_options_search(const struct debug_options *options)
 {
     return (struct debug_search){options->folders.items, options->folders.count,
                                  options->debuginfod};
+}
+
+void debug_options_warn_idle(const struct debug_options *options, const char *reason)
+{
+    console_warn_idle(options->folders.count, "debug-file-directory", reason);
+    console_warn_idle(options->debuginfod, "debuginfod", reason);
 }
 
 void debug_options_destroy(struct debug_options *options)

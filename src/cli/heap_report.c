@@ -204,6 +204,15 @@ static size_t site_limit(const struct heap_job *job)
     return job->format == HEAP_FORMAT_TABLE ? TABLE_SITES : SIZE_MAX;
 }
 
+static void warn_of_idle_binaries(const struct heap_job *job)
+{
+    static const char reason[] = "no raw heap profile was read";
+    if (job->ranking.profile.origin.raw_runs || job->ranking.base.origin.raw_runs)
+        return;
+    console_warn_idle(job->binaries.count, "profiled-binary", reason);
+    debug_options_warn_idle(&job->debug, reason);
+}
+
 struct error *heap_job_finish(struct heap_job *job, const char *title)
 {
     static file_producer *const printers[] = {
@@ -212,6 +221,7 @@ struct error *heap_job_finish(struct heap_job *job, const char *title)
         [HEAP_FORMAT_FOLDED] = heap_report_folded,
     };
     TRY(load(job, &job->inputs, &job->ranking.profile));
+    warn_of_idle_binaries(job);
     TRY(heap_rank(&job->ranking));
     AUTO_FREE char *folder = get_current_dir_name();
     struct heap_report report = {&job->ranking, site_limit(job), title, folder, {0}};

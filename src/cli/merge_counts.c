@@ -88,6 +88,9 @@ static struct error *add_up(struct merge_job *job, const struct count_arguments 
     struct totals totals = {merger, heap, &cut};
     TRY(read_and_report(&job->arguments, &job->inputs, add_input, &totals));
     TRY(salvage_queue_finish(&cut, merger, &job->inputs, job->arguments.failure_mode));
+    const bool heap_needs_binaries = heap->loader.binaries.modules.count > 0;
+    correlate_arguments_warn_idle(&arguments->correlate, heap_needs_binaries ? NULL : &job->debug,
+                                  &correlator);
     return merger_finish(merger, profile, &console_warnings);
 }
 

@@ -169,6 +169,7 @@ static struct error *write_profile(const struct run *run)
 {
     if (run->collector.merged == 0)
         return explain_nothing(run);
+    correlate_arguments_warn_idle(&run->counts.correlate, &run->debug, &run->correlator);
     AUTO(profile) profile = {0};
     TRY(merger_finish(run->collector.merger, &profile, &console_warnings));
     count_arguments_trim(&run->counts, &profile);

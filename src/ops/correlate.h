@@ -44,6 +44,12 @@ MUST_CHECK struct error *correlate(struct correlator *correlator, struct raw_bin
 MUST_CHECK struct error *correlator_note_losses(struct correlator *correlator,
                                                 const struct raw_binary *binary);
 
+/* Whether any profile had counters without records. No thread may be correlating. */
+static inline bool correlator_was_needed(const struct correlator *correlator)
+{
+    return correlator->correlations.count > 0;
+}
+
 /* Passes on the warnings, in an order that does not depend on the threads, and frees the probes. */
 void correlator_finish(struct correlator *correlator, const struct warnings *warnings);
 

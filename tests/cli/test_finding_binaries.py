@@ -1,5 +1,6 @@
 """Which binary a lightweight profile is read with, and what happens when there is none."""
 import os
+import re
 import shutil
 import socket
 import struct
@@ -10,6 +11,7 @@ import pytest
 from support.correlation import (KINDS, OPTION, PROGRAM, build, build_id, merged,
                                  ordinary_profile, refusal, strip, train)
 from support.debuginfod import client_environment, debuginfod_serving
+from support.heap_profiles import build_functions, raw_dump
 from support.mutation import assert_survives_damage, cap_memory
 from support.tools import PROFMILL, profmill, run, tool
 
@@ -254,3 +256,26 @@ def test_a_damaged_file_in_a_folder_only_warns(expected):
     Path("cut").write_bytes(Path("binary").read_bytes()[:999])
     result = profmill("merge", "--text", "--binary-file=.", "binary.profraw")
     assert result.stdout == expected and "cut: truncated" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["merge -o out {} p.profraw", "check {} p.profraw",
+                                     "run -o out {} -- ./p"], ids=["merge", "check", "run"])
+def test_options_that_no_input_needs_get_a_warning(command):
+    options = ["--debug-info=p", "--binary-file=p", "--correlate=binary",
+               "--max-debug-info-correlation-warnings=1", "--debug-file-directory=.", "--debuginfod"]
+    for kind, idle in (None, options), ("binary", []):
+        train(build("p", kind))
+        messages = profmill(*command.format(" ".join(options)).split()).stderr
+        assert re.findall(r"warning: (\S+) has no effect", messages) == [
+            option.split("=")[0] for option in idle]
+
+
+@pytest.mark.parametrize("command", ["merge -o out", "heap report"])
+def test_only_raw_heap_profiles_need_debug_files(command):
+    program = build_functions("app")
+    Path("raw").write_bytes(raw_dump(program, [([program.address_of("a")], {"TotalSize": 1})]))
+    options = ["--profiled-binary=app", "--debug-file-directory=."]
+    profmill("merge", "raw", *options, "-o", "indexed")
+    assert profmill(*command.split(), *options, "raw").stderr == ""
+    messages = profmill(*command.split(), *options, "indexed").stderr
+    assert all(f"{option.split('=')[0]} has no effect" in messages for option in options)
