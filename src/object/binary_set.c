@@ -109,7 +109,10 @@ struct error *binary_set_open(const struct binary_set *set, const struct binary 
     while (!found->elf && (twin = next_with_id(set, binary->build_id, twin)))
         if (twin != binary)
             TRY(open_or_follow_link(set, twin, section, found));
-    return found->elf ? NULL : debug_search_by_id(&set->search, binary->build_id, section, found);
+    if (!found->elf)
+        TRY(debug_search_by_id(&set->search, binary->build_id, section, found));
+    found->stripped_path = found->elf ? binary->path : NULL;
+    return NULL;
 }
 
 struct error *binary_lacks_debug_info(const struct binary *binary)

@@ -26,7 +26,7 @@ static struct error *walk_split_unit(struct split_dwarf *split, struct dwarf_uni
 {
     const struct dwarf_file *holder;
     if (!split->binary_path)
-        TRY(split_dwarf_open(split, unit->binary->path));
+        TRY(split_dwarf_open(split, unit->binary));
     TRY(split_dwarf_find(split, &unit->skeleton, &holder, &unit->root));
     return holder ? walk_unit(holder, unit, visitor)
                   : visitor->missing_unit(visitor->context, split_dwarf_name(&unit->skeleton));

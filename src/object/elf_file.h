@@ -16,6 +16,7 @@ struct elf_file {
     Elf *elf;
     int descriptor;
     const char *path;
+    const char *stripped_path; /* of the binary that it stands in for, or NULL; borrowed */
     struct span contents;
     struct span build_id; /* empty if the linker wrote none */
     unsigned pointer_size;

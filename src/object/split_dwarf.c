@@ -46,11 +46,8 @@ static struct error *read_index(struct split_dwarf *split, struct span index)
     return NULL;
 }
 
-/* libdw 0.188 ignores the .dwo sections beside an index, and later versions would apply it again.
- */
-static void hide_section(const struct elf_file *file, const char *name)
+static void hide_section(struct elf_section section)
 {
-    struct elf_section section = elf_file_section(file, name);
     section.header.sh_name = 0;
     gelf_update_shdr(section.handle, &section.header);
 }
@@ -62,8 +59,9 @@ static struct error *open_package(struct split_dwarf *split, const char *path)
     for (size_t i = 0; i < SLICED_SECTION_COUNT; i++)
         TRY(read_section(&split->package.elf, sliced_sections[i].name, &split->whole[i]));
     TRY(read_section(&split->package.elf, ".debug_cu_index", &index));
-    hide_section(&split->package.elf, ".debug_cu_index");
-    hide_section(&split->package.elf, ".debug_tu_index");
+    /* libdw 0.188 ignores the .dwo sections beside an index; later ones would apply it again. */
+    hide_section(elf_file_section(&split->package.elf, ".debug_cu_index"));
+    hide_section(elf_file_section(&split->package.elf, ".debug_tu_index"));
     return error_context(read_index(split, index), "%s: section .debug_cu_index", path);
 }
 
@@ -75,16 +73,22 @@ static bool locate(struct buffer *path, struct span start, const char *middle, c
     return !path->failed && access(path->data, F_OK) == 0;
 }
 
-struct error *split_dwarf_open(struct split_dwarf *split, const char *binary_path)
+static bool locate_package(struct buffer *path, const char *binary_path)
 {
-    split->binary_path = binary_path;
-    AUTO(buffer) path = {0};
     const struct span whole = span_of(binary_path);
     const char *const suffix = strrchr(binary_path, '.');
     const bool is_debug_file = suffix && strcmp(suffix, ".debug") == 0;
-    if (locate(&path, whole, ".dwp", "") ||
-        (is_debug_file &&
-         locate(&path, span_slice(whole, 0, whole.size - strlen(suffix)), ".dwp", "")))
+    return locate(path, whole, ".dwp", "") ||
+           (is_debug_file &&
+            locate(path, span_slice(whole, 0, whole.size - strlen(suffix)), ".dwp", ""));
+}
+
+struct error *split_dwarf_open(struct split_dwarf *split, const struct elf_file *binary)
+{
+    split->binary_path = binary->path;
+    split->stripped_path = binary->stripped_path ?: binary->path;
+    AUTO(buffer) path = {0};
+    if (locate_package(&path, split->binary_path) || locate_package(&path, split->stripped_path))
         return open_package(split, path.data);
     return buffer_check(&path);
 }
@@ -166,29 +170,58 @@ const char *split_dwarf_name(Dwarf_Die *skeleton)
                ?: "";
 }
 
+static bool is_one_type_unit(struct span units, bool big_endian)
+{
+    struct cursor in = {.input = units, .big_endian = big_endian};
+    const uint32_t short_size = cursor_u32(&in);
+    const uint64_t size = short_size == UINT32_MAX ? cursor_u64(&in) : short_size;
+    return size == cursor_left(&in) && cursor_u16(&in) >= 5 && cursor_u8(&in) == DW_UT_split_type;
+}
+
+/*
+ * libdw would take the skeleton's sections, which -gsplit-dwarf=single leaves in the same file, or
+ * the first of the sections that gcc gives its type units.
+ */
+static struct error *open_loose(struct dwarf_file *file, const char *path)
+{
+    TRY(elf_file_open(&file->elf, path));
+    for (struct elf_section section = {0}; elf_file_next_section(&file->elf, &section);) {
+        struct span units = SPAN("");
+        if (strcmp(section.name, ".debug_info.dwo") == 0)
+            TRY(elf_file_read(&file->elf, &section, &units));
+        if (!strstr(section.name, ".dwo") || is_one_type_unit(units, file->elf.big_endian))
+            hide_section(section);
+    }
+    return dwarf_file_begin(file);
+}
+
+static struct span folder_of(const char *path)
+{
+    return (struct span){path, (size_t)(basename(path) - path)};
+}
+
 static struct error *find_loose(struct split_dwarf *split, Dwarf_Die *skeleton,
                                 const struct dwarf_file **file, Dwarf_Die *root)
 {
     Dwarf_Attribute attribute;
     const char *const name = split_dwarf_name(skeleton);
     const char *const built_in = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
-    const struct span beside = {split->binary_path,
-                                (size_t)(basename(split->binary_path) - split->binary_path)};
     const struct {
         struct span folder;
         const char *separator, *name;
     } places[] = {
         {span_of(name[0] == '/' ? "" : built_in ?: "."), "/", name},
-        {beside, "", name},
-        {beside, "", basename(name)},
+        {folder_of(split->binary_path), "", name},
+        {folder_of(split->binary_path), "", basename(name)},
+        {folder_of(split->stripped_path), "", name},
+        {folder_of(split->stripped_path), "", basename(name)},
     };
     AUTO(buffer) path = {0};
     for (size_t i = 0; i < ARRAY_SIZE(places) && name[0] && !*file; i++) {
         if (!locate(&path, places[i].folder, places[i].separator, places[i].name))
             continue;
         dwarf_file_destroy(&split->loose);
-        TRY(elf_file_open(&split->loose.elf, path.data));
-        TRY(dwarf_file_begin(&split->loose));
+        TRY(open_loose(&split->loose, path.data));
         if (find_unit(split->loose.dwarf, unit_id(skeleton->cu), root))
             *file = &split->loose;
     }

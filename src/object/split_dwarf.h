@@ -17,7 +17,8 @@ enum {
 
 struct split_dwarf {
     const char *binary_path;
-    struct dwarf_file loose; /* the latest .dwo file */
+    const char *stripped_path; /* the same, unless that is a separate debug file */
+    struct dwarf_file loose;   /* the latest .dwo file */
     struct dwarf_file package;
     struct span whole[SLICED_SECTION_COUNT];
     struct span columns, offsets, sizes; /* the package's index, in 4-byte cells */
@@ -25,7 +26,7 @@ struct split_dwarf {
 };
 
 /* Prepares a zeroed `split`, and opens the package if there is one. */
-MUST_CHECK struct error *split_dwarf_open(struct split_dwarf *split, const char *binary_path);
+MUST_CHECK struct error *split_dwarf_open(struct split_dwarf *split, const struct elf_file *binary);
 
 void split_dwarf_destroy(struct split_dwarf *split);
 

@@ -64,7 +64,7 @@ static struct error *read_split_scopes(struct symbolizer *symbolizer, struct sou
 {
     struct elf_file *const binary = &symbolizer->file.elf;
     if (!symbolizer->split.binary_path)
-        TRY(split_dwarf_open(&symbolizer->split, binary->path));
+        TRY(split_dwarf_open(&symbolizer->split, binary));
     const struct dwarf_file *holder;
     Dwarf_Die root;
     TRY(split_dwarf_find(&symbolizer->split, &unit->die, &holder, &root));

@@ -148,6 +148,25 @@ def test_dwarf_package(version, cxx_profile):
     assert correlated("debug-info", "p") == cxx_profile
 
 
+def test_split_units_that_stay_in_the_object_file():
+    expected = ordinary_profile()
+    clang(22, *IR, build("p.o", "debug-info", "-gsplit-dwarf=single", "-c"), "-o", "p")
+    assert correlated("debug-info", "p") == expected
+
+
+@pytest.mark.parametrize("packaged", [False, True])
+def test_split_units_beside_a_stripped_binary(packaged, cxx_profile):
+    raw = train(build_cxx("p", "debug-info", "-gsplit-dwarf"))
+    os.makedirs("shipped/.debug")
+    run("objcopy", "--only-keep-debug", "p", "shipped/.debug/p.dbg")
+    run("objcopy", "--strip-debug", "--add-gnu-debuglink=shipped/.debug/p.dbg", "p", "shipped/p")
+    if packaged:
+        run(tool("llvm-dwp-22"), "-e", "p", "-o", "shipped/p.dwp")
+    for path in list(Path().glob("*.dwo")):
+        path.unlink() if packaged else shutil.move(path, "shipped")
+    assert merged("--debug-info=shipped/p", raw) == cxx_profile
+
+
 def test_moved_stale_and_missing_dwo_files(cxx_profile):
     raw = train(build_cxx("p", "debug-info", "-gsplit-dwarf"))
     os.mkdir("moved")

@@ -53,7 +53,7 @@ def assert_agreement(path, least):
 
 @pytest.mark.parametrize("compiler, flags", [
     ("clang-22", ["-gdwarf-4", "-flto=thin", "-fuse-ld=lld", "-gz=zlib"]),
-    ("gcc", ["-gsplit-dwarf"])])
+    ("gcc", ["-gsplit-dwarf"]), ("gcc", ["-gsplit-dwarf", "-fdebug-types-section"])])
 def test_c_program(compiler, flags):
     run(tool(compiler), *C_FLAGS, *C_SOURCES, *flags, "-Wl,--build-id", "-o", "library.so")
     assert_agreement("library.so", 2000)
@@ -72,6 +72,9 @@ def test_split_debug_info_gives_the_same_frames(version):
     flags = [*C_FLAGS, version, "-ffunction-sections", *sources, "-o", "library.so"]
     clang(22, *flags)
     whole = listing()
+    clang(22, *C_FLAGS, version, "-ffunction-sections", "-gsplit-dwarf=single", "-c", *sources)
+    clang(22, "-shared", "map.o", "buffer.o", "-o", "library.so")
+    assert listing() == whole
     clang(22, *flags, "-gsplit-dwarf", "-gz=zstd")
     assert "Inline: 1" in whole and listing() == whole
     run(tool("llvm-dwp-22"), "-e", "library.so", "-o", "library.so.dwp")
