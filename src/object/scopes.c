@@ -62,11 +62,16 @@ static struct error *enter(struct scope_reading *reading, uint32_t *current)
     const int tag = dwarf_tag(die);
     if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
         return NULL;
+    /* Calls that are inlined into discarded code keep offsets that reach over live code. */
+    if (tag == DW_TAG_subprogram)
+        *current = 0;
+    else if (!*current)
+        return NULL;
     const size_t range_count = scopes->map.ranges.count;
     TRY(die_add_ranges(die, reading->split, &scopes->map, (uint32_t)scopes->all.count));
     if (scopes->map.ranges.count == range_count)
         return NULL;
-    struct scope scope = {.caller = tag == DW_TAG_subprogram ? 0 : *current, .unread = die->addr};
+    struct scope scope = {.caller = *current, .unread = die->addr};
     if (reading->split)
         TRY(describe_with_copy(reading, &scope));
     TRY_ALLOC(vector_push(&scopes->all, scope));

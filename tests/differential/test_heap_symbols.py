@@ -104,3 +104,25 @@ def test_discarded_code_does_not_shadow_live_code():
     listing = profmill("show", "--memory", "raw", "--profiled-binary", "library.so").stdout
     assert {frames[0][:2] for frames, _ in raw_contexts(listing)} == {
         ("live", 0), ("live", 1), ("live", 2)}
+
+
+@pytest.mark.parametrize("compiler, linker", [("clang-22", "lld"), ("gcc", "gold")])
+def test_calls_inlined_into_discarded_code_do_not_shadow_live_code(compiler, linker):
+    """Their ranges are offsets from address 0. llvm-symbolizer takes them at their word."""
+    source = """
+        static volatile int sink;
+        static inline __attribute__((always_inline)) void put(int x) {
+            sink = x;
+            if (__builtin_expect(sink, 0)) sink = x + 1;
+        }
+        void discarded(void) { %s }
+        __attribute__((visibility("default"))) void live(void) { %s }
+    """ % ("".join(f"put({i});\n" for i in range(500)), "sink = 1;" * 30)
+    run(tool(compiler), "-O2", "-g", "-xc", "-", "-shared", "-fPIC", "-fvisibility=hidden",
+        "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--gc-sections,--build-id",
+        "-o", "library.so", input=source)
+    library = Binary("library.so")
+    start = library.address_of("live")
+    Path("raw").write_bytes(raw_dump(library, [([start + i], {"TotalSize": i}) for i in range(99)]))
+    listing = profmill("show", "--memory", "raw", "--profiled-binary", "library.so").stdout
+    assert {frame[0] for frames, _ in raw_contexts(listing) for frame in frames} == {"live"}
