@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from harness import (BUILD, PROFMILL, Cost, Word, cached, duration, measure, print_comparison,
-                     print_comparison_header, print_header, print_row, require_same, run)
+from harness import (BUILD, PROFMILL, Cost, Word, cached, duration, measure_in_turns,
+                     print_comparison, print_comparison_header, print_header, print_row,
+                     require_same, run)
 
 SOURCES = Path(__file__).resolve().parent / "heap_programs"
 DUKTAPE = Path("/usr/share/duktape")
@@ -68,11 +69,11 @@ def require_same_count(work: Work, ours: int, theirs: int) -> None:
     require_same(f"{work.title}: {ours} and {theirs} allocations", abs(ours - theirs) < 20, True)
 
 
-def timed(folder: Path, *command: Word) -> Cost:
-    cost = measure(*command, cwd=folder)
+def timed(folder: Path, *commands: Sequence[Word]) -> list[Cost]:
+    costs = measure_in_turns(*commands, cwd=folder)
     for path in folder.glob("memprof.profraw.*"):
         path.unlink()
-    return cost
+    return costs
 
 
 def cell(cost: Cost) -> str:
@@ -91,7 +92,7 @@ def compare_with_llvm(work: Work, folder: Path) -> None:
         for program in programs[:2])
     require_same(work.title, our_output, their_output)
     require_same_count(work, our_count, their_count)
-    stock, ours, floor = (timed(folder, program, *work.arguments) for program in programs)
+    stock, ours, floor = timed(folder, *([program, *work.arguments] for program in programs))
     print_row(work.title, cell(stock), cell(ours), f"{stock.seconds / ours.seconds:.1f}×",
               cell(floor))
 
@@ -104,15 +105,14 @@ def compare_with_heaptrack(work: Work, folder: Path) -> None:
     (their_count,) = re.findall(rb"\tallocations:\s*(\d+)", run(*heaptrack, *command, cwd=folder))
     require_same_count(work, allocations_in(folder), int(their_count))
     # With --raw it only records, as we do, and leaves symbols for later.
-    theirs = measure(*heaptrack, "--raw", *command, runs=3, cwd=folder)
-    print_comparison(work.title, theirs, timed(folder, *ours))
+    print_comparison(work.title, *timed(folder, [*heaptrack, "--raw", *command], ours))
 
 
 def show_memory_over_run_length(folder: Path) -> None:
     program = link("threads", INSTRUMENT, folder / "ours", wrapper=[PROFMILL, "wrap"])
     print_header("200 threads, each other's blocks", "profmill")
     for each in (10_000, 100_000):
-        cost = timed(folder, program, "shared", "200", str(each))
+        (cost,) = timed(folder, [program, "shared", "200", str(each)])
         print_row(f"{200 * each:,} allocations", cell(cost))
 
 

@@ -45,9 +45,13 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
     return folder
 
 
-def measure(*command: Word, runs: int = 5, env: Optional[Mapping[str, str]] = None,
-            cwd: Optional[Path] = None) -> Cost:
-    """The median times of `runs` runs, after one that warms the caches and gives peak memory."""
+def measure_in_turns(*commands: Sequence[Word], runs: int = 5,
+                     env: Optional[Mapping[str, str]] = None,
+                     cwd: Optional[Path] = None) -> list[Cost]:
+    """The median times of `runs` runs, after one that warms the caches and gives peak memory.
+
+    The commands take turns, so that a busy spell of the machine slows all alike.
+    """
     def timed(words: Sequence[Word]) -> tuple[float, float]:
         environment = {**os.environ, **(env or {})}
         start = time.perf_counter()
@@ -60,11 +64,21 @@ def measure(*command: Word, runs: int = 5, env: Optional[Mapping[str, str]] = No
         return seconds, usage.ru_utime + usage.ru_stime
 
     # A child of Python inherits its peak memory, so a small parent has to take the figure.
-    with tempfile.NamedTemporaryFile("r") as report:
-        timed(["time", "-f", "%M", "-o", report.name, *command])
-        megabytes = int(report.read()) / 1024
-    wall, cpu = zip(*(timed(command) for _ in range(runs)))
-    return Cost(statistics.median(wall), statistics.median(cpu), megabytes)
+    def megabytes(words: Sequence[Word]) -> float:
+        with tempfile.NamedTemporaryFile("r") as report:
+            timed(["time", "-f", "%M", "-o", report.name, *words])
+            return int(report.read()) / 1024
+
+    peaks = [megabytes(command) for command in commands]
+    turns = [[timed(command) for command in commands] for _ in range(runs)]
+    return [Cost(statistics.median(wall for wall, _ in times),
+                 statistics.median(cpu for _, cpu in times), peak)
+            for times, peak in zip(zip(*turns), peaks)]
+
+
+def measure(*command: Word, runs: int = 5, env: Optional[Mapping[str, str]] = None,
+            cwd: Optional[Path] = None) -> Cost:
+    return measure_in_turns(command, runs=runs, env=env, cwd=cwd)[0]
 
 
 def require_same(what: str, ours: object, theirs: object) -> None:
