@@ -122,8 +122,8 @@ HOT_INLINE struct place allocate(size_t size, size_t alignment, const struct cal
     struct shard *shard = shard_enter();
     if (unlikely(!shard))
         return (struct place){__libc_memalign(alignment, size), NULL};
-    const struct moment now = clock_now(&shard->clock);
     struct context *context = find_context(shard, caller);
+    const struct moment now = clock_now(&shard->clock); /* while the context is being fetched */
     struct place place = {0};
     if (likely(context && size <= pmh_settings.max_allocation_size))
         place = slots_take(&shard->slots, size, alignment);
@@ -192,8 +192,8 @@ UNSEEN void pmh_free(void *address)
 static void *resize(struct shard *shard, struct place old, struct block *block, size_t size,
                     const struct caller *caller)
 {
-    const struct moment now = clock_now(&shard->clock);
     struct context *context = find_context(shard, caller);
+    const struct moment now = clock_now(&shard->clock);
     if (!context || size > pmh_settings.max_allocation_size)
         return NULL;
     const bool moves = !pmh_span_suits(old.span, size);

@@ -42,14 +42,15 @@ void pmh_slots_start(void)
     }
 }
 
-static void link_first(struct span *span)
+/* At the front, a span with one free slot would be full again after the next block. */
+static void link_last(struct span *span)
 {
-    struct span **list = &span->owner->with_room[span->size_class];
-    span->previous = NULL;
-    span->next = *list;
-    if (*list)
-        (*list)->previous = span;
-    *list = span;
+    struct span **first = &span->owner->with_room[span->size_class];
+    struct span **last = &span->owner->last_with_room[span->size_class];
+    span->previous = *first ? *last : NULL;
+    span->next = NULL;
+    *(*first ? &(*last)->next : first) = span;
+    *last = span;
 }
 
 static void unlink_and_release(struct span *span)
@@ -60,13 +61,15 @@ static void unlink_and_release(struct span *span)
         span->owner->with_room[span->size_class] = span->next;
     if (span->next)
         span->next->previous = span->previous;
+    else
+        span->owner->last_with_room[span->size_class] = span->previous;
     pmh_span_release(span);
 }
 
 void pmh_slots_relist(struct span *span)
 {
     if (span->used > 0)
-        link_first(span);
+        link_last(span);
     else
         unlink_and_release(span);
 }
@@ -90,7 +93,7 @@ static struct span *add_span(struct slots *slots, unsigned size_class)
     span->used = 0;
     span->free_slots = NULL;
     span->owner = slots;
-    link_first(span);
+    link_last(span);
     return span;
 }
 

@@ -17,6 +17,7 @@ enum {
 
 struct slots {
     struct span *with_room[CLASS_COUNT];
+    struct span *last_with_room[CLASS_COUNT]; /* stale while the list is empty */
     uint32_t spans_added[CLASS_COUNT];
     /* Slots that other shards freed, linked through their first words. Needs no lock. */
     _Alignas(CACHE_LINE) void *_Atomic returned;

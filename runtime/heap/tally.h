@@ -57,12 +57,39 @@ HOT_INLINE struct heap_block summarize(struct life life)
 void pmh_tally_add_first(struct tally *tally, uint64_t size, uint64_t accesses, struct moment birth,
                          struct moment death);
 
+HOT_INLINE void widen(uint64_t *least, uint64_t *most, uint64_t value)
+{
+    if (unlikely(value < *least))
+        *least = value;
+    if (unlikely(value > *most))
+        *most = value;
+}
+
+/* heap_block_append for one block, in a third of the instructions: extremes seldom move. */
 HOT_INLINE void tally_add(struct tally *tally, struct life life)
 {
-    if (unlikely(tally->sum.alloc_count == 0)) {
+    struct heap_block *sum = &tally->sum;
+    if (unlikely(sum->alloc_count == 0)) {
         pmh_tally_add_first(tally, life.size, life.accesses, life.birth, life.death);
         return;
     }
     const struct heap_block one = summarize(life);
-    heap_block_append(&tally->sum, &one);
+#define ADD(name)                          \
+    sum->total_##name += one.total_##name; \
+    widen(&sum->min_##name, &sum->max_##name, one.total_##name)
+    ADD(size);
+    ADD(lifetime);
+    if (INSTRUMENTED) {
+        ADD(access_count);
+        ADD(access_density);
+        ADD(lifetime_access_density);
+    }
+#undef ADD
+    sum->alloc_count++;
+    sum->num_migrated_cpu += one.num_migrated_cpu;
+    heap_block_count_likeness(sum, &one);
+    sum->alloc_timestamp = one.alloc_timestamp;
+    sum->dealloc_timestamp = one.dealloc_timestamp;
+    sum->alloc_cpu_id = one.alloc_cpu_id;
+    sum->dealloc_cpu_id = one.dealloc_cpu_id;
 }

@@ -201,9 +201,7 @@ static inline uint64_t heap_rule_latest(uint64_t a, uint64_t b)
     return b;
 }
 
-/* Always inlined, for the runtime's free: there `later` is one block, and stays in registers. */
-static inline __attribute__((always_inline)) void
-heap_block_apply_rules(struct heap_block *into, const struct heap_block *later)
+static inline void heap_block_apply_rules(struct heap_block *into, const struct heap_block *later)
 {
 #define X(member, name, width, first, last, rule) \
     into->member = heap_rule_##rule(into->member, later->member);
@@ -211,16 +209,22 @@ heap_block_apply_rules(struct heap_block *into, const struct heap_block *later)
 #undef X
 }
 
-/*
- * Adds blocks that the same run freed after those of `into`. Neither side may be empty.
- * Histograms are the caller's: they add entry by entry, and the longer one sets the size.
- */
-static inline __attribute__((always_inline)) void heap_block_append(struct heap_block *into,
-                                                                    const struct heap_block *later)
+/* The fields that compare a block with the one freed before it. */
+static inline void heap_block_count_likeness(struct heap_block *into,
+                                             const struct heap_block *later)
 {
     into->num_lifetime_overlaps += later->alloc_timestamp < into->dealloc_timestamp;
     into->num_same_alloc_cpu += later->alloc_cpu_id == into->alloc_cpu_id;
     into->num_same_dealloc_cpu += later->dealloc_cpu_id == into->dealloc_cpu_id;
+}
+
+/*
+ * Adds blocks that the same run freed after those of `into`. Neither side may be empty.
+ * Histograms are the caller's: they add entry by entry, and the longer one sets the size.
+ */
+static inline void heap_block_append(struct heap_block *into, const struct heap_block *later)
+{
+    heap_block_count_likeness(into, later);
     heap_block_apply_rules(into, later);
 }
 
