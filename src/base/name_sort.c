@@ -3,11 +3,28 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "format/bytes.h"
 
 enum {
     KEY_BYTES = 7,
-    FEW = 12
+    FEW = 12,
+    NAMES_WORTH_A_THREAD = 4000,
+    PIECES_PER_THREAD = 3,
+    MOST_PIECES = 256,
+};
+
+/* The names agree up to `depth`, and their keys hold what follows. */
+struct piece {
+    struct named_index *items;
+    size_t count, depth;
+};
+
+/* Those that the first partitions leave for the threads. */
+struct pieces {
+    struct piece items[MOST_PIECES];
+    size_t count;
+    size_t largest;
 };
 
 /* Seven bytes of the name, then how many of them there are, so that a prefix sorts first. */
@@ -59,21 +76,26 @@ static size_t partition(struct named_index *items, size_t count, uint64_t bound)
     return below;
 }
 
-/* The names agree up to `depth`, and their keys hold what follows. */
-static void sort(struct named_index *items, size_t count, size_t depth)
+static void sort(struct piece piece, struct pieces *later)
 {
+    struct named_index *items = piece.items;
+    size_t count = piece.count, depth = piece.depth;
     while (count > FEW) {
+        if (later && count <= later->largest && later->count < MOST_PIECES) {
+            later->items[later->count++] = (struct piece){items, count, depth};
+            return;
+        }
         const uint64_t pivot = items[hash_pair(count, depth) % count].key;
         const size_t below = partition(items, count, pivot);
         if (below) {
-            sort(items, below, depth);
+            sort((struct piece){items, below, depth}, later);
             items += below;
             count -= below;
             continue;
         }
         /* The pivot is the least key. Its equals go on to their next bytes. */
         const size_t equal = partition(items, count, pivot + 1);
-        sort(items + equal, count - equal, depth);
+        sort((struct piece){items + equal, count - equal, depth}, later);
         if ((pivot & 0xff) < KEY_BYTES)
             return;
         count = equal;
@@ -83,8 +105,19 @@ static void sort(struct named_index *items, size_t count, size_t depth)
     insertion_sort(items, count, depth);
 }
 
-void name_sort(struct named_index *items, size_t count)
+static struct error *sort_piece(void *context, size_t index, unsigned worker)
 {
+    (void)worker;
+    const struct pieces *const pieces = context;
+    sort(pieces->items[index], NULL);
+    return NULL;
+}
+
+struct error *name_sort(struct named_index *items, size_t count, unsigned threads)
+{
+    const unsigned width = parallel_width(threads, count / NAMES_WORTH_A_THREAD);
+    struct pieces pieces = {.largest = count / width / PIECES_PER_THREAD};
     load_keys(items, count, 0);
-    sort(items, count, 0);
+    sort((struct piece){items, count, 0}, width > 1 ? &pieces : NULL);
+    return parallel_for(pieces.count, width, sort_piece, &pieces);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.h"
 #include "base/span.h"
 
 struct named_index {
@@ -12,4 +13,4 @@ struct named_index {
  * Sorts by span_compare(), leaving equal names in no particular order. Mangled names share long
  * prefixes, which this reads once rather than in every comparison.
  */
-void name_sort(struct named_index *items, size_t count);
+MUST_CHECK struct error *name_sort(struct named_index *items, size_t count, unsigned threads);

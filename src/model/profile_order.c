@@ -31,14 +31,14 @@ static struct error *permute(struct profile *profile, const struct named_index *
     return NULL;
 }
 
-static struct error *sort_functions(struct profile *profile)
+static struct error *sort_functions(struct profile *profile, unsigned threads)
 {
     const size_t count = profile->functions.count;
     AUTO_FREE struct named_index *order = reallocarray(NULL, count + 1, sizeof(*order));
     TRY_ALLOC(order);
     for (size_t i = 0; i < count; i++)
         order[i] = (struct named_index){.name = profile->functions.items[i].name, .index = i};
-    name_sort(order, count);
+    TRY(name_sort(order, count, threads));
     TRY(permute(profile, order));
     for (size_t first = 0, run; first < count; first += run) {
         run = profile_name_run(profile, first);
@@ -48,12 +48,12 @@ static struct error *sort_functions(struct profile *profile)
     return NULL;
 }
 
-struct error *profile_sort(struct profile *profile)
+struct error *profile_sort(struct profile *profile, unsigned threads)
 {
     vector_for_each(function, &profile->functions)
         for (size_t i = 0; i < function_site_count(function); i++)
             value_site_sort_by_count(&function->sites[i]);
-    TRY(sort_functions(profile));
+    TRY(sort_functions(profile, threads));
     vector_sort(&profile->binary_ids, compare_spans);
     AUTO(symbols) vtables = TAKE(profile->vtables);
     vector_sort(&vtables.list, compare_symbols);

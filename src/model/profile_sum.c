@@ -183,7 +183,7 @@ struct error *profile_sum_finish(struct profile_sum *sum, struct profile *result
     map_destroy(&sum->functions);
     *result = TAKE(sum->profile);
     TRY(trace_set_sample(&result->traces, sum->trace_limits.reservoir_size));
-    TRY(profile_sort(result));
+    TRY(profile_sort(result, MAX(sum->threads, 1)));
     warn_of_conflicts(sum, warnings);
     if (sum->saturated)
         warn_of_saturation(result, warnings);

@@ -11,7 +11,9 @@
 #include "model/profile.h"
 
 struct profile_sum {
-    struct trace_limits trace_limits; /* set by the caller; all else starts zeroed */
+    /* The caller may set these two; all else starts zeroed. */
+    struct trace_limits trace_limits;
+    unsigned threads;
     bool saturated;
 
     struct profile profile;

@@ -81,11 +81,12 @@ struct error *merger_create(const struct merger_options *options, struct merger 
 {
     struct merger *const merger = malloc(sizeof(*merger));
     TRY_ALLOC(merger);
+    const unsigned threads = parallel_width(options->threads, SIZE_MAX);
     *merger = (struct merger){
-        .names.threads = parallel_width(options->threads, SIZE_MAX),
+        .names.threads = threads,
         .binaries = {.decode = decode_binary, .flush = flush_binary, .context = merger},
         .correlator = options->correlator ?: &merger->without_binaries,
-        .sum.trace_limits = options->trace_limits,
+        .sum = {.trace_limits = options->trace_limits, .threads = threads},
     };
     *created = merger;
     merger->memo = calloc(1, sizeof(*merger->memo));

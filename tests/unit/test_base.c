@@ -66,24 +66,26 @@ static void names_sort_like_memcmp(void **state)
 {
     (void)state;
     enum {
-        COUNT = 3000,
+        COUNT = 30000,
         LONGEST = 24
     };
     static char text[COUNT][LONGEST];
     static struct named_index items[COUNT];
     uint64_t random = 1;
-    for (size_t i = 0; i < COUNT; i++) {
-        for (size_t j = 0; j < LONGEST; j++)
-            text[i][j] = "aaaaaaaaaaaa\0\xff"[next_random(&random) % 14];
-        items[i] = (struct named_index){{text[i], next_random(&random) % LONGEST}, i, 0};
+    for (unsigned threads = 1; threads <= 8; threads *= 2) {
+        for (size_t i = 0; i < COUNT; i++) {
+            for (size_t j = 0; j < LONGEST; j++)
+                text[i][j] = "aaaaaaaaaaaa\0\xff"[next_random(&random) % 14];
+            items[i] = (struct named_index){{text[i], next_random(&random) % LONGEST}, i, 0};
+        }
+        assert_null(name_sort(items, COUNT, threads));
+        size_t index_sum = items[0].index;
+        for (size_t i = 1; i < COUNT; i++) {
+            assert_true(span_compare(items[i - 1].name, items[i].name) <= 0);
+            index_sum += items[i].index;
+        }
+        assert_int_equal(index_sum, COUNT * (COUNT - 1) / 2);
     }
-    name_sort(items, COUNT);
-    size_t index_sum = items[0].index;
-    for (size_t i = 1; i < COUNT; i++) {
-        assert_true(span_compare(items[i - 1].name, items[i].name) <= 0);
-        index_sum += items[i].index;
-    }
-    assert_int_equal(index_sum, COUNT * (COUNT - 1) / 2);
 }
 
 static void vector_loops_reach_every_word(void **state)
