@@ -16,15 +16,20 @@ static bool lies_within(uint64_t offset, uint64_t size, uint64_t section_size)
     return offset <= section_size && size <= section_size - offset;
 }
 
+/* A shift, since a division would be the dearest step in decoding a record. */
+static uint64_t first_counter_of(const struct raw_view *view, const struct raw_function *function)
+{
+    return function->counter_offset >> __builtin_ctz(raw_counter_size(view->variant));
+}
+
 static const char *find_fault(struct raw_binary *binary, const struct raw_function *function)
 {
     const struct raw_header *const header = &binary->view.header;
-    const unsigned counter_size = raw_counter_size(binary->view.variant);
+    const uint64_t first = first_counter_of(&binary->view, function);
     if (function->counter_count <= raw_timestamp_slots(&binary->view))
         return "has no counters";
-    if (function->counter_offset % counter_size ||
-        !lies_within(function->counter_offset / counter_size, function->counter_count,
-                     header->counter_count))
+    if (first * raw_counter_size(binary->view.variant) != function->counter_offset ||
+        !lies_within(first, function->counter_count, header->counter_count))
         return "has its counters outside their section";
     if (function->bitmap_size &&
         !lies_within(function->bitmap_offset, function->bitmap_size, header->bitmap_size))
@@ -46,11 +51,10 @@ struct error *raw_binary_add_function(struct raw_binary *binary, const struct ra
     TRY_ALLOC(vector_reserve(&profile->functions, profile->functions.count + 1));
     /* Filled in place: building it on the stack first stalls the copy, and doubles the cost. */
     struct function *const function = &profile->functions.items[profile->functions.count++];
-    const uint64_t first_counter = raw->counter_offset / raw_counter_size(binary->view.variant);
     function->name = raw->symbol.name;
     function->name_md5 = raw->symbol.md5;
     function->hash = raw->hash;
-    function->counters = binary->counters + first_counter + skipped;
+    function->counters = binary->counters + first_counter_of(&binary->view, raw) + skipped;
     function->counter_count = raw->counter_count - skipped;
     function->bitmap = raw->bitmap_size ? binary->bitmap + raw->bitmap_offset : NULL;
     function->bitmap_size = raw->bitmap_size;
@@ -64,23 +68,45 @@ struct error *raw_binary_add_function(struct raw_binary *binary, const struct ra
     return NULL;
 }
 
-struct raw_function raw_record_decode(const struct raw_view *view, size_t at, bool relative)
+/* Widths that are known here spare a choice of load for each field of each record. */
+enum {
+#define DECLARE_WIDTH(name, width, ...) WIDTH_OF_##name = (width),
+    RAW_RECORD_FIELDS(DECLARE_WIDTH)
+#undef DECLARE_WIDTH
+};
+
+static inline struct raw_function decode_record(const struct raw_view *view, size_t at,
+                                                bool relative, unsigned pointer_size,
+                                                bool big_endian)
 {
     const struct raw_layout *const layout = &view->layout;
-    const uint64_t pointer_mask = UINT64_MAX >> (64 - 8 * layout->pointer_size);
+    const char *const record = view->records.data + at;
+    const uint64_t pointer_mask = UINT64_MAX >> (64 - 8 * pointer_size);
     const uint64_t base = relative ? at : 0;
-#define FIELD(name) raw_load(layout, view->records.data + at, layout->record.name)
+#define FIELD(name)                                \
+    load_uint(record + layout->record.name.offset, \
+              WIDTH_OF_##name == RAW_POINTER ? pointer_size : WIDTH_OF_##name, big_endian)
+#define LATER_FIELD(name) (layout->record.name.width ? FIELD(name) : 0)
     return (struct raw_function){
         .symbol.md5 = FIELD(name_md5),
         .hash = FIELD(hash),
         .counter_offset = (FIELD(counters) + base - view->header.counters_delta) & pointer_mask,
-        .bitmap_offset = (FIELD(bitmap) + base - view->header.bitmap_delta) & pointer_mask,
+        .bitmap_offset = (LATER_FIELD(bitmap) + base - view->header.bitmap_delta) & pointer_mask,
         .counter_count = (uint32_t)FIELD(counter_count),
-        .bitmap_size = (uint32_t)FIELD(bitmap_size),
+        .bitmap_size = (uint32_t)LATER_FIELD(bitmap_size),
         .site_counts = {(uint16_t)FIELD(call_sites), (uint16_t)FIELD(memop_sites),
-                        (uint16_t)FIELD(vtable_sites)},
+                        (uint16_t)LATER_FIELD(vtable_sites)},
     };
+#undef LATER_FIELD
 #undef FIELD
+}
+
+struct raw_function raw_record_decode(const struct raw_view *view, size_t at, bool relative)
+{
+    const struct raw_layout *const layout = &view->layout;
+    if (layout->pointer_size == 8 && !layout->big_endian)
+        return decode_record(view, at, relative, 8, false);
+    return decode_record(view, at, relative, layout->pointer_size, layout->big_endian);
 }
 
 /* Where the header leaves it open: relative pointers are right if they just fill the section. */
@@ -124,8 +150,9 @@ static struct error *find_name(struct name_finder *finder, uint64_t md5,
     return NULL;
 }
 
-static struct error *decode_functions(struct raw_binary *binary, const struct raw_view *view,
-                                      struct name_cache *cache)
+/* Flattened, so that a record goes from the file to its function in registers. */
+__attribute__((flatten)) static struct error *
+decode_functions(struct raw_binary *binary, const struct raw_view *view, struct name_cache *cache)
 {
     AUTO(name_finder) names = {0};
     TRY(name_section_list(raw_view_cursor(view, view->names), cache, &names.listed));

@@ -104,9 +104,24 @@ static const char *find_mismatch(const struct function *sum, const struct functi
                : NULL;
 }
 
+/* Most functions of a run were never called. */
+static bool adds_nothing(const struct function *sum, const struct function *addend)
+{
+    if (sum->counter_count != addend->counter_count || sum->bitmap_size || addend->bitmap_size ||
+        function_site_count(sum) || function_site_count(addend))
+        return false;
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < addend->counter_count; i++)
+        bits |= addend->counters[i];
+    return bits == 0 && !function_is_pseudo(sum);
+}
+
 struct error *function_add(struct function *sum, const struct function *addend,
                            struct addition *addition)
 {
+    addition->mismatch = NULL;
+    if (adds_nothing(sum, addend))
+        return NULL;
     addition->mismatch = find_mismatch(sum, addend);
     const uint64_t ours = shape_rank(sum), theirs = shape_rank(addend);
     if (theirs < ours)
