@@ -11,19 +11,30 @@ static void count_context(struct heap_summary *summary, const struct heap_block 
     }
 }
 
+/* Of the contexts with one stack, the first that a record lists. */
+static struct error *choose_contexts(const struct heap_profile *profile, bool *chosen)
+{
+    AUTO_FREE bool *seen = calloc(profile->stacks.nodes.count + 1, sizeof(*seen));
+    TRY_ALLOC(seen);
+    vector_for_each(record, &profile->records) {
+        vector_for_each(context, &record->contexts) {
+            const uint32_t stack = profile->contexts.items[*context].stack;
+            chosen[*context] |= !seen[stack];
+            seen[stack] = true;
+        }
+    }
+    return NULL;
+}
+
+/* The blocks are read in the order of memory, not of the records. */
 struct error *heap_summarize(const struct heap_profile *profile, struct heap_summary *summary)
 {
-    AUTO_FREE bool *counted = calloc(profile->stacks.nodes.count + 1, sizeof(*counted));
-    TRY_ALLOC(counted);
+    AUTO_FREE bool *chosen = calloc(profile->contexts.count + 1, sizeof(*chosen));
+    TRY_ALLOC(chosen);
+    TRY(choose_contexts(profile, chosen));
     *summary = (struct heap_summary){0};
-    vector_for_each(record, &profile->records) {
-        for (size_t i = 0; i < record->contexts.count; i++) {
-            __builtin_prefetch(&counted[heap_record_look_ahead(profile, record, i)]);
-            const uint32_t context = record->contexts.items[i];
-            const uint32_t stack = profile->contexts.items[context].stack;
-            if (counted[stack])
-                continue;
-            counted[stack] = true;
+    for (size_t context = 0; context < profile->contexts.count; context++) {
+        if (chosen[context]) {
             const struct heap_block block = heap_block_of(profile, context);
             count_context(summary, &block);
         }
