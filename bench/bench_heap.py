@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import harness
-from harness import PROFMILL, Word, cached, measure, run
+from harness import PROFMILL, Word, cached, measure, measure_in_turns, run
 
 LLVM = "llvm-profdata-22"
 DUKTAPE = Path("/usr/share/duktape")
@@ -95,22 +95,22 @@ def digest_of_output(*command: Word) -> bytes:
     return digest.digest()
 
 
-def compare_show(title: str, *arguments: Word) -> None:
+def compare_show(title: str, runs: int, *arguments: Word) -> None:
     theirs, ours = ([tool, "show", "--memory", *arguments] for tool in (LLVM, str(PROFMILL)))
     harness.require_same(title, digest_of_output(*ours), digest_of_output(*theirs))
-    harness.print_comparison(title, measure(*theirs, runs=3), measure(*ours))
+    harness.print_comparison(title, *measure_in_turns(theirs, ours, runs=runs))
 
 
-def compare(title: str, folder: Path) -> None:
+def compare(title: str, folder: Path, runs: int) -> None:
     raw: list[Word] = [folder / "first.memprofraw", "--profiled-binary", folder / "program"]
     outputs = [folder / "llvm.profdata", folder / "profmill.profdata"]
-    costs = [measure(tool, "merge", *raw, "-o", output)
-             for tool, output in zip((LLVM, str(PROFMILL)), outputs)]
+    costs = measure_in_turns([LLVM, "merge", *raw, "-o", outputs[0]],
+                             [PROFMILL, "merge", *raw, "-o", outputs[1]], runs=runs)
     harness.require_same(title, *(digest_of_output(LLVM, "show", "--memory", output)
                                   for output in outputs))
     harness.print_comparison(f"merge, {title}", *costs)
-    compare_show(f"show, {title}", *raw)
-    compare_show(f"show of the indexed profile, {title}", outputs[0])
+    compare_show(f"show, {title}", runs, *raw)
+    compare_show(f"show of the indexed profile, {title}", runs, outputs[0])
 
 
 def scaling(folder: Path) -> None:
@@ -127,8 +127,8 @@ def scaling(folder: Path) -> None:
 
 def main() -> None:
     harness.print_comparison_header()
-    compare("200,000 contexts", walker())
-    compare("duktape", duktape())
+    compare("200,000 contexts", walker(), runs=5)
+    compare("duktape", duktape(), runs=21)
     scaling(walker())
 
 

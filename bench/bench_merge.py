@@ -105,8 +105,8 @@ def contents(profile: Path) -> list[bytes]:
 
 def compare(title: str, inputs: list[Path]) -> None:
     ours, theirs = INPUTS / "ours.profdata", INPUTS / "theirs.profdata"
-    our_cost = measure(PROFMILL, "merge", "-o", ours, *inputs, runs=15)
-    their_cost = measure(LLVM, "merge", "-o", theirs, *inputs, runs=3 if len(inputs) > 100 else 7)
+    our_cost = measure(PROFMILL, "merge", "-o", ours, *inputs, runs=31)
+    their_cost = measure(LLVM, "merge", "-o", theirs, *inputs, runs=3 if len(inputs) > 100 else 15)
     harness.require_same(title, contents(ours), contents(theirs))
     harness.print_comparison(title, their_cost, our_cost)
 
