@@ -1,6 +1,7 @@
 #include "object/debug_search.h"
 
 #include "base/cleanup.h"
+#include "base/folder.h"
 #include "object/debuginfod.h"
 
 #include <elfutils/libdwelf.h>
@@ -37,7 +38,7 @@ static struct error *try_path(const struct wanted *wanted, const char *format, .
     va_start(arguments, format);
     const int length = vsnprintf(path, sizeof(path), format, arguments);
     va_end(arguments);
-    if (wanted->found->elf || length >= PATH_MAX || access(path, F_OK) != 0)
+    if (wanted->found->elf || length >= PATH_MAX || access(path, F_OK) != 0 || is_folder(path))
         return NULL;
     AUTO(elf_file) file = {0};
     TRY(elf_file_open(&file, path));

@@ -3,6 +3,7 @@
 #include "object/scopes.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 
 struct source_unit {
     Dwarf_Die die; /* the skeleton, if the unit is split */
@@ -24,11 +25,21 @@ static uint32_t rank_of_unit(size_t index)
     return UINT32_MAX - (uint32_t)index;
 }
 
+/* dwz moves the names that several binaries share to a file of their own. */
+static const char *missing_shared_part(Dwarf *dwarf)
+{
+    const char *name;
+    const void *id;
+    return dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) > 0 && !dwarf_getalt(dwarf) ? name
+                                                                                       : NULL;
+}
+
 struct error *symbolizer_begin(struct symbolizer *symbolizer)
 {
     TRY(dwarf_file_begin(&symbolizer->file));
     TRY(line_sections_read(&symbolizer->line_sections, &symbolizer->file.elf));
     Dwarf *const dwarf = symbolizer->file.dwarf;
+    symbolizer->missing_part = missing_shared_part(dwarf);
     Dwarf_CU *handle = NULL;
     Dwarf_Die die;
     uint8_t type;
@@ -86,6 +97,8 @@ static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit
     if (dwarf_number_of(&unit->die, DW_AT_stmt_list, &offset))
         TRY(error_context(line_table_read(&unit->lines, &symbolizer->line_sections, offset),
                           "%s: damaged debug info: .debug_line", path));
+    else if (dwarf_hasattr(&unit->die, DW_AT_stmt_list))
+        return dwarf_failure(path);
     return *split_dwarf_name(&unit->die) ? read_split_scopes(symbolizer, unit)
                                          : read_scopes(symbolizer, unit, &unit->die, NULL, path);
 }

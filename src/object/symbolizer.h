@@ -28,7 +28,7 @@ struct symbolizer {
     VECTOR(struct source_unit) units;
     struct range_map unit_map;
     unsigned clang_release;   /* of the first unit read that clang has compiled, or 0 */
-    const char *missing_part; /* the first .dwo file that an address needed in vain, or NULL */
+    const char *missing_part; /* the first .dwo or dwz file that was needed in vain, or NULL */
 };
 
 /* The caller has opened `symbolizer->file.elf`, a file with a DWARF_SECTION. */

@@ -75,10 +75,11 @@ struct error *heap_loader_add(struct heap_loader *loader, struct heap_profile *p
 
 static struct error *missing_part(const struct heap_module *module)
 {
-    return error_note(
-        error_new(ERROR_MISMATCH, "%s: part of its debug info is in %s, which is missing or newer",
-                  module->name, module->symbolizer.missing_part),
-        "put the .dwo files where they were built, or them or their .dwp beside the binary");
+    return error_note(error_new(ERROR_MISMATCH,
+                                "%s: part of its debug info is in %s, which is missing or newer",
+                                module->name, module->symbolizer.missing_part),
+                      "put that file where it was built; .dwo files or their .dwp may also lie "
+                      "beside the binary");
 }
 
 /* Why some frames of a module were dropped or have no source place, or NULL. */

@@ -186,3 +186,30 @@ def test_damaged_line_table(app):
     Path("app").write_bytes(whole[:start + 4] + b"\x63" + whole[start + 5:])
     assert "app: damaged debug info: .debug_line" in refusal("--profiled-binary=app")
     assert_survives_damage(whole, "show", "--memory", "raw", "--profiled-binary=damaged", count=40)
+
+
+def show_one_frame(program, path, **options):
+    Path("raw").write_bytes(raw_dump(program, [([program.address_of("a")], {})]))
+    return profmill("show", "--memory", "raw", "--profiled-binary", path, **options)
+
+
+def test_a_folder_is_no_debug_file():
+    program = build_functions("app")
+    for folder in "symbols", ".debug":
+        Path(folder).mkdir()
+    run("objcopy", "--only-keep-debug", "app", ".debug/symbols")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=.debug/symbols", "app", "stripped")
+    assert stack_names(show_one_frame(program, "stripped").stdout) == [["a"]]
+
+
+def test_debug_info_without_its_line_table_is_damaged():
+    program = build_functions("app")
+    run("objcopy", "--remove-section=.debug_line", "app")
+    assert "app: damaged debug info" in show_one_frame(program, "app", status=1).stderr
+
+
+def test_a_missing_dwz_file_is_named():
+    program = build_functions("app")
+    Path("link").write_bytes(b"shared.debug\0" + bytes(range(20)))
+    run("objcopy", "--add-section=.gnu_debugaltlink=link", "app")
+    assert "is in shared.debug, which is missing" in show_one_frame(program, "app").stderr
