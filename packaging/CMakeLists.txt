@@ -4,6 +4,7 @@ foreach(folder site-functions vendor-completions) # Debian's zsh reads only the 
   install(FILES profmill.zsh DESTINATION share/zsh/${folder} RENAME _profmill)
 endforeach()
 install(DIRECTORY ../docs/ DESTINATION share/doc/profmill)
+install(DIRECTORY ../examples DESTINATION share/doc/profmill USE_SOURCE_PERMISSIONS)
 install(FILES ../LICENSE DESTINATION share/doc/profmill RENAME copyright)
 foreach(part xxhash iberty) # compiled in, so their notices go along where the system has them
   get_filename_component(notice /usr/share/doc/lib${part}-dev/copyright REALPATH)
