@@ -262,7 +262,8 @@ def test_a_damaged_file_in_a_folder_only_warns(expected):
                                      "run -o out {} -- ./p"], ids=["merge", "check", "run"])
 def test_options_that_no_input_needs_get_a_warning(command):
     options = ["--debug-info=p", "--binary-file=p", "--correlate=binary",
-               "--max-debug-info-correlation-warnings=1", "--debug-file-directory=.", "--debuginfod"]
+               "--max-debug-info-correlation-warnings=1", "--debug-file-directory=.",
+               "--debuginfod"]
     for kind, idle in (None, options), ("binary", []):
         train(build("p", kind))
         messages = profmill(*command.format(" ".join(options)).split()).stderr

@@ -221,7 +221,8 @@ def many_profiles(count):
 
 
 @pytest.mark.parametrize("command, words", [
-    ("merge --text a", "f19999\n# Func Hash:\n1\n# Num Counters:\n2\n# Counter Values:\n2\n39998\n"),
+    ("merge --text a",
+     "f19999\n# Func Hash:\n1\n# Num Counters:\n2\n# Counter Values:\n2\n39998\n"),
     ("show a", "Total functions: 40000\n"), ("check a", "40000 profiles")],
     ids=["merge", "show", "check"])
 def test_many_small_profiles_in_one_file_take_little_memory(command, words):

@@ -67,8 +67,8 @@ def test_each_option_is_implemented_or_listed(command):
     ("merge --text", "profiled-binary correlate debug-info binary-file function no-function "
                      "remapping-file input-files supplement-instr-with-sample prof-sym-list"),
     ("show", "profiled-binary debug-info function")], ids=["merge", "show"])
-@pytest.mark.parametrize("kind, contents", [("--instr", "f\n1\n1\n7\n"),
-                                            ("--sample", "f:7:1\n 1: 7\n")], ids=["instr", "sample"])
+@pytest.mark.parametrize("kind, contents", [
+    ("--instr", "f\n1\n1\n7\n"), ("--sample", "f:7:1\n 1: 7\n")], ids=["instr", "sample"])
 def test_an_empty_value_is_none(command, names, kind, contents):
     call = [*command.split(), kind, write("profile", contents)]
     for name in names.split():
