@@ -111,7 +111,9 @@ struct error *binary_set_open(const struct binary_set *set, const struct binary 
             TRY(open_or_follow_link(set, twin, section, found));
     if (!found->elf)
         TRY(debug_search_by_id(&set->search, binary->build_id, section, found));
-    found->stripped_path = found->elf ? binary->path : NULL;
+    if (found->elf && binary->path)
+        TRY_ALLOC(found->stripped_path =
+                      arena_copy_span(&found->arena, span_of(binary->path)).data);
     return NULL;
 }
 

@@ -16,12 +16,12 @@ struct elf_file {
     Elf *elf;
     int descriptor;
     const char *path;
-    const char *stripped_path; /* of the binary that it stands in for, or NULL; borrowed */
+    const char *stripped_path; /* of the binary that it stands in for, or NULL */
     struct span contents;
     struct span build_id; /* empty if the linker wrote none */
     unsigned pointer_size;
     bool big_endian;
-    struct arena arena; /* the path and inflated sections */
+    struct arena arena; /* the paths and inflated sections */
 };
 
 struct elf_section {
