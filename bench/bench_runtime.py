@@ -23,7 +23,7 @@ from typing import Sequence
 from harness import PROFMILL, ROOT, duration, print_header, print_row, require_same, run
 from programs import FRONT_END, IR, main_object, run_all, unit_objects
 
-ROUNDS = int(os.environ.get("PROFMILL_BENCH_ROUNDS", "5"))
+ROUNDS = int(os.environ.get("PROFMILL_BENCH_ROUNDS", "21"))
 SIDES = ("idle", "stock", "ours")
 
 SMALL = """int main(int argc, char **argv) { return argc > 2 && argv[2][0] == 'x'; }"""
