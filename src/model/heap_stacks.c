@@ -90,6 +90,11 @@ static struct error *append_node(struct heap_stacks *stacks, uint32_t *stack, ui
     return NULL;
 }
 
+static uint64_t branch_key(uint32_t stack, uint32_t frame)
+{
+    return (uint64_t)stack << 32 | frame;
+}
+
 /*
  * Once a new stack has left the known ones, all its further nodes are new and lie side by side.
  * Those need no table to be found again, so the map has at most one entry for each whole stack.
@@ -103,7 +108,7 @@ static inline struct error *push(struct heap_stacks *stacks, uint32_t *stack, ui
         ++*stack;
         return NULL;
     }
-    const uint64_t key = (uint64_t)*stack << 32 | frame;
+    const uint64_t key = branch_key(*stack, frame);
     size_t known;
     if (map_find(&stacks->branch_map, key, &known)) {
         *stack = (uint32_t)known;
@@ -124,6 +129,34 @@ struct error *heap_stack_push_all(struct heap_stacks *stacks, uint32_t *stack,
 {
     while (count--)
         TRY(push(stacks, stack, frames[count]));
+    return NULL;
+}
+
+/* Pushes frames up to the next jump in the tree, and starts to fetch where it lands. */
+static struct error *advance(struct heap_stacks *stacks, struct heap_push *each)
+{
+    for (bool is_near = true; each->count && is_near;) {
+        const uint32_t caller = each->stack;
+        TRY(push(stacks, &each->stack, each->frames[--each->count]));
+        is_near = each->stack == caller + 1 || each->stack == stacks->nodes.count;
+    }
+    if (each->count) {
+        __builtin_prefetch(&stacks->nodes.items[each->stack]);
+        map_prefetch(&stacks->branch_map, branch_key(each->stack, each->frames[each->count - 1]));
+    }
+    return NULL;
+}
+
+struct error *heap_stack_push_batch(struct heap_stacks *stacks, struct heap_push *pushes,
+                                    size_t count)
+{
+    for (bool is_done = false; !is_done;) {
+        is_done = true;
+        for (size_t i = 0; i < count; i++) {
+            TRY(advance(stacks, &pushes[i]));
+            is_done &= pushes[i].count == 0;
+        }
+    }
     return NULL;
 }
 

@@ -62,6 +62,17 @@ MUST_CHECK struct error *heap_stack_push(struct heap_stacks *stacks, uint32_t *s
 MUST_CHECK struct error *heap_stack_push_all(struct heap_stacks *stacks, uint32_t *stack,
                                              const uint32_t *frames, size_t count);
 
+/* The arguments of one heap_stack_push_all(). */
+struct heap_push {
+    const uint32_t *frames;
+    uint32_t count; /* falls to 0 */
+    uint32_t stack;
+};
+
+/* Faster than one after the other, since a few dozen stacks can wait for memory together. */
+MUST_CHECK struct error *heap_stack_push_batch(struct heap_stacks *stacks, struct heap_push *pushes,
+                                               size_t count);
+
 /* These three are not for the empty stack. */
 static inline uint32_t heap_stack_caller(const struct heap_stacks *stacks, uint32_t stack)
 {

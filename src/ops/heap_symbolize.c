@@ -7,6 +7,7 @@
 
 enum {
     RELEASE_INTERVAL = 4096, /* contexts */
+    BATCH_SIZE = 32,
     USUAL_FRAMES_PER_ADDRESS = 2,
 };
 
@@ -35,7 +36,10 @@ struct symbolizing {
     VECTOR(struct location) locations;
     struct map location_map;
     VECTOR(uint32_t) frames;
-    VECTOR(uint32_t) stack; /* the frames of the current context */
+    /* The newest contexts get their stacks, and their places in records, in a batch. */
+    struct heap_push batch[BATCH_SIZE];
+    size_t batch_size;
+    VECTOR(uint32_t) batch_frames;
     VECTOR(struct pending_call) calls;
     VECTOR(struct seen_stack) seen; /* only if there are several dumps */
     struct map seen_map;
@@ -47,7 +51,7 @@ static void symbolizing_destroy(struct symbolizing *work)
     vector_destroy(&work->locations);
     map_destroy(&work->location_map);
     vector_destroy(&work->frames);
-    vector_destroy(&work->stack);
+    vector_destroy(&work->batch_frames);
     vector_destroy(&work->calls);
     vector_destroy(&work->seen);
     map_destroy(&work->seen_map);
@@ -117,10 +121,12 @@ static struct error *list_as_call(struct symbolizing *work, size_t index, uint32
     return NULL;
 }
 
-static struct error *collect_frames(struct symbolizing *work, struct span addresses)
+/* Appends `*depth` frames to those of the batch. */
+static struct error *collect_frames(struct symbolizing *work, struct span addresses,
+                                    uint32_t *depth)
 {
-    work->stack.count = 0;
-    for (size_t at = 0; at < addresses.size && work->stack.count <= HEAP_DEPTH_LIMIT; at += 8) {
+    *depth = 0;
+    for (size_t at = 0; at < addresses.size && *depth <= HEAP_DEPTH_LIMIT; at += 8) {
         const uint64_t address = load_u64(addresses.data + at);
         size_t index;
         if (!map_find(&work->location_map, address, &index))
@@ -130,32 +136,55 @@ static struct error *collect_frames(struct symbolizing *work, struct span addres
         if (at == 0 && work->has_runtime_frames && !location.has_debug_info)
             continue;
         /* The innermost frame of a stack is its allocation site, and no call site. */
-        const uint32_t first_call = work->stack.count ? 0 : 1;
+        const uint32_t first_call = *depth ? 0 : 1;
         if (first_call < location.first_listed)
             TRY(list_as_call(work, index, first_call));
-        TRY_ALLOC(vector_reserve(&work->stack, work->stack.count + location.frame_count));
+        const size_t end = work->batch_frames.count;
+        TRY_ALLOC(vector_reserve(&work->batch_frames, end + location.frame_count));
         for (uint32_t i = 0; i < location.frame_count; i++)
-            work->stack.items[work->stack.count++] = work->frames.items[location.first_frame + i];
+            work->batch_frames.items[end + i] = work->frames.items[location.first_frame + i];
+        work->batch_frames.count += location.frame_count;
+        *depth += location.frame_count;
     }
     return NULL;
 }
 
-static struct error *add_context(struct symbolizing *work, const struct heap_block *block,
-                                 uint32_t *context)
+static struct error *list_in_records(struct heap_profile *profile, uint32_t context)
 {
-    struct heap_profile *const profile = work->profile;
-    uint32_t stack = HEAP_EMPTY_STACK;
-    TRY(heap_stack_push_all(&profile->stacks, &stack, work->stack.items, work->stack.count));
-    TRY(heap_context_add(profile, stack, block, context));
-    vector_for_each(index, &work->stack) {
-        const struct heap_frame *const frame = &profile->stacks.frames.items[*index];
+    const struct heap_stacks *const stacks = &profile->stacks;
+    for (uint32_t s = profile->contexts.items[context].stack; s != HEAP_EMPTY_STACK;
+         s = heap_stack_caller(stacks, s)) {
+        const struct heap_frame *const frame = heap_stack_top(stacks, s);
         struct heap_record *record;
         TRY(heap_record_add(profile, frame->guid, &record));
-        TRY_ALLOC(vector_push(&record->contexts, *context));
+        TRY_ALLOC(vector_push(&record->contexts, context));
         if (!frame->is_inline)
             break;
     }
     return NULL;
+}
+
+static struct error *finish_batch(struct symbolizing *work)
+{
+    struct heap_profile *const profile = work->profile;
+    const size_t size = TAKE(work->batch_size), first = profile->contexts.count - size;
+    for (size_t i = 0, at = 0; i < size; at += work->batch[i++].count)
+        work->batch[i].frames = work->batch_frames.items + at;
+    TRY(heap_stack_push_batch(&profile->stacks, work->batch, size));
+    work->batch_frames.count = 0;
+    for (size_t i = 0; i < size; i++) {
+        profile->contexts.items[first + i].stack = work->batch[i].stack;
+        TRY(list_in_records(profile, (uint32_t)(first + i)));
+    }
+    return NULL;
+}
+
+static struct error *add_context(struct symbolizing *work, uint32_t depth,
+                                 const struct heap_block *block, uint32_t *context)
+{
+    TRY(heap_context_add(work->profile, HEAP_EMPTY_STACK, block, context));
+    work->batch[work->batch_size++] = (struct heap_push){.count = depth, .stack = HEAP_EMPTY_STACK};
+    return work->batch_size == BATCH_SIZE ? finish_batch(work) : NULL;
 }
 
 /* Adds `block` to the context that an earlier dump had for these addresses, if there is one. */
@@ -196,10 +225,11 @@ static struct error *read_context(struct symbolizing *work, const struct heap_du
     const struct heap_block block = heap_dump_block(dump, index);
     uint32_t context;
     if (!may_recur || !continue_context(work, addresses, &block, &context)) {
-        TRY(collect_frames(work, addresses));
-        if (!work->stack.count)
+        uint32_t depth;
+        TRY(collect_frames(work, addresses, &depth));
+        if (!depth)
             return NULL;
-        TRY(add_context(work, &block, &context));
+        TRY(add_context(work, depth, &block, &context));
         if (may_recur) {
             TRY_ALLOC(vector_push(&work->seen, (struct seen_stack){addresses, context}));
             TRY_ALLOC(map_add(&work->seen_map, hash_span(addresses), work->seen.count - 1));
@@ -259,5 +289,6 @@ struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run
                             run.dumps->address_count * USUAL_FRAMES_PER_ADDRESS));
     for (size_t i = 0; i < run.dump_count; i++)
         TRY(read_dump(&work, run, &run.dumps[i]));
+    TRY(finish_batch(&work));
     return add_calls(&work);
 }
