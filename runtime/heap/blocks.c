@@ -95,10 +95,10 @@ HOT_INLINE void vacate(struct shard *shard, struct place place)
 {
     if (likely(place.span->owner == &shard->slots))
         slots_put_back(place.span, place.address);
-    else if (place.span->owner)
-        return_to_owner(shard, place);
-    else
+    else if (!place.span->owner)
         pmh_span_release(place.span);
+    else if (!slots_borrow(&shard->slots, place))
+        return_to_owner(shard, place);
 }
 
 HOT_INLINE struct block *live_block_in(struct place place)

@@ -13,12 +13,21 @@ enum {
     MIN_ALIGNMENT = 16,
     LARGEST_SLOT = 32 * 1024,
     CLASS_COUNT = 48,
+    LARGEST_BORROWED = 1024,
+    MOST_BORROWED = 7, /* of a class; each can keep a span from being released */
+};
+
+/* Slots of other shards that this one freed. It uses them first, while they are in its cache. */
+struct borrowed {
+    size_t count;
+    char *slots[MOST_BORROWED];
 };
 
 struct slots {
     struct span *with_room[CLASS_COUNT];
     struct span *last_with_room[CLASS_COUNT]; /* stale while the list is empty */
     uint32_t spans_added[CLASS_COUNT];
+    struct borrowed borrowed[CLASS_COUNT];
     /* Slots that other shards freed, linked through their first words. Needs no lock. */
     _Alignas(CACHE_LINE) void *_Atomic returned;
 };
@@ -36,7 +45,7 @@ struct place pmh_slots_take_slowly(struct slots *slots, size_t size, size_t alig
 void pmh_slots_relist(struct span *span);
 /* Puts the returned slots back into their spans. */
 void pmh_slots_collect(struct slots *slots);
-/* Also releases the empty spans that were kept for the next block. */
+/* Also returns borrowed slots, and releases the empty spans that were kept for the next block. */
 void pmh_slots_trim(struct slots *slots);
 /* Whether a block of `size` would be at home in this span. */
 bool pmh_span_suits(const struct span *span, size_t size);
@@ -66,6 +75,11 @@ HOT_INLINE struct place take_from(struct slots *slots, struct span *span)
 HOT_INLINE struct place slots_take(struct slots *slots, size_t size, size_t alignment)
 {
     if (likely(size <= LARGEST_SLOT && alignment <= MIN_ALIGNMENT)) {
+        struct borrowed *borrowed = &slots->borrowed[class_of(size)];
+        if (borrowed->count > 0) {
+            char *slot = borrowed->slots[--borrowed->count];
+            return (struct place){slot, span_of(slot)};
+        }
         struct span *span = slots->with_room[class_of(size)];
         if (likely(span))
             return take_from(slots, span);
@@ -83,7 +97,16 @@ HOT_INLINE void slots_put_back(struct span *span, void *slot)
         pmh_slots_relist(span);
 }
 
-/* For any other shard. */
+/* For any other shard. If this returns false, it must call slots_return. */
+HOT_INLINE bool slots_borrow(struct slots *slots, struct place place)
+{
+    struct borrowed *borrowed = &slots->borrowed[place.span->size_class];
+    if (place.span->slot_size > LARGEST_BORROWED || borrowed->count == MOST_BORROWED)
+        return false;
+    borrowed->slots[borrowed->count++] = place.address;
+    return true;
+}
+
 HOT_INLINE void slots_return(struct slots *owner, void *slot)
 {
     void *first = load_relaxed(&owner->returned);

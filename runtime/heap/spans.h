@@ -23,14 +23,15 @@ struct span {
     uint32_t slot_size;
     uint32_t capacity; /* in slots */
     uint32_t carved;   /* the slots from here on have never been used */
-    uint32_t used;
     uint8_t size_class;
     bool zeroed;         /* when it was acquired */
     struct slots *owner; /* NULL for a large block */
-    void *free_slots;    /* linked through their first words */
-
-    struct span *next, *previous; /* in its owner's list, or in a list of empty spans */
     size_t size;
+
+    /* The owner writes these with every block, so they keep off the line that all threads read. */
+    _Alignas(CACHE_LINE) void *free_slots; /* linked through their first words */
+    uint32_t used;
+    struct span *next, *previous; /* in its owner's list, or in a list of empty spans */
     size_t large_size;
     struct block large_block;
     struct span *older; /* in the list of all spans */
