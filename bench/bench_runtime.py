@@ -3,13 +3,13 @@
 
 The same objects are linked three ways: with a runtime that does nothing, with LLVM's and with ours.
 The large programs run 200 times, 16 at a time, into one %m file.
-The three take turns, so that a busy machine slows all alike, and the medians are compared.
+The three take turns, so that a busy machine slows all alike. What a runtime adds is the median
+of its differences from the idle one in the same turn.
 
 Arguments choose the rows whose title contains one of them: `bench_runtime.py IR "front end"`.
 PROFMILL_BENCH_ROUNDS sets the number of turns.
 """
 import os
-import resource
 import shutil
 import statistics
 import subprocess
@@ -72,18 +72,17 @@ def link_sides(objects: Sequence[Path], flags: Sequence[str], folder: Path) -> N
         rewrite(folder / side)
 
 
-def time_runs(program: Path, name: str, runs: int, at_once: int) -> tuple[float, float]:
-    """The wall and CPU time of all runs, from an empty folder."""
+def time_runs(program: Path, name: str, runs: int, at_once: int) -> float:
+    """The time of all runs, from an empty folder."""
     raws = program.with_suffix(".raws")
     shutil.rmtree(raws, ignore_errors=True)
     raws.mkdir()
     seeds = "\n".join(map(str, range(runs))).encode()
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    start = time.perf_counter()
     # LLVM's runtime warns each time that it runs out of room for values.
     subprocess.run(["xargs", "-n1", f"-P{at_once}", program], input=seeds, check=True,
                    stderr=subprocess.DEVNULL, env={"LLVM_PROFILE_FILE": f"{raws}/{name}"})
-    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return time.perf_counter() - start
 
 
 def counters(raws: Path) -> list[bytes]:
@@ -99,11 +98,9 @@ def compare(work: str, folder: Path, name: str, runs: int, at_once: int) -> None
               for _ in range(ROUNDS)]
     with ThreadPoolExecutor() as pool:
         require_same(work, *pool.map(counters, [folder / "ours.raws", folder / "stock.raws"]))
-    idle, stock, ours = ([statistics.median(turn[side][clock] for turn in rounds)
-                          for clock in range(2)] for side in range(3))
-    shares = [f"{(ours[clock] - idle[clock]) / (stock[clock] - idle[clock]):.2f}"
-              for clock in range(2)]
-    print_row(work, duration(idle[0]), duration(stock[0]), duration(ours[0]), *shares)
+    idle = statistics.median(turn[0] for turn in rounds)
+    stock, ours = (statistics.median(turn[side] - turn[0] for turn in rounds) for side in (1, 2))
+    print_row(work, duration(idle), duration(stock), duration(ours), f"{ours / stock:.2f}")
 
 
 def build(source: str, flags: Sequence[str], folder: Path) -> None:
@@ -154,8 +151,7 @@ def value_hooks(folder: Path) -> None:
 
 
 def main() -> None:
-    print_header("Work", "Idle runtime", "clang 22", "profmill", "Share of added time",
-                 "Share of added CPU time")
+    print_header("Work", "Idle runtime", "clang 22 adds", "profmill adds", "Share")
     with tempfile.TemporaryDirectory() as folder:
         for part in (large_programs, small_programs, value_hooks):
             part(Path(folder))
