@@ -73,16 +73,28 @@ void pmrt_release(const void *pages, size_t size)
         munmap((void *)pages, size);
 }
 
+enum {
+    POPULATE_READ = 22, /* Linux 5.14, and missing from older headers */
+    POPULATE_WRITE = 23,
+};
+
+static void populate(const void *bytes, size_t size, int advice)
+{
+    const size_t into_page = (uintptr_t)bytes % getauxval(AT_PAGESZ);
+    syscall(SYS_madvise, (uintptr_t)bytes - into_page, size + into_page, advice);
+}
+
+/* A read fault brings in 16 pages, so a call pays off later than for writing. */
 void pmrt_will_read(const void *bytes, size_t size)
 {
-    enum {
-        POPULATE_READ = 22, /* Linux 5.14, and missing from older headers */
-        WORTH_A_CALL = 256 * 1024,
-    };
-    if (size < WORTH_A_CALL)
-        return;
-    const size_t into_page = (uintptr_t)bytes % getauxval(AT_PAGESZ);
-    syscall(SYS_madvise, (uintptr_t)bytes - into_page, size + into_page, POPULATE_READ);
+    if (size >= 256 * 1024)
+        populate(bytes, size, POPULATE_READ);
+}
+
+void pmrt_will_write(void *bytes, size_t size)
+{
+    if (size >= 32 * 1024)
+        populate(bytes, size, POPULATE_WRITE);
 }
 
 int pmrt_absolute_path(const char *path, char *absolute, size_t capacity)

@@ -32,6 +32,7 @@ void *pmrt_allocate(size_t size);
 void *pmrt_map(int fd, uint64_t offset, size_t size, bool writable);
 /* Maps many pages in one step, which is cheaper than a fault for every few. Only a hint. */
 void pmrt_will_read(const void *bytes, size_t size);
+void pmrt_will_write(void *bytes, size_t size);
 /* Undoes pmrt_allocate or pmrt_map. Accepts NULL. */
 void pmrt_release(const void *pages, size_t size);
 

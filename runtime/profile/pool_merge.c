@@ -21,6 +21,7 @@ struct merge {
     uint64_t slot, tail;         /* those that will be live */
     uint64_t file_size;
     struct sink sink;
+    size_t longest_stretch;         /* so much of the sink's buffer has been faulted in */
     struct translation translation; /* of the run's addresses into the pool's */
 };
 
@@ -56,6 +57,8 @@ static void put_counter_stretch(struct merge *merge, const uint8_t *added, size_
     const uint64_t live = merge->pool->view.sections.counters.offset;
     pmrt_seek(&merge->sink, merge->slot + start);
     uint8_t *sums = pmrt_put_later(&merge->sink, end - start);
+    if (end - start > merge->longest_stretch)
+        pmrt_will_write(sums, merge->longest_stretch = end - start);
     if (!merge->sink.error)
         merge->sink.error = pmrt_read_at(merge->pool->fd, sums, end - start, live + start);
     for (size_t at = start; at < end; at += PAGE, sums += PAGE)
