@@ -61,6 +61,12 @@ static bool find_chunk(const struct name_cache *cache, struct stored_chunk *stor
     return false;
 }
 
+static bool is_known(struct name_cache *cache, struct stored_chunk *stored)
+{
+    HOLD_LOCK(&cache->lock);
+    return find_chunk(cache, stored);
+}
+
 static struct error *list_unknown_chunks(struct section_reader *reader)
 {
     HOLD_LOCK(&reader->cache->lock);
@@ -100,6 +106,8 @@ static struct error *decode_chunk(void *context, size_t index, unsigned worker)
     (void)worker;
     const struct section_reader *const reader = context;
     struct stored_chunk *const stored = reader->unknown.items[index];
+    if (is_known(reader->cache, stored))
+        return NULL; /* from a binary that another thread is reading */
     AUTO(arena) scratch = {0};
     struct span text = stored->bytes;
     if (stored->compressed)

@@ -3,7 +3,7 @@
 #include "base/lock.h"
 
 enum {
-    MOST_ENTRIES = 64,
+    FIRST_BUDGET = 1 << 20,
     LEAST_BUDGET = 4 << 20,
     LARGEST_BINARIES_KEPT = 4,
 };
@@ -39,6 +39,17 @@ static struct cached_binary *remove_entry(struct binary_cache *cache, size_t ind
     return entry;
 }
 
+/*
+ * Decoding a small binary again costs less than faulting in the memory to keep it. So room is made
+ * for those only once one has come back.
+ */
+static size_t budget_of(const struct binary_cache *cache)
+{
+    if (cache->largest <= FIRST_BUDGET && !cache->saw_comeback)
+        return FIRST_BUDGET;
+    return MAX(LEAST_BUDGET, LARGEST_BINARIES_KEPT * cache->largest);
+}
+
 static struct cached_binary *remove_surplus(struct binary_cache *cache)
 {
     HOLD_LOCK(&cache->lock);
@@ -48,9 +59,11 @@ static struct cached_binary *remove_surplus(struct binary_cache *cache)
         if (cache->entries.items[i]->last_use < cache->entries.items[oldest]->last_use)
             oldest = i;
     }
-    const size_t budget = MAX(LEAST_BUDGET, LARGEST_BINARIES_KEPT * cache->largest);
-    return total > budget || cache->entries.count > MOST_ENTRIES ? remove_entry(cache, oldest)
-                                                                 : NULL;
+    if (total <= budget_of(cache) && cache->entries.count <= BINARY_CACHE_ENTRIES)
+        return NULL;
+    struct cached_binary *const surplus = remove_entry(cache, oldest);
+    cache->evicted[cache->evictions++ % BINARY_CACHE_ENTRIES] = surplus->fingerprint;
+    return surplus;
 }
 
 static struct error *make_room(struct binary_cache *cache)
@@ -81,6 +94,8 @@ static struct cached_binary *find_or_create(struct binary_cache *cache, uint64_t
         if ((*candidate)->fingerprint == fingerprint)
             entry = *candidate;
     if (!entry) {
+        for (size_t i = 0; i < MIN(cache->evictions, BINARY_CACHE_ENTRIES); i++)
+            cache->saw_comeback |= cache->evicted[i] == fingerprint;
         entry = malloc(sizeof(*entry));
         if (!entry || !vector_push(&cache->entries, entry)) {
             free(entry);

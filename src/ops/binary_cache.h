@@ -7,6 +7,10 @@
 
 #include "codec/raw_binary.h"
 
+enum {
+    BINARY_CACHE_ENTRIES = 64
+};
+
 struct cached_binary {
     struct raw_binary binary;
     char *source;         /* the first file that it was met in */
@@ -30,6 +34,9 @@ struct binary_cache {
     VECTOR(struct cached_binary *) entries;
     uint64_t clock;
     size_t largest;
+    uint64_t evicted[BINARY_CACHE_ENTRIES]; /* the latest fingerprints, in a ring */
+    size_t evictions;
+    bool saw_comeback; /* of one of those */
 };
 
 /* Finds or decodes the binary of `view`. `*cached` is set only on success. */
