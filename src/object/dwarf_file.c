@@ -15,8 +15,9 @@ struct error *dwarf_file_begin(struct dwarf_file *file)
 {
     for (struct elf_section section = {0}; elf_file_next_section(&file->elf, &section);) {
         struct span contents;
-        if (section.header.sh_flags & SHF_COMPRESSED &&
-            span_starts_with(span_of(section.name), SPAN(".debug_")))
+        if (elf_section_is_zdebug(&section) ||
+            (section.header.sh_flags & SHF_COMPRESSED &&
+             span_starts_with(span_of(section.name), SPAN(".debug_"))))
             TRY(elf_file_read(&file->elf, &section, &contents));
     }
     file->dwarf = dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);

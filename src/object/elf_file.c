@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/zlib.h"
+#include "format/bytes.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -144,10 +145,21 @@ bool elf_file_next_section(const struct elf_file *file, struct elf_section *sect
     return section->name;
 }
 
+bool elf_section_is_zdebug(const struct elf_section *section)
+{
+    return span_starts_with(span_of(section->name), SPAN(".zdebug_"));
+}
+
+static bool has_name(const struct elf_section *section, const char *name)
+{
+    return elf_section_is_zdebug(section) ? strcmp(section->name + 2, name + 1) == 0
+                                          : strcmp(section->name, name) == 0;
+}
+
 struct elf_section elf_file_section(const struct elf_file *file, const char *name)
 {
     for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
-        if (strcmp(section.name, name) == 0)
+        if (has_name(&section, name))
             return section;
     return (struct elf_section){0};
 }
@@ -197,6 +209,20 @@ static struct error *inflate_section(struct elf_file *file, Elf_Scn *handle, GEl
     return gelf_update_shdr(handle, header) ? NULL : damaged("its header");
 }
 
+/* "ZLIB", the big-endian size, and the stream. Once inflated, it no longer starts that way. */
+static struct error *inflate_zdebug(struct elf_file *file, Elf_Data *data)
+{
+    const struct span stored = {data->d_buf, data->d_size};
+    if (stored.size < 12 || !span_starts_with(stored, SPAN("ZLIB")))
+        return NULL;
+    struct span inflated = {0};
+    TRY(zlib_inflate(span_from(stored, 12), load_uint(stored.data + 4, 8, true), &file->arena,
+                     &inflated));
+    data->d_buf = (void *)inflated.data;
+    data->d_size = inflated.size;
+    return NULL;
+}
+
 struct error *elf_file_read(struct elf_file *file, const struct elf_section *section,
                             struct span *contents)
 {
@@ -208,6 +234,8 @@ struct error *elf_file_read(struct elf_file *file, const struct elf_section *sec
     struct error *error = data ? NULL : damaged("its contents");
     if (data && header.sh_flags & SHF_COMPRESSED)
         error = inflate_section(file, section->handle, &header, data);
+    else if (data && data->d_buf && elf_section_is_zdebug(section))
+        error = inflate_zdebug(file, data);
     if (data && data->d_buf && !error)
         *contents = (struct span){data->d_buf, data->d_size};
     return error_context(error, "%s: section %s", file->path, section->name);

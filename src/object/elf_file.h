@@ -41,6 +41,9 @@ void elf_file_destroy(struct elf_file *file);
 /* Steps through the sections, from a zeroed `section`. Returns false after the last. */
 bool elf_file_next_section(const struct elf_file *file, struct elf_section *section);
 
+/* GNU's older compression renames ".debug_X" to ".zdebug_X". Lookups take the usual name. */
+bool elf_section_is_zdebug(const struct elf_section *section);
+
 /* The first of that name. In a separate debug file, most have an address and a size only. */
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 

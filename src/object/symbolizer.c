@@ -94,6 +94,9 @@ static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit
     const char *const path = symbolizer->file.elf.path;
     unit->folder = dwarf_string_of(&unit->die, DW_AT_comp_dir);
     uint64_t offset;
+    if (!symbolizer->missing_part && dwarf_hasattr(&unit->die, DW_AT_producer) &&
+        !dwarf_string_of(&unit->die, DW_AT_producer))
+        return dwarf_failure(path); /* the strings are gone, and with them every name */
     if (dwarf_number_of(&unit->die, DW_AT_stmt_list, &offset))
         TRY(error_context(line_table_read(&unit->lines, &symbolizer->line_sections, offset),
                           "%s: damaged debug info: .debug_line", path));

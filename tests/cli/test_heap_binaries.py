@@ -202,10 +202,18 @@ def test_a_folder_is_no_debug_file():
     assert stack_names(show_one_frame(program, "stripped").stdout) == [["a"]]
 
 
-def test_debug_info_without_its_line_table_is_damaged():
+@pytest.mark.parametrize("section", [".debug_line", ".debug_str"])
+def test_debug_info_without_a_section_is_damaged(section):
     program = build_functions("app")
-    run("objcopy", "--remove-section=.debug_line", "app")
+    run("objcopy", f"--remove-section={section}", "app")
     assert "app: damaged debug info" in show_one_frame(program, "app", status=1).stderr
+
+
+def test_zdebug_sections():
+    program = build_functions("app")
+    run("objcopy", "--compress-debug-sections=zlib-gnu", "app", "packed")
+    assert b".zdebug_info" in Path("packed").read_bytes()
+    assert show_one_frame(program, "packed").stdout == show_one_frame(program, "app").stdout
 
 
 def test_a_missing_dwz_file_is_named():

@@ -132,6 +132,7 @@ def cxx_profile(tmp_path_factory):
 
 
 @pytest.mark.parametrize("flags", [
+    "-Wl,--compress-debug-sections=zlib-gnu",
     "-gdwarf-4", "-gdwarf64", "-gline-tables-only", "-fdebug-types-section", "-gz=zlib",
     "-gz=zstd -fuse-ld=lld", "-gsplit-dwarf", "-gsplit-dwarf -gdwarf-4",
     "-gsplit-dwarf -gdwarf-4 -fsplit-dwarf-inlining", "-gsplit-dwarf -gz=zstd -fuse-ld=lld"])
