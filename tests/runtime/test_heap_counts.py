@@ -115,6 +115,19 @@ def test_a_block_of_5_gib_keeps_its_size(kind):
         5 << 30, 2**32 - 1, 5 << 30, kind == LINKED)
 
 
+def test_later_blocks_move_the_extremes_both_ways():
+    site = build_main("""
+        static const int sizes[] = {20, 10, 40, 25}, touches[] = {10, 30, 2, 5};
+        REPEAT(i, 4) {
+            char *block = keep(malloc(sizes[i]));
+            REPEAT(j, touches[i]) TOUCH(block, 0);
+            free(block);
+        }""", "-fno-unroll-loops").profile().site(40)
+    assert [pick(site, f"Min{name}", f"Max{name}", f"Total{name}")
+            for name in ("Size", "AccessCount", "AccessDensity")] == [
+        (10, 40, 95), (2, 30, 47), (5, 300, 375)]
+
+
 def test_lifetimes_densities_and_overlaps():
     site = build("""
         NOINLINE char *make(void) { return keep(malloc(50)); }

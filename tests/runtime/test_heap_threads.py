@@ -180,3 +180,67 @@ def test_memory_moves_between_sizes_and_threads(kind):
             }
             assert(megabytes_resident("VmHWM") < 50);
         }""", kind=kind).run()
+
+
+@both_builds
+def test_a_slot_of_another_thread_serves_the_next_block(kind):
+    result = build("""
+        static char *blocks[4];
+        void *make(void *unused) {
+            REPEAT(i, 4) { blocks[i] = keep(malloc(100)); REPEAT(j, 100) TOUCH(blocks[i], j); }
+            return NULL;
+        }
+        int main(void) {
+            char *own = keep(malloc(10));
+            in_threads(1, make);
+            free(blocks[0]);
+            free(blocks[0]);
+            char *zeroed = keep(calloc(1, 101));
+            assert(zeroed == blocks[0] && keep(malloc(102)) != zeroed);
+            free(blocks[1]);
+            own[9] = 7;
+            own = realloc(own, 103);
+            assert(own == blocks[1] && own[9] == 7);
+            free(blocks[2]);
+            free(blocks[3]);
+            REPEAT(i, 2) assert((uintptr_t)keep(memalign(256, 104)) % 256 == 0);
+            free(keep(malloc(105)));
+            REPEAT(i, 101) assert(zeroed[i] == 0);
+            free(zeroed);
+        }""", "-fno-unroll-loops", kind=kind).run()
+    assert result.stderr.count("already freed") == 1
+    dump = read_dump(*raw_files())
+    assert [pick(dump.site(size), "count", "live_blocks") for size in range(100, 106)] == [
+        (4, 0), (1, 0), (1, 1), (1, 1), (2, 2), (1, 0)]
+    assert dump.site(105)["TotalAccessCount"] == 0
+
+
+def test_a_thread_that_exits_gives_back_the_slots_of_others():
+    build("""
+        static void *blocks[20000];
+        void *release(void *unused) { REPEAT(i, 20000) free(blocks[i]); return NULL; }
+        int main(void) {
+            in_threads(1, release); /* libc keeps some blocks for the next thread */
+            __sanitizer_purge_allocator();
+            const size_t before = __sanitizer_get_heap_size();
+            REPEAT(i, 20000) blocks[i * 7919 % 20000] = keep(malloc(1 + i % 1000));
+            in_threads(1, release);
+            __sanitizer_purge_allocator();
+            assert(__sanitizer_get_heap_size() == before);
+        }""").run()
+
+
+def test_spans_that_fill_and_empty_in_any_order_are_all_released():
+    build_main("""
+        static long *blocks[300];
+        unsigned state = 1;
+        REPEAT(round, 200) REPEAT(step, 600) {
+            const long i = rand_r(&state) % 300;
+            assert(!blocks[i] || *blocks[i] == i);
+            free(blocks[i]);
+            blocks[i] = round % 2 || round % 8 == 4 ? NULL : keep(malloc(30000));
+            if (blocks[i]) *blocks[i] = i;
+        }
+        REPEAT(i, 300) free(blocks[i]);
+        __sanitizer_purge_allocator();
+        assert(__sanitizer_get_heap_size() == 0);""").run()
