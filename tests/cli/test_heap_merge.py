@@ -2,6 +2,7 @@
 import itertools
 import random
 import struct
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -102,6 +103,28 @@ def test_dumps_of_one_process_add_up_with_their_histograms(app):
     assert "AccessHistogramValues: 2 5 7\n" in listing and "NumSegments: 1\n" in listing
     assert [(frames[0][0], fields["AllocCount"]) for frames, fields in raw_contexts(listing)] == [
         ("b", 2), ("a", 2)]
+
+
+def test_many_stacks_that_recur_among_dumps_keep_their_own_counts(app):
+    """They are added in batches, which end neither with a dump nor at a dropped stack."""
+    generator = random.Random(1)
+    stacks = [stack for depth in range(1, 6)
+              for stack in itertools.product(["a", "b", "main"], repeat=depth)]
+    dumps, totals = [], Counter()
+    for count in (5, 70, 31, 200):
+        sizes = {stack: generator.randrange(1, 999) for stack in generator.sample(stacks, count)}
+        totals.update(sizes)
+        contexts = [([getattr(app, name) for name in stack], {"TotalSize": size})
+                    for stack, size in sizes.items()]
+        contexts.insert(3, ([1 << 40], {}))
+        dumps.append(raw_dump(app, contexts))
+    listing = profmill("show", "--memory", write("raw", b"".join(dumps)), app.option).stdout
+    assert sorted((tuple(frame[0] for frame in frames), fields["TotalSize"])
+                  for frames, fields in raw_contexts(listing)) == sorted(totals.items())
+    write("reversed", b"".join(reversed(dumps)))
+    for version in (2, 3, 4):
+        flags = [app.option, f"--memprof-version={version}"]
+        assert merged_bytes("raw", "raw", *flags) == merged_bytes("reversed", "reversed", *flags)
 
 
 def test_dumps_of_our_runtime_name_their_binary_and_replace_earlier_ones(app):
