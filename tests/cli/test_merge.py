@@ -126,6 +126,10 @@ def test_counts_saturate_with_a_warning(arguments):
 
 @pytest.mark.parametrize("first, second, expected", [
     (one(100), one(1, 2), one(1, 2)),
+    (one(100), one(0, 0), one(0, 0)),
+    (one(HOT), one(0), one(0)),
+    (one(1), one(0, bitmap=b"\2"), one(1, bitmap=b"\2")),
+    (one(1), one(0, sites={SIZES: [[(1, 1)]]}), one(1, sites={SIZES: [[(1, 1)]]})),
     (one(HOT, 0), one(1), one(1)),
     (one(1, bitmap=b"\1"), one(1, bitmap=b"\2\2"), one(2, bitmap=b"\2\2")),
     (one(1, sites={SIZES: [[(1, 1)]]}), one(1), one(2, sites={SIZES: [[(1, 1)]]}))])
@@ -228,6 +232,23 @@ def many_profiles(count):
 def test_many_small_profiles_in_one_file_take_little_memory(command, words):
     write("a", many_profiles(20_000))
     assert words in profmill(*command.split(), **cap_memory(100)).stdout
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_binaries_that_leave_the_cache_and_come_back_lose_nothing(threads):
+    """Each takes about a third of the first budget, and all have the same names."""
+    def functions(binary, count):
+        return [Function(f"f{i}", binary, [count] * 400) for i in range(100)]
+    paths = [write(f"run{binary}", raw(functions(binary, binary))) for binary in range(1, 21)]
+    result = merged(*paths[:5] * 2, *paths * 2, "-j", threads)
+    assert {(each.name, each.hash): each.counters for each in result} == {
+        (each.name, binary): each.counters for binary in range(1, 21)
+        for each in functions(binary, binary * (4 if binary <= 5 else 2))}
+
+
+def test_a_weight_reaches_every_profile_of_a_long_file():
+    write("a", b"".join(raw(one(i)) for i in range(1, 1501)))
+    assert merged("--weighted-input=3,a") == one(3 * sum(range(1, 1501)))
 
 
 def test_a_late_fault_among_many_profiles_adds_nothing():
