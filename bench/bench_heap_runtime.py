@@ -87,12 +87,12 @@ def compare_with_llvm(work: Work, folder: Path) -> None:
                 link(work.program, INSTRUMENT, folder / "ours", wrapper=[PROFMILL, "wrap"]),
                 link(work.program, INSTRUMENT, folder / "floor", floor_object,
                      "-fno-sanitize-link-runtime")]
+    commands: list[list[Word]] = [[program, *work.arguments] for program in programs]
     (their_output, their_count), (our_output, our_count) = (
-        (run(program, *work.arguments, cwd=folder), allocations_in(folder))
-        for program in programs[:2])
+        (run(*command, cwd=folder), allocations_in(folder)) for command in commands[:2])
     require_same(work.title, our_output, their_output)
     require_same_count(work, our_count, their_count)
-    stock, ours, floor = timed(folder, *([program, *work.arguments] for program in programs))
+    stock, ours, floor = timed(folder, *commands)
     print_row(work.title, cell(stock), cell(ours), f"{stock.seconds / ours.seconds:.1f}×",
               cell(floor))
 
