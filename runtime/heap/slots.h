@@ -15,11 +15,17 @@ enum {
     CLASS_COUNT = 48,
     LARGEST_BORROWED = 1024,
     MOST_BORROWED = 7, /* of a class; each can keep a span from being released */
+    DRAINING_SURPLUS = 32,
+    LARGEST_SURPLUS = 2 * DRAINING_SURPLUS,
 };
 
-/* Slots of other shards that this one freed. It uses them first, while they are in its cache. */
+/*
+ * Slots of other shards that this one freed. It uses them first, while they are in its cache. A
+ * shard that frees more than it allocates borrows none: its few blocks would each pin a span.
+ */
 struct borrowed {
-    size_t count;
+    uint32_t count;
+    uint32_t surplus; /* slots that were returned lately, less those taken from own spans */
     char *slots[MOST_BORROWED];
 };
 
@@ -80,6 +86,8 @@ HOT_INLINE struct place slots_take(struct slots *slots, size_t size, size_t alig
             char *slot = borrowed->slots[--borrowed->count];
             return (struct place){slot, span_of(slot)};
         }
+        if (unlikely(borrowed->surplus > 0))
+            borrowed->surplus--;
         struct span *span = slots->with_room[class_of(size)];
         if (likely(span))
             return take_from(slots, span);
@@ -101,8 +109,12 @@ HOT_INLINE void slots_put_back(struct span *span, void *slot)
 HOT_INLINE bool slots_borrow(struct slots *slots, struct place place)
 {
     struct borrowed *borrowed = &slots->borrowed[place.span->size_class];
-    if (place.span->slot_size > LARGEST_BORROWED || borrowed->count == MOST_BORROWED)
+    if (place.span->slot_size > LARGEST_BORROWED)
         return false;
+    if (borrowed->count == MOST_BORROWED || borrowed->surplus >= DRAINING_SURPLUS) {
+        borrowed->surplus += borrowed->surplus < LARGEST_SURPLUS;
+        return false;
+    }
     borrowed->slots[borrowed->count++] = place.address;
     return true;
 }

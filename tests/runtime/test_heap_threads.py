@@ -1,4 +1,6 @@
 """The heap runtime with threads and forks."""
+import pytest
+
 from support.heap_runtime import both_builds, build, build_main, pick, raw_files, read_dump
 
 
@@ -228,6 +230,26 @@ def test_a_thread_that_exits_gives_back_the_slots_of_others():
             __sanitizer_purge_allocator();
             assert(__sanitizer_get_heap_size() == before);
         }""").run()
+
+
+@pytest.mark.parametrize("frees_per_block", [3, 100])
+def test_a_thread_that_mostly_frees_does_not_pin_the_spans_of_others(frees_per_block):
+    build(f"""
+        enum {{ COUNT = 100000, SIZE = 200, KEPT = COUNT / {frees_per_block} }};
+        static void *blocks[COUNT];
+        void *consume(void *unused) {{
+            REPEAT(i, COUNT) {{
+                free(blocks[i]);
+                if (i % {frees_per_block} == 0) keep(malloc(SIZE));
+            }}
+            return NULL;
+        }}
+        int main(void) {{
+            REPEAT(i, COUNT) blocks[i] = keep(malloc(SIZE));
+            in_threads(1, consume);
+            __sanitizer_purge_allocator();
+            assert(__sanitizer_get_heap_size() < KEPT * SIZE * 3 / 2 + (1 << 20));
+        }}""").run()
 
 
 def test_spans_that_fill_and_empty_in_any_order_are_all_released():
