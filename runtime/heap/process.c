@@ -98,10 +98,20 @@ void pmh_prepare(void)
     }
 }
 
+/*
+ * glibc sets its allocator up at the first call, without a lock: it counts on pthread_create to
+ * have allocated. That call is now ours, so two threads could be first at once.
+ */
+static void start_libc_allocator(void)
+{
+    __libc_free(__libc_memalign(MIN_ALIGNMENT, 1));
+}
+
 static void start(char *const *environment)
 {
     static struct pmrt_signal_hook signal_hook = {.write = dump_at_death};
     pmh_prepare();
+    start_libc_allocator();
     pmh_read_settings(environment);
     if (!pmh_next._dl_find_object) {
         pmrt_message(ERROR, "there will be no heap profile: that needs glibc 2.35 or later");

@@ -105,6 +105,20 @@ def test_dumps_while_threads_allocate_change_nothing():
 
 
 @both_builds
+def test_two_threads_may_reach_libc_s_own_allocator_at_once(kind):
+    program = build("""
+        #include <malloc.h>
+        static _Atomic int ready;
+        void *work(void *unused) {
+            for (ready++; ready < 2;) {}
+            malloc_trim(0);
+            return keep(malloc(9));
+        }
+        int main(void) { in_threads(2, work); }""", kind=kind)
+    assert [program.profile().site(9)["count"] for _ in range(40)] == [2] * 40
+
+
+@both_builds
 def test_the_peak_spans_threads(kind):
     dump = build("""
         static pthread_barrier_t barrier;
