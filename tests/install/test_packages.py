@@ -120,6 +120,19 @@ def test_no_installed_file_names_the_checkout(tarball):
     assert run("grep", "-rlF", "-e", ROOT, "-e", BUILD, tarball, status=None).stdout == ""
 
 
+def test_the_installed_docs_have_no_dead_link(tarball):
+    docs = tarball / "share/doc/profmill"
+    for page in docs.glob("*.md"):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = docs / (path or page.name)
+            assert target.exists(), (page.name, path)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                assert anchor in [re.sub(r"[^\w-]", "", title.replace(" ", "-"))
+                                  for title in titles], (page.name, anchor)
+    assert os.access(docs / "examples/shards/merge-shards", os.X_OK)
+
+
 def counts():
     return write("counts", text([Function("cold", 1, [2]), Function("hot", 2, [1, 70])]))
 
