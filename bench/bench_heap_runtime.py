@@ -70,7 +70,7 @@ def require_same_count(work: Work, ours: int, theirs: int) -> None:
 
 
 def timed(folder: Path, *commands: Sequence[Word]) -> list[Cost]:
-    costs = measure_in_turns(*commands, cwd=folder)
+    costs = measure_in_turns(*commands, runs=11, cwd=folder)
     for path in folder.glob("memprof.profraw.*"):
         path.unlink()
     return costs

@@ -27,33 +27,35 @@ HOT_INLINE void count_comparison(const char *a, const char *b, size_t limit, boo
     count(b, smaller(same + 1, limit));
 }
 
-#define DEFINE_COPY(name, real)                                  \
-    OVERRIDE void *name(void *to, const void *from, size_t size) \
-    {                                                            \
-        __typeof__(&(real)) const next = NEXT(real);             \
-        count(to, size);                                         \
-        count(from, size);                                       \
-        return next(to, from, size);                             \
+/*
+ * The compiler turns its own copies and fills into the __memprof_ calls, so these run by the
+ * million. A twin takes the rare cases, which spares the common one a stack frame.
+ */
+#define DEFINE_MEMORY_CALL(result, name, real, first, second, count_second)             \
+    HOT_INLINE result counted_##name(first a, second b, size_t size)                    \
+    {                                                                                   \
+        __typeof__(&(real)) const next = NEXT(real);                                    \
+        count(a, size);                                                                 \
+        count_second;                                                                   \
+        return next(a, b, size);                                                        \
+    }                                                                                   \
+    static __attribute__((noinline)) result rare_##name(first a, second b, size_t size) \
+    {                                                                                   \
+        return counted_##name(a, b, size);                                              \
+    }                                                                                   \
+    OVERRIDE result name(first a, second b, size_t size)                                \
+    {                                                                                   \
+        if (unlikely(!pmh_shadow_base || pmh_histogram_mode))                           \
+            return rare_##name(a, b, size);                                             \
+        return counted_##name(a, b, size);                                              \
     }
 
-#define DEFINE_FILL(name)                                \
-    OVERRIDE void *name(void *to, int byte, size_t size) \
-    {                                                    \
-        __typeof__(&memset) const next = NEXT(memset);   \
-        count(to, size);                                 \
-        return next(to, byte, size);                     \
-    }
+#define DEFINE_COPY(name, real) \
+    DEFINE_MEMORY_CALL(void *, name, real, void *, const void *, count(b, size))
+#define DEFINE_FILL(name) DEFINE_MEMORY_CALL(void *, name, memset, void *, int, (void)0)
+#define DEFINE_COMPARE(name) \
+    DEFINE_MEMORY_CALL(int, name, memcmp, const void *, const void *, count(b, size))
 
-#define DEFINE_COMPARE(name)                                     \
-    OVERRIDE int name(const void *a, const void *b, size_t size) \
-    {                                                            \
-        __typeof__(&memcmp) const next = NEXT(memcmp);           \
-        count(a, size);                                          \
-        count(b, size);                                          \
-        return next(a, b, size);                                 \
-    }
-
-/* The compiler turns its own copies and fills into the __memprof_ calls. */
 DEFINE_COPY(__memprof_memcpy, memcpy)
 DEFINE_COPY(__memprof_memmove, memmove)
 DEFINE_FILL(__memprof_memset)

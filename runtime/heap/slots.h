@@ -65,10 +65,12 @@ HOT_INLINE unsigned class_of(size_t size)
 HOT_INLINE struct place take_from(struct slots *slots, struct span *span)
 {
     char *slot = span->free_slots;
-    if (slot)
-        __builtin_prefetch(span->free_slots = *(void **)slot);
-    else
+    if (slot) {
+        void *next = span->free_slots = *(void **)slot;
+        __builtin_prefetch(next ? next : slot); /* NULL would cost a walk of the page tables */
+    } else {
         slot = span_slot(span, span->carved++);
+    }
     if (unlikely(++span->used == span->capacity)) {
         slots->with_room[span->size_class] = span->next;
         if (span->next)
