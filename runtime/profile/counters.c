@@ -1,4 +1,4 @@
-/* The loops are plain on purpose: the compiler vectorizes them. */
+/* Plain loops are so on purpose: the compiler vectorizes them. */
 #include "profile/counters.h"
 
 #include "profile/values.h"
@@ -10,6 +10,8 @@ enum {
     STRIDE = 256,
     PAGE = 4096,
 };
+
+typedef uint64_t counter_pair __attribute__((vector_size(16), aligned(1), may_alias));
 
 struct counting_state pmrt_counting;
 
@@ -54,10 +56,10 @@ static void add_counts(uint8_t *sum, const uint8_t *left, const uint8_t *right, 
     for (; at + LINE <= size; at += LINE) {
         /* The processor's own prefetching stops at the end of each page. */
         __builtin_prefetch(right + at + PAGE);
-        uint64_t line[LINE / 8];
-        for (size_t i = 0; i < LINE / 8; i++)
-            line[i] = load_u64(left + at + i * 8) + load_u64(right + at + i * 8);
-        __builtin_memcpy(sum + at, line, LINE);
+#pragma GCC unroll 4
+        for (size_t i = at; i < at + LINE; i += sizeof(counter_pair))
+            *(counter_pair *)(sum + i) =
+                *(const counter_pair *)(left + i) + *(const counter_pair *)(right + i);
     }
     for (; at + 8 <= size; at += 8)
         store_u64(sum + at, load_u64(left + at) + load_u64(right + at));

@@ -16,7 +16,7 @@
 #define report_note(...) pmrt_message("LLVM Profile Note", __VA_ARGS__)
 
 enum {
-    OUTPUT_BUFFER_SIZE = 256 * 1024
+    OUTPUT_BUFFER_SIZE = 128 * 1024
 };
 
 /* The shared buffer. While no sink is in use, it may serve for reading. */
