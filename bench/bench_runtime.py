@@ -23,7 +23,7 @@ from typing import Sequence
 from harness import PROFMILL, ROOT, duration, print_header, print_row, require_same, run
 from programs import FRONT_END, IR, main_object, run_all, unit_objects
 
-ROUNDS = int(os.environ.get("PROFMILL_BENCH_ROUNDS", "21"))
+ROUNDS = int(os.environ.get("PROFMILL_BENCH_ROUNDS", "41"))
 SIDES = ("idle", "stock", "ours")
 
 SMALL = """int main(int argc, char **argv) { return argc > 2 && argv[2][0] == 'x'; }"""
@@ -93,9 +93,10 @@ def counters(raws: Path) -> list[bytes]:
     return [line for line in listing.splitlines() if b" count" in line or line.endswith(b":")]
 
 
-def compare(work: str, folder: Path, name: str, runs: int, at_once: int) -> None:
+def compare(work: str, folder: Path, name: str, runs: int, at_once: int,
+            turns: int = ROUNDS) -> None:
     rounds = [[time_runs(folder / side, name, runs, at_once) for side in SIDES]
-              for _ in range(ROUNDS)]
+              for _ in range(turns)]
     with ThreadPoolExecutor() as pool:
         require_same(work, *pool.map(counters, [folder / "ours.raws", folder / "stock.raws"]))
     idle = statistics.median(turn[0] for turn in rounds)
@@ -135,9 +136,10 @@ def large_programs(folder: Path) -> None:
 
 def small_programs(folder: Path) -> None:
     for pattern in ("%m", "%p"):
-        if chosen(title := f"One function: 1,000 runs, {pattern}"):
+        if chosen(title := f"One function: 50 runs, {pattern}"):
             build(SMALL, IR, folder)
-            compare(title, folder, f"{pattern}.profraw", 1000, 1)
+            # The machine's speed drifts by more than these runtimes add, so turns must be short.
+            compare(title, folder, f"{pattern}.profraw", 50, 1, 10 * ROUNDS)
 
 
 def value_hooks(folder: Path) -> None:
