@@ -1,4 +1,5 @@
 /* Ties the writing of the profile to the life of the process: start, fork, fatal signals, exit. */
+#include "common/files.h"
 #include "common/options.h"
 #include "common/signals.h"
 #include "profile/api.h"
@@ -84,6 +85,13 @@ static void read_value_limit(void)
         lprofSetMaxValsPerSite(limit);
 }
 
+/* Each page of the sites would cost two faults: one to read a list's head, one to set it. */
+static void prepare_value_sites(void)
+{
+    const struct section sites = section_between(__start___llvm_prf_vals, __stop___llvm_prf_vals);
+    pmrt_will_write(sites.start, sites.size);
+}
+
 int __llvm_profile_register_write_file_atexit(void)
 {
     if (owner)
@@ -91,6 +99,7 @@ int __llvm_profile_register_write_file_atexit(void)
     const int saved_errno = errno;
     owner = getpid();
     read_value_limit();
+    prepare_value_sites();
     if (pmrt_read_options(getenv(PMRT_OPTIONS_VARIABLE)).write_on_signal)
         pmrt_watch_signals(&signal_hook);
     const int failed =

@@ -46,6 +46,23 @@ int pmrt_pool_commit(int fd, struct raw_header header, uint64_t slot, uint64_t t
     return write_header(fd, &header);
 }
 
+/*
+ * The first write to a page decides how large a folio of the page cache holds it. Writing whole,
+ * aligned pieces first gives large ones, which every later run maps and writes faster.
+ */
+int pmrt_pool_grow(int fd, uint64_t old_size, uint64_t size)
+{
+    int result = pmrt_truncate(fd, size);
+    uint64_t at = whole_pieces(old_size);
+    if (at + POOL_PIECE_SIZE > size)
+        return result;
+    const void *zeros = pmrt_allocate(POOL_PIECE_SIZE);
+    for (; zeros && result == 0 && at + POOL_PIECE_SIZE <= size; at += POOL_PIECE_SIZE)
+        result = pmrt_write_at(fd, zeros, POOL_PIECE_SIZE, at);
+    pmrt_release(zeros, POOL_PIECE_SIZE);
+    return result;
+}
+
 int pmrt_pool_distrust_spare(struct pool *pool)
 {
     struct pool_control control = pool->control;
@@ -173,7 +190,7 @@ static int reserve_unseen(int fd, const struct module *module, uint64_t size)
     struct raw_header header = pmrt_header_of(&(struct module){.version = module->version});
     int result = write_header(fd, &header);
     if (result == 0)
-        result = pmrt_truncate(fd, size);
+        result = pmrt_pool_grow(fd, pmrt_layout().header_size, size);
     header.padding_before_counters = size - pmrt_layout().header_size;
     return result < 0 ? result : write_header(fd, &header);
 }

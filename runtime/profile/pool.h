@@ -23,7 +23,8 @@
 #include "profile/view.h"
 
 enum {
-    POOL_BLOCKS = 2048
+    POOL_BLOCKS = 2048,
+    POOL_PIECE_SIZE = 256 * 1024, /* large pools grow by this much at a time */
 };
 
 /* Private to writers. */
@@ -83,7 +84,15 @@ static inline size_t count_bits(uint64_t word)
            56;
 }
 
+static inline uint64_t whole_pieces(uint64_t size)
+{
+    return (size + POOL_PIECE_SIZE - 1) / POOL_PIECE_SIZE * POOL_PIECE_SIZE;
+}
+
 struct pool_geometry pmrt_pool_geometry(const struct raw_header *header);
+
+/* Lengthens the file with zeros, from `old_size` to `size`. */
+int pmrt_pool_grow(int fd, uint64_t old_size, uint64_t size);
 
 /* Replaces the header by one that makes this slot and this tail live. */
 int pmrt_pool_commit(int fd, struct raw_header header, uint64_t slot, uint64_t tail);

@@ -124,8 +124,9 @@ static int make_room_for_tail(struct merge *merge, struct value_list added)
     const uint64_t size = merge->pool->used_end - live + added.count * sizeof(struct value_pair);
     merge->tail = choose_tail(merge, size);
     merge->control.later_tail = merge->tail == merge->geometry.first_tail ? live : merge->tail;
-    if (merge->tail + size > view->size)
-        merge->file_size = merge->tail + size;
+    const uint64_t end = merge->tail + size;
+    if (end > view->size)
+        merge->file_size = end > POOL_PIECE_SIZE ? whole_pieces(end) : end;
     merge->file_size += padding_to_8(merge->file_size);
     if (merge->file_size - merge->geometry.first_tail > UINT32_MAX)
         return -EFBIG;
@@ -133,7 +134,7 @@ static int make_room_for_tail(struct merge *merge, struct value_list added)
     const uint64_t last = merge->pool->last_entry;
     if (last + load_u32(view->bytes + last) == merge->file_size)
         return 0;
-    const int grown = pmrt_truncate(merge->pool->fd, merge->file_size);
+    const int grown = pmrt_pool_grow(merge->pool->fd, view->size, merge->file_size);
     return grown < 0 ? grown : hide_rest(merge, last);
 }
 
@@ -211,8 +212,6 @@ static int put_tail(struct merge *merge, struct value_list added)
         pmrt_put(&merge->sink, view->bytes + view->sections.names.offset, names_size);
     }
     pmrt_seek(&merge->sink, merge->tail + names_size);
-    pmrt_will_read(view->bytes + view->sections.values,
-                   merge->pool->used_end - view->sections.values);
     return put_value_data(merge, added);
 }
 

@@ -29,6 +29,16 @@ def large():
     return built_once(LARGE, IR, "-ldl")
 
 
+def huge():
+    """One name makes this pool span several of the pieces by which large pools grow."""
+    return built_once(f"{LARGE} void {'x' * 600_000}(void) {{}}", IR, "-ldl",
+                      "-mllvm", "-enable-name-compression=false")
+
+
+def front_end():
+    return actor(FRONT_END)
+
+
 def test_200_processes_at_once():
     play_together(actor(), "call 7", 200, POOL)
     assert calls_and_targets() == (1400, 1400)
@@ -86,10 +96,11 @@ def restore(contents):
 
 
 @native_only
-@pytest.mark.parametrize("kind, earlier_runs", [(IR, 0), (IR, 1), (IR, 2), (FRONT_END, 1)])
-def test_a_kill_at_every_system_call(kind, earlier_runs):
-    program = large() if kind == IR else actor(kind)
-    script = ["call", 5, *["spread", 7] * (kind == IR)]
+@pytest.mark.parametrize("build, earlier_runs", [(large, 0), (large, 1), (large, 2), (huge, 0),
+                                                 (huge, 1), (front_end, 1)])
+def test_a_kill_at_every_system_call(build, earlier_runs):
+    program = build()
+    script = ["call", 5, *["spread", 7] * (build != front_end)]
     for _ in range(earlier_runs):
         play(program, "call 100", POOL)
     contents, before = (raws()[0].read_bytes(), read()) if earlier_runs else (None, {})
@@ -114,17 +125,18 @@ def test_a_kill_at_every_system_call(kind, earlier_runs):
 
 
 @native_only
+@pytest.mark.parametrize("build", [large, huge])
 @pytest.mark.parametrize("earlier_runs", [0, 1])
-def test_a_full_disk_at_every_write(earlier_runs):
-    script = ["spread", 7]
+def test_a_full_disk_at_every_write(build, earlier_runs):
+    program, script = build(), ["spread", 7]
     for _ in range(earlier_runs):
-        play(large(), "call 100", POOL)
+        play(program, "call 100", POOL)
     contents, before = (raws()[0].read_bytes(), read()) if earlier_runs else (None, {})
-    steps = [step for step in system_calls(large(), script) if step[0] in ("pwrite64", "ftruncate")]
+    steps = [step for step in system_calls(program, script) if step[0] in ("pwrite64", "ftruncate")]
     after, refusals = read(), 0
     for name, number in steps:
         restore(contents)
-        message = inject(large(), script, f"{name}:error=ENOSPC:when={number}+").stderr
+        message = inject(program, script, f"{name}:error=ENOSPC:when={number}+").stderr
         refused = bool(re.match("LLVM Profile Error: .*No space left", message))
         assert read() == (before if refused else after)
         refusals += refused
