@@ -144,7 +144,7 @@ def small_programs(folder: Path) -> None:
 
 def value_hooks(folder: Path) -> None:
     works = {f"indirect calls to {count} of 32 targets":
-             f"sum += targets[(state >> 16) % {count}](sum)" for count in (1, 4, 32)}
+             f"sum += targets[(state >> 16) % {count}](sum)" for count in (1, 2, 4, 32)}
     works["copies of 0 to 99 bytes"] = "memcpy(to, from, (state >> 16) % 100)"
     for case, work in works.items():
         if chosen(title := f"20 million {case}"):

@@ -17,7 +17,7 @@ static size_t crowds_used; /* may pass the end */
 
 static size_t filter_bit(uint64_t value)
 {
-    return value * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / FILTER_BITS + 1);
+    return hash_below(FILTER_BITS, value);
 }
 
 /* Among equally rare values, the first in the list is the rarest. */

@@ -13,6 +13,7 @@
 enum {
     BLOCK_SIZE = 256 * 1024,
     DEFAULT_VALUES_PER_SITE = 24,
+    SHORTCUTS = 2048,
     LARGEST_EXACT_SIZE = 8,
     LARGEST_SIZE_CLASS = 513,
 };
@@ -20,8 +21,7 @@ enum {
 struct block {
     size_t used; /* may pass the end */
     struct block *older;
-    struct value_node nodes[BLOCK_SIZE / sizeof(struct value_node) - 1]
-        __attribute__((aligned(32)));
+    struct value_node nodes[BLOCK_SIZE / sizeof(struct value_node) - 1];
 };
 
 #define NODES_PER_BLOCK (sizeof(pmrt_first_block.nodes) / sizeof(struct value_node))
@@ -30,6 +30,8 @@ PMRT_LARGE struct block pmrt_first_block;
 static struct block *newest_block;
 static uint32_t values_per_site; /* 0 for the default */
 static struct section static_sites;
+/* Recently counted nodes, by a hash of site and value. Only a hint: the node says whose it is. */
+PMRT_LARGE struct value_node *pmrt_shortcuts[SHORTCUTS];
 
 static void *allocate(size_t size)
 {
@@ -141,12 +143,12 @@ static bool has_static_sites(const struct record *record)
 
 /* `link` ended the list when it was read; other threads may have added nodes since. */
 __attribute__((noinline)) static void append(uint64_t value, const struct record *record,
-                                             struct value_node **link, uint64_t count)
+                                             struct value_node **site, struct value_node **link, uint64_t count)
 {
     struct value_node *node = new_node();
     if (!node)
         return;
-    *node = (struct value_node){.value = value, .count = count, .record = record};
+    *node = (struct value_node){.value = value, .count = count, .site = site, .record = record};
     while (!__sync_bool_compare_and_swap(link, NULL, node)) {
         if ((*link)->value == value) {
             (*link)->count += count;
@@ -156,15 +158,17 @@ __attribute__((noinline)) static void append(uint64_t value, const struct record
     }
 }
 
-static inline void count_at(uint64_t value, const struct record *record, struct value_node **site,
-                            uint64_t count)
+static inline struct value_node **shortcut_to(uint64_t value, struct value_node *const *site)
+{
+    return &pmrt_shortcuts[hash_below(SHORTCUTS, value ^ (uintptr_t)site << 16)];
+}
+
+/* Finds or adds the value's node, and leaves a shortcut to one that is met again. */
+__attribute__((noinline)) static void count_in_list(uint64_t value, const struct record *record,
+                                                    struct value_node **site, uint64_t count)
 {
     struct value_node **link = site;
     struct value_node *node = __atomic_load_n(link, __ATOMIC_RELAXED), *rarest = node;
-    if (__builtin_expect(node && node->value == value, 1)) {
-        node->count += count;
-        return;
-    }
     if (node && is_crowd(node)) {
         pmrt_count_in_crowd(value, node, count);
         return;
@@ -175,6 +179,7 @@ static inline void count_at(uint64_t value, const struct record *record, struct 
         const uint64_t seen = node->count;
         if (__builtin_expect(node->value == value, 0)) {
             node->count = seen + count;
+            __atomic_store_n(shortcut_to(value, site), node, __ATOMIC_RELEASE);
             return;
         }
         rarest = seen < least ? node : rarest;
@@ -182,11 +187,31 @@ static inline void count_at(uint64_t value, const struct record *record, struct 
         link = &node->next;
     }
     if (length < (values_per_site ? values_per_site : DEFAULT_VALUES_PER_SITE)) {
-        append(value, record, link, count);
+        append(value, record, site, link, count);
     } else {
         wear_down(rarest, value, count);
         pmrt_form_crowd(site);
     }
+}
+
+/*
+ * A site's first value is usually its commonest. Which other one comes next is hard to predict, so
+ * a walk to it would end in a missed branch, which the shortcut spares.
+ */
+static inline void count_at(uint64_t value, const struct record *record, struct value_node **site,
+                            uint64_t count)
+{
+    struct value_node *node = __atomic_load_n(site, __ATOMIC_RELAXED);
+    if (node && node->value == value) {
+        node->count += count;
+        return;
+    }
+    if (node)
+        node = __atomic_load_n(shortcut_to(value, site), __ATOMIC_RELAXED);
+    if (__builtin_expect(node && node->value == value && node->site == site, 1))
+        node->count += count;
+    else
+        count_in_list(value, record, site, count);
 }
 
 /* Also the first call's path, and that of records from another compiler, which hold no lists. */

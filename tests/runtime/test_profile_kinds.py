@@ -86,6 +86,14 @@ def test_more_values_than_the_compiler_reserved(flags):
         assert read(*files)["site"].sites == [{f"target_{n}": count for n in range(20)}] * 1000
 
 
+def test_sites_that_share_a_shortcut_keep_their_own_counts():
+    sites = 3000  # more than there are shortcuts
+    source = many_targets(sites, 3).replace("int main", "int unused") + """
+        int main(void) { for (int i = 0; i < 12; i++) site(i % 3); }"""
+    play(build("p", source, IR))
+    assert read()["site"].sites == [{f"target_{n}": 4 for n in range(3)}] * sites
+
+
 def test_limits_on_the_values_of_one_site():
     program = build("p", many_targets(1, 300), IR)
     play(program, "0 300", "default")
