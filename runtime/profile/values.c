@@ -143,7 +143,8 @@ static bool has_static_sites(const struct record *record)
 
 /* `link` ended the list when it was read; other threads may have added nodes since. */
 __attribute__((noinline)) static void append(uint64_t value, const struct record *record,
-                                             struct value_node **site, struct value_node **link, uint64_t count)
+                                             struct value_node **site, struct value_node **link,
+                                             uint64_t count)
 {
     struct value_node *node = new_node();
     if (!node)
