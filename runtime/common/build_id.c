@@ -4,12 +4,9 @@
  */
 #include "common/build_id.h"
 
-#include <stdbool.h>
+#include "common/arithmetic.h"
 
-static size_t round_up(size_t size, size_t alignment)
-{
-    return (size + alignment - 1) & ~(alignment - 1);
-}
+#include <stdbool.h>
 
 static bool is_build_id(const Elf64_Nhdr *note)
 {

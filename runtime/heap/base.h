@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "common/arithmetic.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,11 +48,6 @@ enum {
 #define load_acquire(object) atomic_load_explicit(object, memory_order_acquire)
 #define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define store_release(object, value) atomic_store_explicit(object, value, memory_order_release)
-
-static inline size_t round_up(size_t size, size_t power_of_two)
-{
-    return (size + power_of_two - 1) & ~(power_of_two - 1);
-}
 
 static inline size_t smaller(size_t a, size_t b)
 {

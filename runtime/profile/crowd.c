@@ -1,5 +1,7 @@
 #include "profile/crowd.h"
 
+#include "common/arithmetic.h"
+
 enum {
     CROWDS = 2048,
     FILTER_BITS = 512,

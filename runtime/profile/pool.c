@@ -1,6 +1,7 @@
 /* Opening, checking and creating a pool. */
 #include "profile/pool.h"
 
+#include "common/arithmetic.h"
 #include "common/files.h"
 #include "profile/counters.h"
 #include "profile/output.h"
@@ -53,7 +54,7 @@ int pmrt_pool_commit(int fd, struct raw_header header, uint64_t slot, uint64_t t
 int pmrt_pool_grow(int fd, uint64_t old_size, uint64_t size)
 {
     int result = pmrt_truncate(fd, size);
-    uint64_t at = whole_pieces(old_size);
+    uint64_t at = round_up(old_size, POOL_PIECE_SIZE);
     if (at + POOL_PIECE_SIZE > size)
         return result;
     const void *zeros = pmrt_allocate(POOL_PIECE_SIZE);

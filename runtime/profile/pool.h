@@ -84,11 +84,6 @@ static inline size_t count_bits(uint64_t word)
            56;
 }
 
-static inline uint64_t whole_pieces(uint64_t size)
-{
-    return (size + POOL_PIECE_SIZE - 1) / POOL_PIECE_SIZE * POOL_PIECE_SIZE;
-}
-
 struct pool_geometry pmrt_pool_geometry(const struct raw_header *header);
 
 /* Lengthens the file with zeros, from `old_size` to `size`. */

@@ -1,4 +1,5 @@
 /* Adding a run to a pool: sums into the spares, then the header. */
+#include "common/arithmetic.h"
 #include "common/files.h"
 #include "profile/counters.h"
 #include "profile/output.h"
@@ -126,7 +127,7 @@ static int make_room_for_tail(struct merge *merge, struct value_list added)
     merge->control.later_tail = merge->tail == merge->geometry.first_tail ? live : merge->tail;
     const uint64_t end = merge->tail + size;
     if (end > view->size)
-        merge->file_size = end > POOL_PIECE_SIZE ? whole_pieces(end) : end;
+        merge->file_size = end > POOL_PIECE_SIZE ? round_up(end, POOL_PIECE_SIZE) : end;
     merge->file_size += padding_to_8(merge->file_size);
     if (merge->file_size - merge->geometry.first_tail > UINT32_MAX)
         return -EFBIG;

@@ -3,6 +3,7 @@
  * A library's record may instead name another module's copy of its function, so there, and between
  * builds, an address is translated through the record that names it.
  */
+#include "common/arithmetic.h"
 #include "profile/value_list.h"
 
 enum {
@@ -51,11 +52,6 @@ static void sort_by_value(struct value_list list)
     }
 }
 
-static size_t filter_bit(uint64_t address)
-{
-    return (address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % FILTER_BITS;
-}
-
 static struct shift shift_between(const struct module *module, struct placement from,
                                   struct placement to)
 {
@@ -91,7 +87,7 @@ static void gather_addresses(struct value_list *addresses, struct value_list lis
 {
     uint64_t recent[64] = {0};
     for (const struct value_count *item = list.items; item < list.items + list.count; item++) {
-        uint64_t *seen = &recent[filter_bit(item->value) % 64];
+        uint64_t *seen = &recent[hash_below(64, item->value)];
         if (needs_record(item, shift) && *seen != item->value)
             addresses->items[addresses->count++] =
                 (struct value_count){.value = *seen = item->value};
@@ -110,12 +106,12 @@ static void translate_functions(struct value_list addresses, uint8_t *filter, si
                                 const struct record *from, const struct record *to)
 {
     for (size_t i = 0; i < addresses.count; i++) {
-        const size_t bit = filter_bit(addresses.items[i].value);
+        const size_t bit = hash_below(FILTER_BITS, addresses.items[i].value);
         filter[bit / 8] |= (uint8_t)(1 << bit % 8);
     }
     for (size_t i = 0; i < count; i++) {
         const uint64_t address = FIELD(from + i, function);
-        const size_t bit = filter_bit(address);
+        const size_t bit = hash_below(FILTER_BITS, address);
         if (filter[bit / 8] >> bit % 8 & 1)
             translate_range(addresses, address, 1, FIELD(to + i, function));
     }

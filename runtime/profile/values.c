@@ -4,6 +4,7 @@
  */
 #include "profile/values.h"
 
+#include "common/arithmetic.h"
 #include "profile/crowd.h"
 #include "profile/value_list.h"
 

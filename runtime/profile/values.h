@@ -15,11 +15,6 @@ struct value_node {
     const struct record *record;
 };
 
-static inline size_t hash_below(size_t power_of_two, uint64_t key)
-{
-    return key * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / power_of_two + 1);
-}
-
 static inline struct value_node **sites_of(const struct record *record)
 {
     return (struct value_node **)FIELD(record, values);
