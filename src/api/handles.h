@@ -1,8 +1,8 @@
 /* What stands behind the library's opaque types. */
 #pragma once
 
-#include "model/heap.h"
-#include "model/profile.h"
+#include "count/model/profile.h"
+#include "heap/model/profile.h"
 
 #include <profmill/profmill.h>
 

@@ -1,9 +1,9 @@
 /* Merging, and opening a profile, which is a merge of one input. */
 #include "api/handles.h"
 #include "api/sized.h"
-#include "codec/raw_pool.h"
-#include "ops/correlate.h"
-#include "ops/merge_file.h"
+#include "common/file_settled.h"
+#include "count/ops/correlate.h"
+#include "jobs/merge/merge_file.h"
 
 #include <limits.h>
 #include <stdatomic.h>

@@ -2,8 +2,8 @@
 #include "api/handles.h"
 #include "api/sized.h"
 #include "base/file.h"
-#include "ops/heap_output.h"
-#include "ops/profile_edit.h"
+#include "count/ops/edit.h"
+#include "jobs/merge/heap_output.h"
 
 #include <limits.h>
 

@@ -1,4 +1,4 @@
-#include "report/check.h"
+#include "jobs/check/report.h"
 
 #include "base/file.h"
 #include "cli/commands.h"

@@ -2,7 +2,7 @@
 
 #include "base/folder.h"
 #include "cli/console.h"
-#include "report/probes.h"
+#include "count/report/probes.h"
 
 #define ARGS struct correlate_arguments
 #define MAX_WARNINGS_OPTION                       \

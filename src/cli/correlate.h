@@ -3,7 +3,7 @@
 
 #include "cli/debug_options.h"
 #include "cli/show.h"
-#include "ops/correlate.h"
+#include "count/ops/correlate.h"
 
 enum correlate_choice {
     CORRELATE_DEBUG_INFO,

@@ -3,8 +3,8 @@
 
 #include "base/folder.h"
 #include "cli/console.h"
-#include "ops/heap_gather.h"
-#include "report/heap_report.h"
+#include "heap/ops/gather.h"
+#include "heap/report/report.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/debug_options.h"
-#include "ops/heap_ranking.h"
-#include "ops/inputs.h"
+#include "common/inputs.h"
+#include "heap/ops/ranking.h"
 
 enum heap_format {
     HEAP_FORMAT_TABLE,

@@ -3,8 +3,8 @@
 
 #include "cli/debug_options.h"
 #include "cli/merge_inputs.h"
-#include "ops/name_filter.h"
-#include "ops/remapping.h"
+#include "common/name_filter.h"
+#include "common/remapping.h"
 
 enum merge_format {
     MERGE_FORMAT_DEFAULT,

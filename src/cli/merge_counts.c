@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "cli/console.h"
 #include "cli/merge_salvage.h"
-#include "ops/merge_file.h"
-#include "ops/profile_edit.h"
+#include "count/ops/edit.h"
+#include "jobs/merge/merge_file.h"
 
 #define ARGS struct count_arguments
 const struct option count_options[] = {

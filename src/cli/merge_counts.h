@@ -4,8 +4,8 @@
 #include "cli/correlate.h"
 #include "cli/merge_heap.h"
 #include "cli/merge_samples.h"
-#include "ops/merger.h"
-#include "ops/profile_output.h"
+#include "count/ops/merger.h"
+#include "count/ops/output.h"
 
 struct count_arguments {
     bool sparse;

@@ -1,7 +1,7 @@
 #include "cli/merge_heap.h"
 
 #include "cli/console.h"
-#include "model/heap_hotness.h"
+#include "heap/model/hotness.h"
 
 #include <inttypes.h>
 #include <time.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/merge.h"
-#include "ops/heap_load.h"
-#include "ops/heap_output.h"
+#include "heap/ops/load.h"
+#include "jobs/merge/heap_output.h"
 
 struct heap_arguments {
     struct string_list binaries;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "ops/inputs.h"
+#include "common/inputs.h"
 
 enum failure_mode {
     FAIL_NEVER,
@@ -29,8 +29,8 @@ MUST_CHECK struct error *input_arguments_list(const struct input_arguments *argu
 unsigned input_arguments_threads(const struct input_arguments *arguments);
 
 /*
- * Passes each file to `read` (see ops/inputs.h), showing progress. Then names the files that were
- * bad or empty, and fails if the failure mode says so.
+ * Passes each file to `read` (see common/inputs.h), showing progress. Then names the files that
+ * were bad or empty, and fails if the failure mode says so.
  */
 MUST_CHECK struct error *read_and_report(
     const struct input_arguments *arguments, struct inputs *inputs,

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "cli/console.h"
-#include "ops/salvage.h"
+#include "count/ops/salvage.h"
 
 #include <sys/stat.h>
 

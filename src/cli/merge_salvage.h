@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/merge_inputs.h"
-#include "ops/merger.h"
+#include "count/ops/merger.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "cli/console.h"
-#include "ops/sample_merge.h"
+#include "sample/ops/merger.h"
 
 #define ARGS struct sample_arguments
 const struct option sample_options[] = {

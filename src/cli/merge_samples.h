@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/merge.h"
-#include "ops/sample_layout.h"
-#include "ops/sample_supplement.h"
+#include "jobs/merge/supplement.h"
+#include "sample/ops/layout.h"
 
 enum sample_layout {
     SAMPLE_LAYOUT_NEST,

@@ -1,12 +1,12 @@
-#include "ops/order.h"
+#include "count/ops/order.h"
 
 #include "base/file.h"
 #include "base/folder.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
-#include "codec/profile_read.h"
-#include "report/order.h"
+#include "count/codec/profile_read.h"
+#include "count/report/order.h"
 
 #include <inttypes.h>
 

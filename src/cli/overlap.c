@@ -1,12 +1,12 @@
 /* `profmill overlap`: the options, and the choice between count and sample profiles. */
-#include "report/overlap.h"
+#include "count/report/overlap.h"
 
 #include "base/file.h"
 #include "base/folder.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
-#include "report/sample_show.h"
+#include "sample/report/show.h"
 
 enum overlap_kind {
     OVERLAP_COUNTS,

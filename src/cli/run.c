@@ -1,11 +1,11 @@
 /* `profmill run`: from a command to one profile of all its processes. */
-#include "report/run.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/merge_counts.h"
+#include "jobs/run/report.h"
 
 #include <errno.h>
 #include <stdio.h>

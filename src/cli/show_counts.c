@@ -1,11 +1,11 @@
 #include "cli/show_counts.h"
 
 #include "cli/console.h"
-#include "codec/file_kind.h"
-#include "codec/profile_read.h"
-#include "codec/raw_pool.h"
-#include "model/summary.h"
-#include "report/show_json.h"
+#include "common/file_kind.h"
+#include "common/file_settled.h"
+#include "common/summary.h"
+#include "count/codec/profile_read.h"
+#include "count/report/show_json.h"
 
 #define ARGS struct show_count_arguments
 const struct option show_count_options[] = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/show.h"
-#include "report/show.h"
+#include "count/report/show.h"
 
 struct show_count_arguments {
     struct show_options options;

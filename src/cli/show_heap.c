@@ -1,7 +1,7 @@
 #include "cli/show_heap.h"
 
 #include "cli/console.h"
-#include "report/heap_show.h"
+#include "heap/report/show.h"
 
 const struct option show_heap_options[] = {
     {"profiled-binary", NULL,

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "cli/console.h"
-#include "report/sample_show.h"
-#include "report/show_summary.h"
+#include "output/show_summary.h"
+#include "sample/report/show.h"
 
 #define ARGS struct show_sample_arguments
 const struct option show_sample_options[] = {

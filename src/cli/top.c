@@ -1,10 +1,10 @@
-#include "report/top.h"
+#include "count/report/top.h"
 
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/merge_inputs.h"
-#include "ops/merger.h"
+#include "count/ops/merger.h"
 
 #include <unistd.h>
 

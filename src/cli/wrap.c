@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/response_file.h"
-#include "ops/link_flags.h"
+#include "jobs/wrap/link_flags.h"
 
 #include <errno.h>
 #include <stdio.h>

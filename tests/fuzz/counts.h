@@ -1,12 +1,12 @@
 /* The three count profile readers get the same treatment: read, show, merge, write, read back. */
 #pragma once
 
-#include "codec/file_kind.h"
-#include "codec/profile_read.h"
+#include "common/file_kind.h"
+#include "count/codec/profile_read.h"
+#include "count/ops/merger.h"
+#include "count/ops/output.h"
+#include "count/report/show.h"
 #include "fuzz.h"
-#include "ops/merger.h"
-#include "ops/profile_output.h"
-#include "report/show.h"
 
 static const struct warnings silence;
 

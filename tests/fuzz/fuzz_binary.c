@@ -1,5 +1,5 @@
 /* Reads the probes of an ELF file in all three ways. */
-#include "ops/correlate_probes.h"
+#include "count/ops/correlate_probes.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

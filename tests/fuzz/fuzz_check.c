@@ -1,9 +1,9 @@
 /* Checks any bytes, salvages them if they are cut, and reports on the result. */
+#include "count/ops/salvage.h"
+#include "count/report/show_json.h"
+#include "count/report/top.h"
 #include "fuzz.h"
-#include "ops/salvage.h"
-#include "report/check.h"
-#include "report/show_json.h"
-#include "report/top.h"
+#include "jobs/check/report.h"
 
 static const struct terminal narrow = {.width = 40, .colour = true};
 

@@ -1,5 +1,5 @@
 /* Reads the heap section of an indexed profile, alone and added to itself. */
-#include "codec/file_kind.h"
+#include "common/file_kind.h"
 #include "heap_checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* The lists that merge reads: of inputs, and of names to remap. */
+#include "common/inputs.h"
+#include "common/remapping.h"
 #include "fuzz.h"
-#include "ops/inputs.h"
-#include "ops/remapping.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

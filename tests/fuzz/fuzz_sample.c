@@ -1,6 +1,6 @@
 /* Takes any bytes as a sample profile through every conversion, writer and report. */
-#include "ops/sample_layout.h"
-#include "report/sample_show.h"
+#include "sample/ops/layout.h"
+#include "sample/report/show.h"
 
 enum {
     /* A small file can repeat long names and deep indentation often enough to fill memory. */

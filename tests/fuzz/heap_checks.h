@@ -1,10 +1,10 @@
 /* What the heap targets do with a profile that was accepted. */
 #pragma once
 
-#include "codec/heap_indexed_writer.h"
-#include "ops/heap_load.h"
-#include "ops/heap_output.h"
-#include "report/heap_yaml.h"
+#include "heap/codec/indexed_write.h"
+#include "heap/codec/yaml_write.h"
+#include "heap/ops/load.h"
+#include "jobs/merge/heap_output.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,0 +1,50 @@
+#include "count/codec/profile_read.h"
+
+#include "common/file_kind.h"
+#include "common/file_settled.h"
+
+static const char *way_out(enum file_kind kind)
+{
+    switch (kind) {
+    case FILE_EMPTY:
+    case FILE_ZEROS:
+        return "the program was killed, or the disk was full, before the profile was written";
+    case FILE_HEAP_RAW:
+        return "'profmill heap report' reads it; so do 'show --memory' and 'merge', given "
+               "--profiled-binary";
+    case FILE_SAMPLE_BINARY:
+        return "--sample reads it";
+    case FILE_ELF:
+        return "pass the .profraw files that the program writes when it runs";
+    case FILE_GZIP:
+        return "unpack it with gunzip";
+    case FILE_GCOV:
+        return "gcov and 'llvm-cov gcov' read it";
+    default:
+        return "count profiles are raw (.profraw), indexed (.profdata) or text";
+    }
+}
+
+struct error *profile_read(struct span contents, struct profile *profile)
+{
+    const enum file_kind kind = file_kind_of(contents);
+    switch (kind) {
+    case FILE_RAW:
+        return raw_read(contents, RAW_TWINS_AS_STORED, profile);
+    case FILE_INDEXED:
+        return indexed_read(contents, NULL, profile);
+    case FILE_TEXT:
+        return text_read(contents, profile);
+    default:
+        return error_note(
+            error_new(ERROR_UNSUPPORTED, "not a count profile, but %s", file_kind_name(kind)), "%s",
+            way_out(kind));
+    }
+}
+
+struct error *profile_load(const char *path, struct profile *profile)
+{
+    AUTO(file) file = {0};
+    TRY(file_load_settled(&file, path));
+    return error_context(profile_read(file.contents, profile), "%s", path);
+}

@@ -1,0 +1,32 @@
+/*
+ * What one run adds to its binary: counters, bitmap and values. Decoding checks all of it and
+ * leaves the binary alone, so threads can do that at once; adding cannot meet bad input.
+ */
+#pragma once
+
+#include "count/codec/raw_binary.h"
+
+struct raw_run {
+    struct span counters; /* in the file */
+    struct span bitmap;
+    uint64_t counter_bound;
+    VECTOR(struct filled_site) sites;  /* those with values */
+    VECTOR(struct value_count) values; /* of those sites in turn, with names for addresses */
+};
+
+struct filled_site {
+    size_t index; /* in the binary */
+    uint32_t count;
+};
+
+/* `view` is a run of `binary`, and `in` stands at its value data. The run borrows the file. */
+MUST_CHECK struct error *raw_run_decode(struct raw_run *run, const struct raw_binary *binary,
+                                        const struct raw_view *view, struct cursor *in);
+
+MUST_CHECK struct error *raw_run_add(const struct raw_run *run, struct raw_binary *binary,
+                                     uint64_t weight);
+
+/* For a binary's only run: the same, but values keep the order that they have in the file. */
+MUST_CHECK struct error *raw_run_assign(const struct raw_run *run, struct raw_binary *binary);
+
+void raw_run_destroy(struct raw_run *run);

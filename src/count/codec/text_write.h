@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "count/model/profile.h"
+
+/* Stands for a call target or vtable whose name is not known. */
+#define TEXT_UNKNOWN_TARGET "** External Symbol **"
+
+/* `names` is what profile_names() gives. */
+void text_write(struct buffer *out, const struct profile *profile, const struct symbols *names);
+void text_write_function(struct buffer *out, const struct function *function,
+                         const struct symbols *names);

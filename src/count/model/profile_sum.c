@@ -1,0 +1,201 @@
+#include "count/model/profile_sum.h"
+
+#include "base/hash.h"
+#include "count/model/function_sum.h"
+#include "count/model/profile_order.h"
+
+enum {
+    LOOKAHEAD = 16,      /* functions whose slots are fetched early */
+    FUNCTIONS_NAMED = 20 /* in each sort of warning */
+};
+
+struct shape_conflict {
+    struct span function;
+    const char *source;
+    const char *part;
+};
+
+static bool is_record_of(const struct profile *profile, size_t index, const struct function *wanted)
+{
+    return index < profile->functions.count &&
+           profile->functions.items[index].name_md5 == wanted->name_md5 &&
+           profile->functions.items[index].hash == wanted->hash;
+}
+
+static bool find_record(const struct profile_sum *sum, uint64_t key, const struct function *wanted,
+                        size_t *index)
+{
+    for (struct map_search search = map_search(&sum->functions, key); map_next(&search, index);)
+        if (is_record_of(&sum->profile, *index, wanted))
+            return true;
+    return false;
+}
+
+/* A name's first record has the name's MD5 for a key. Later ones share its copy of the name. */
+static struct error *find_or_append(struct profile_sum *sum, const struct function *wanted,
+                                    size_t *index)
+{
+    struct profile *const profile = &sum->profile;
+    struct function function = {.name_md5 = wanted->name_md5, .hash = wanted->hash};
+    uint64_t key = wanted->name_md5;
+    if (map_find(&sum->functions, key, index) && profile->functions.items[*index].name_md5 == key) {
+        function.name = profile->functions.items[*index].name;
+        key = hash_pair(key, hash_pair(wanted->hash, 1));
+        if (is_record_of(profile, *index, wanted))
+            return NULL;
+    } else {
+        function.name = arena_copy_span(&profile->arena, wanted->name);
+    }
+    if (find_record(sum, key, wanted, index))
+        return NULL;
+    *index = profile->functions.count;
+    TRY_ALLOC(function.name.data && vector_push(&profile->functions, function));
+    TRY_ALLOC(map_add(&sum->functions, key, *index));
+    return NULL;
+}
+
+static struct error *note_conflict(struct profile_sum *sum, size_t function, const char *source,
+                                   const char *part)
+{
+    size_t known;
+    if (map_find(&sum->conflicts_by_function, function, &known))
+        return NULL;
+    const struct shape_conflict conflict = {
+        sum->profile.functions.items[function].name,
+        arena_copy_span(&sum->profile.arena, span_of(source)).data, part};
+    TRY_ALLOC(conflict.source && vector_push(&sum->conflicts, conflict));
+    TRY_ALLOC(map_add(&sum->conflicts_by_function, function, sum->conflicts.count - 1));
+    return NULL;
+}
+
+static struct error *add_functions(struct profile_sum *sum, const struct profile *addend,
+                                   uint64_t weight, const char *source)
+{
+    const size_t least = addend->functions.count;
+    TRY_ALLOC(vector_reserve(&sum->profile.functions, least) &&
+              map_reserve(&sum->functions, least));
+    struct addition addition = {.weight = weight, .arena = &sum->profile.arena};
+    size_t index = SIZE_MAX;
+    vector_for_each(function, &addend->functions) {
+        /* Inputs mostly list functions in the same order, which spares the table. */
+        if (!is_record_of(&sum->profile, ++index, function)) {
+            if ((size_t)(function - addend->functions.items) + LOOKAHEAD < least)
+                map_prefetch(&sum->functions, function[LOOKAHEAD].name_md5);
+            TRY(find_or_append(sum, function, &index));
+        }
+        TRY(function_add(&sum->profile.functions.items[index], function, &addition));
+        if (addition.mismatch)
+            TRY(note_conflict(sum, index, source, addition.mismatch));
+    }
+    sum->saturated |= addition.saturated;
+    return NULL;
+}
+
+static struct error *add_binary_id(struct profile_sum *sum, struct span id)
+{
+    struct profile *const profile = &sum->profile;
+    struct map_search search = map_search(&sum->binary_ids, hash_span(id));
+    for (size_t i; map_next(&search, &i);)
+        if (span_equal(profile->binary_ids.items[i], id))
+            return NULL;
+    const struct span copy = arena_copy_span(&profile->arena, id);
+    TRY_ALLOC(copy.data && vector_push(&profile->binary_ids, copy));
+    TRY_ALLOC(map_add(&sum->binary_ids, search.key, profile->binary_ids.count - 1));
+    return NULL;
+}
+
+struct error *profile_sum_add(struct profile_sum *sum, struct profile *addend, uint64_t weight,
+                              const char *source)
+{
+    struct profile *const profile = &sum->profile;
+    profile_adopt_traits(profile, addend);
+    TRY(add_functions(sum, addend, weight, source));
+    vector_for_each(id, &addend->binary_ids)
+        TRY(add_binary_id(sum, *id));
+    size_t index;
+    vector_for_each(vtable, &addend->vtables.list)
+        TRY(symbols_intern(&profile->vtables, *vtable, &profile->arena, &index));
+    return trace_set_merge(&profile->traces, &addend->traces, weight, sum->trace_limits);
+}
+
+static int compare_conflicts(const void *left, const void *right)
+{
+    const struct shape_conflict *const a = left, *const b = right;
+    return span_compare(a->function, b->function);
+}
+
+static void warn_of_conflicts(struct profile_sum *sum, const struct warnings *warnings)
+{
+    vector_sort(&sum->conflicts, compare_conflicts);
+    for (size_t i = 0; i < MIN(sum->conflicts.count, FUNCTIONS_NAMED); i++) {
+        const struct shape_conflict *const conflict = &sum->conflicts.items[i];
+        warning(warnings,
+                "%s: %.*s: counter mismatch: another record has the same hash, but other %s; "
+                "those of the smaller record are left out. Are the profiles from different builds?",
+                conflict->source, SPAN_ARGS(conflict->function), conflict->part);
+    }
+    if (sum->conflicts.count > FUNCTIONS_NAMED)
+        warning(warnings, "%zu functions in all have a counter mismatch", sum->conflicts.count);
+}
+
+static bool is_saturated(const struct function *function)
+{
+    for (size_t i = 0; i < function_site_count(function); i++)
+        if (function->sites[i].count && function->sites[i].items[0].count == UINT64_MAX)
+            return true;
+    return function_max_count(function) == COUNT_LIMIT;
+}
+
+static void warn_of_saturation(const struct profile *profile, const struct warnings *warnings)
+{
+    size_t count = 0;
+    vector_for_each(function, &profile->functions)
+        if (is_saturated(function) && count++ < FUNCTIONS_NAMED)
+            warning(warnings, "%.*s: counter overflow: the count stays at the largest possible",
+                    SPAN_ARGS(function->name));
+    if (count > FUNCTIONS_NAMED)
+        warning(warnings, "%zu functions in all have a counter overflow", count);
+}
+
+/* Only now, with all counts in, is it known which values of a site are the most frequent. */
+static void cut_sites(const struct profile *profile, const struct warnings *warnings)
+{
+    size_t count = 0;
+    struct span example = {0};
+    vector_for_each(function, &profile->functions) {
+        for (size_t i = 0; i < function_site_count(function); i++) {
+            if (function->sites[i].count <= VALUES_PER_SITE_LIMIT)
+                continue;
+            function->sites[i].count = VALUES_PER_SITE_LIMIT;
+            if (count++ == 0)
+                example = function->name;
+        }
+    }
+    if (count)
+        warning(warnings,
+                "only the %d most frequent values are kept at %zu value site%s, the first in %.*s",
+                VALUES_PER_SITE_LIMIT, count, plural(count), SPAN_ARGS(example));
+}
+
+struct error *profile_sum_finish(struct profile_sum *sum, struct profile *result,
+                                 const struct warnings *warnings)
+{
+    map_destroy(&sum->functions);
+    *result = TAKE(sum->profile);
+    TRY(trace_set_sample(&result->traces, sum->trace_limits.reservoir_size));
+    TRY(profile_sort(result, MAX(sum->threads, 1)));
+    warn_of_conflicts(sum, warnings);
+    if (sum->saturated)
+        warn_of_saturation(result, warnings);
+    cut_sites(result, warnings);
+    return NULL;
+}
+
+void profile_sum_destroy(struct profile_sum *sum)
+{
+    profile_destroy(&sum->profile);
+    map_destroy(&sum->functions);
+    map_destroy(&sum->binary_ids);
+    vector_destroy(&sum->conflicts);
+    map_destroy(&sum->conflicts_by_function);
+}

@@ -1,0 +1,34 @@
+#include "count/ops/correlate_probes.h"
+
+static struct section_extent extent_of(const struct elf_file *file, const char *name)
+{
+    const struct elf_section section = elf_file_section(file, name);
+    return (struct section_extent){section.header.sh_addr, section.header.sh_size};
+}
+
+struct error *probe_table_begin(struct probe_table *table, const struct elf_file *file)
+{
+    TRY_ALLOC(table->path = arena_copy_span(&table->arena, span_of(file->path)).data);
+    table->counters = extent_of(file, COUNTER_SECTION);
+    table->bitmap = extent_of(file, BITMAP_SECTION);
+    if (table->counters.size)
+        return NULL;
+    return error_note(error_new(ERROR_MISMATCH, "%s: not instrumented: it has no section %s",
+                                file->path, COUNTER_SECTION),
+                      "pass the binary that wrote the profile");
+}
+
+struct error *probe_table_add(struct probe_table *table, const struct raw_function *probe)
+{
+    TRY_ALLOC(map_add(&table->by_counter_offset, probe->counter_offset, table->probes.count));
+    TRY_ALLOC(vector_push(&table->probes, *probe));
+    return NULL;
+}
+
+void probe_table_destroy(struct probe_table *table)
+{
+    vector_destroy(&table->probes);
+    vector_destroy(&table->sources);
+    map_destroy(&table->by_counter_offset);
+    arena_destroy(&table->arena);
+}

@@ -1,0 +1,16 @@
+/* What can be done to a merged profile before it is written. It stays sorted. */
+#pragma once
+
+#include "base/warn.h"
+#include "common/name_filter.h"
+#include "common/remapping.h"
+#include "count/model/profile.h"
+
+/* Renames functions, also as call targets and in traces, and adds up those that become one. */
+MUST_CHECK struct error *profile_remap(struct profile *profile, const struct remapping *remapping,
+                                       const struct warnings *warnings);
+
+void profile_filter(struct profile *profile, const struct name_filter *filter);
+
+/* Makes it sparse: drops each name none of whose records ran. */
+void profile_drop_idle(struct profile *profile);

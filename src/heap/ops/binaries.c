@@ -1,0 +1,273 @@
+#include "heap/ops/binaries.h"
+
+#include "base/hash.h"
+#include "base/lock.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Runtimes that record mappings rather than segments exist for x86-64 alone. */
+    MAPPING_PAGE = 4096,
+    LISTED_ID_LIMIT = 16,
+};
+
+struct code_segment {
+    const struct binary *binary;
+    GElf_Phdr header;
+    bool is_movable;
+};
+
+static uint64_t module_key(struct span build_id, const char *name)
+{
+    return hash_span(build_id.size ? build_id : span_of(name));
+}
+
+static struct heap_module *find_module(const struct heap_binaries *binaries, struct span build_id,
+                                       const char *name)
+{
+    struct map_search search = map_search(&binaries->module_map, module_key(build_id, name));
+    for (size_t i; map_next(&search, &i);) {
+        struct heap_module *const module = binaries->modules.items[i];
+        if (span_equal(module->binary.build_id, build_id) &&
+            (build_id.size || strcmp(module->name, name) == 0))
+            return module;
+    }
+    return NULL;
+}
+
+/* Finds or adds the module of `binary`, whose path is NULL if it has no file. */
+static struct error *module_of(struct heap_binaries *binaries, struct binary binary,
+                               const char *name, struct heap_module **result)
+{
+    if ((*result = find_module(binaries, binary.build_id, name)))
+        return NULL;
+    struct heap_module *const module = arena_new(&binaries->arena, struct heap_module, 1);
+    TRY_ALLOC(module);
+    TRY_ALLOC(module->name = arena_copy_span(&binaries->arena, span_of(name)).data);
+    module->binary =
+        (struct binary){binary.path ? module->name : NULL,
+                        arena_copy_span(&binaries->arena, binary.build_id), binary.named};
+    TRY_ALLOC(module->binary.build_id.data && vector_push(&binaries->modules, module));
+    TRY_ALLOC(map_add(&binaries->module_map, module_key(binary.build_id, name),
+                      binaries->modules.count - 1));
+    *result = module;
+    return NULL;
+}
+
+/* Steps through the executable segments of a file, from `*index` 0. */
+static bool next_code_segment(const struct elf_file *file, int *index, struct code_segment *code)
+{
+    GElf_Ehdr header;
+    code->is_movable = gelf_getehdr(file->elf, &header) && header.e_type == ET_DYN;
+    while (gelf_getphdr(file->elf, (*index)++, &code->header))
+        if (code->header.p_type == PT_LOAD && code->header.p_flags & PF_X)
+            return true;
+    return false;
+}
+
+static struct error *read_given_code(struct heap_binaries *binaries)
+{
+    binaries->has_read_code = true;
+    vector_for_each(binary, &binaries->given.binaries) {
+        AUTO(elf_file) file = {0};
+        TRY(elf_file_open(&file, binary->path));
+        struct code_segment code = {.binary = binary};
+        for (int i = 0; next_code_segment(&file, &i, &code);)
+            TRY_ALLOC(vector_push(&binaries->code, code));
+    }
+    return NULL;
+}
+
+/* Whether `segment` can be `code` in memory. If so, it gives the load bias. */
+static bool fits(const struct heap_dump *dump, const struct heap_segment *segment,
+                 const struct code_segment *code, uint64_t *bias)
+{
+    const GElf_Phdr *const header = &code->header;
+    const uint64_t size = segment->end - segment->start;
+    if (dump->layout.has_build_ids) {
+        *bias = segment->offset;
+        return segment->start - segment->offset == header->p_vaddr && size == header->p_memsz;
+    }
+    const uint64_t skew = header->p_vaddr % MAPPING_PAGE;
+    *bias = segment->start - (header->p_vaddr - skew);
+    return segment->offset == header->p_offset - skew &&
+           size == align_up(skew + header->p_memsz, MAPPING_PAGE) && (code->is_movable || !*bias);
+}
+
+static bool is_same_build(const struct binary *a, const struct binary *b)
+{
+    return strcmp(a->path, b->path) == 0 ||
+           (a->build_id.size && span_equal(a->build_id, b->build_id));
+}
+
+static struct error *match_by_shape(struct heap_binaries *binaries, const struct heap_dump *dump,
+                                    const struct heap_segment *segment,
+                                    struct heap_mapping *mapping)
+{
+    if (!binaries->has_read_code)
+        TRY(read_given_code(binaries));
+    const struct binary *match = NULL;
+    vector_for_each(code, &binaries->code) {
+        uint64_t bias;
+        if ((dump->layout.has_build_ids && code->binary->build_id.size) ||
+            !fits(dump, segment, code, &bias))
+            continue;
+        if (match && !is_same_build(match, code->binary))
+            return error_note(error_new(ERROR_MISMATCH,
+                                        "the segment at 0x%" PRIx64
+                                        " has no build id, and both %s and %s fit it",
+                                        segment->start, match->path, code->binary->path),
+                              "pass only the binary that ran");
+        match = code->binary;
+        mapping->bias = bias;
+    }
+    return match ? module_of(binaries, *match, match->path, &mapping->module) : NULL;
+}
+
+/* The file may be gone or rebuilt since the run, which is no error. */
+static bool is_still_there(const struct heap_dump *dump, const struct heap_segment *segment)
+{
+    AUTO(elf_file) file = {0};
+    error_free(elf_file_open(&file, segment->path));
+    if (!file.elf || !span_equal(file.build_id, segment->build_id))
+        return false;
+    struct code_segment code;
+    uint64_t bias;
+    for (int i = 0; !file.build_id.size && next_code_segment(&file, &i, &code);)
+        if (fits(dump, segment, &code, &bias))
+            return true;
+    return file.build_id.size;
+}
+
+static struct error *search_for(struct heap_binaries *binaries, const struct heap_dump *dump,
+                                const struct heap_segment *segment, struct heap_module **module)
+{
+    const struct build_id_text id = build_id_text(segment->build_id);
+    const char *const name = segment->path ?: segment->build_id.size ? id.text : "<unknown>";
+    if ((*module = find_module(binaries, segment->build_id, name)))
+        return NULL;
+    struct binary binary = {.build_id = segment->build_id};
+    const struct binary *const nearby = binary_set_find(&binaries->nearby, segment->build_id);
+    AUTO(elf_file) found = {0};
+    if (segment->path && is_still_there(dump, segment)) {
+        binary.path = segment->path;
+    } else if (nearby) {
+        binary.path = nearby->path;
+    } else if (segment->build_id.size) {
+        TRY(debug_search_by_id(&binaries->given.search, segment->build_id, DWARF_SECTION, &found));
+        binary.path = found.path;
+    }
+    return module_of(binaries, binary, binary.path ?: name, module);
+}
+
+static struct error *match_given(struct heap_binaries *binaries, const struct heap_dump *dump,
+                                 const struct heap_segment *segment, struct heap_mapping *mapping)
+{
+    if (!segment->build_id.size)
+        return match_by_shape(binaries, dump, segment, mapping);
+    const struct binary *const binary = binary_set_find(&binaries->given, segment->build_id);
+    return binary ? module_of(binaries, *binary, binary->path, &mapping->module) : NULL;
+}
+
+static void list_build_ids(const struct heap_dump *dump, struct buffer *out)
+{
+    size_t listed = 0;
+    vector_for_each(segment, &dump->segments) {
+        if (listed++ == LISTED_ID_LIMIT) {
+            buffer_printf(out, "\n  and %zu more", dump->segments.count - LISTED_ID_LIMIT);
+            break;
+        }
+        buffer_printf(out, "\n  %s%s%s", build_id_text(segment->build_id).text,
+                      segment->path ? "  " : "", segment->path ?: "");
+    }
+}
+
+static struct error *explain_no_match(const struct heap_binaries *binaries,
+                                      const struct heap_dump *dump)
+{
+    AUTO(buffer) text = {0};
+    if (binaries->given.binaries.count) {
+        buffer_text(&text, "the profile is not from the given binary: ");
+        binary_set_describe(&binaries->given, &text);
+    } else {
+        buffer_text(&text, "a raw heap profile needs the binary that wrote it");
+    }
+    if (dump->layout.has_build_ids) {
+        buffer_text(&text, "; the profile has these build ids, the program's first:");
+        list_build_ids(dump, &text);
+    } else if (binaries->given.binaries.count) {
+        buffer_text(&text, "; the profile has no build ids, and no segment of that size");
+    }
+    TRY(buffer_check(&text));
+    return error_note(error_new(ERROR_MISMATCH, "%.*s", (int)text.size, text.data),
+                      "pass the very build that ran with --profiled-binary");
+}
+
+/* Without build ids, two libraries can be alike in shape. Guessing would name the wrong code. */
+static struct error *require_distinct(const struct heap_layout *layout, struct heap_mapping added)
+{
+    vector_for_each(mapping, &layout->mappings)
+        if (mapping->module == added.module && mapping->bias != added.bias)
+            return error_note(error_new(ERROR_MISMATCH,
+                                        "the profile has no build ids, and %s fits two segments",
+                                        added.module->name),
+                              "leave that binary out, or profile with clang 17 or later");
+    return NULL;
+}
+
+static bool has_program(const struct heap_layout *layout)
+{
+    return layout->mappings.count && layout->mappings.items[0].module->binary.path;
+}
+
+struct error *heap_binaries_match(struct heap_binaries *binaries, const struct heap_dump *dump,
+                                  struct heap_layout *layout)
+{
+    HOLD_LOCK(&binaries->lock);
+    bool has_given = false, lacks_program = false;
+    vector_for_each(segment, &dump->segments) {
+        struct heap_mapping mapping = {.bias = segment->offset};
+        if (!dump->layout.has_build_ids)
+            mapping.bias = segment->start - segment->offset;
+        TRY(match_given(binaries, dump, segment, &mapping));
+        has_given |= mapping.module != NULL;
+        if (mapping.module && !dump->layout.has_build_ids)
+            TRY(require_distinct(layout, mapping));
+        if (!mapping.module && binaries->search)
+            TRY(search_for(binaries, dump, segment, &mapping.module));
+        lacks_program |= !mapping.module && segment == dump->segments.items;
+        if (!mapping.module)
+            continue;
+        TRY(range_map_add(&layout->map, segment->start, segment->end,
+                          (uint32_t)layout->mappings.count));
+        TRY_ALLOC(vector_push(&layout->mappings, mapping));
+    }
+    range_map_seal(&layout->map);
+    const bool found_enough = binaries->detail == HEAP_DETAIL_SOURCE || has_program(layout);
+    const bool is_fine = binaries->given.binaries.count ? has_given : found_enough;
+    binaries->runs_without_program += is_fine && lacks_program;
+    return is_fine ? NULL : explain_no_match(binaries, dump);
+}
+
+bool heap_binaries_used(const struct heap_binaries *binaries, const struct binary *binary)
+{
+    return find_module(binaries, binary->build_id, binary->path);
+}
+
+void heap_layout_destroy(struct heap_layout *layout)
+{
+    vector_destroy(&layout->mappings);
+    range_map_destroy(&layout->map);
+}
+
+void heap_binaries_destroy(struct heap_binaries *binaries)
+{
+    vector_for_each(module, &binaries->modules)
+        heap_module_destroy(*module);
+    binary_set_destroy(&binaries->given);
+    binary_set_destroy(&binaries->nearby);
+    vector_destroy(&binaries->modules);
+    map_destroy(&binaries->module_map);
+    vector_destroy(&binaries->code);
+    arena_destroy(&binaries->arena);
+}

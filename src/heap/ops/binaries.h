@@ -1,0 +1,52 @@
+/*
+ * Matches the segments of raw heap profiles to binaries: by build id or, where the profile has none
+ * for a segment, by the position and size of the code.
+ */
+#pragma once
+
+#include "heap/codec/raw_read.h"
+#include "heap/ops/module.h"
+
+#include <pthread.h>
+
+struct heap_binaries {
+    /* For the caller to set. */
+    struct binary_set given;
+    enum heap_detail detail;
+    bool search; /* also look at the paths in the profile, and by build id in `given.search` */
+    struct binary_set nearby; /* candidates for that search, which need not belong to anything */
+
+    pthread_mutex_t lock; /* for all below, and for whoever uses one of the modules */
+    VECTOR(struct heap_module *) modules;
+    struct map module_map;            /* by build id or, without one, by name */
+    VECTOR(struct code_segment) code; /* of the given binaries, once it was needed */
+    uint64_t runs_without_program;    /* matched by a library alone */
+    bool has_read_code;
+    struct arena arena;
+};
+
+/* Where a module lay in one process. */
+struct heap_mapping {
+    struct heap_module *module;
+    uint64_t bias; /* what to subtract from an address to get the one in the ELF file */
+};
+
+/* A zeroed layout has no modules. */
+struct heap_layout {
+    VECTOR(struct heap_mapping) mappings;
+    struct range_map map; /* into `mappings` */
+};
+
+/*
+ * Fills a zeroed `layout`. It is an error if binaries were given and none belongs to the dump, and
+ * below HEAP_DETAIL_SOURCE also if none was given and the program is not found.
+ */
+MUST_CHECK struct error *heap_binaries_match(struct heap_binaries *binaries,
+                                             const struct heap_dump *dump,
+                                             struct heap_layout *layout);
+
+/* Whether any dump so far had a segment of this member of `given`. */
+bool heap_binaries_used(const struct heap_binaries *binaries, const struct binary *binary);
+
+void heap_layout_destroy(struct heap_layout *layout);
+void heap_binaries_destroy(struct heap_binaries *binaries);

@@ -1,0 +1,182 @@
+#include "heap/ops/load.h"
+
+#include "base/lock.h"
+#include "common/file_kind.h"
+#include "common/indexed_header.h"
+#include "heap/codec/indexed_read.h"
+#include "heap/codec/yaml_read.h"
+
+#include <inttypes.h>
+
+struct error *heap_loader_begin(struct heap_loader *loader, const struct heap_load_options *options)
+{
+    const bool is_for_people = options->detail == HEAP_DETAIL_SOURCE;
+    loader->options = *options;
+    loader->merger.always_combine = is_for_people;
+    loader->binaries.detail = options->detail;
+    loader->binaries.search = is_for_people || !options->binary_count;
+    loader->binaries.given.search = options->search;
+    for (size_t i = 0; i < options->binary_count; i++)
+        TRY(binary_set_add(&loader->binaries.given, options->binaries[i], options->warnings));
+    return NULL;
+}
+
+static struct heap_profile empty_run(const struct heap_loader *loader)
+{
+    return (struct heap_profile){.fields = loader->options.fields ?: HEAP_ALL_FIELDS,
+                                 .keeps_usage = loader->options.detail == HEAP_DETAIL_SOURCE};
+}
+
+struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file *file,
+                                   const struct heap_raw *raw, struct heap_profile *part)
+{
+    AUTO(heap_merger) runs = {0};
+    for (size_t first = 0, count; first < raw->dumps.count; first += count) {
+        count = heap_raw_run_length(raw, first);
+        AUTO(heap_profile) run = empty_run(loader);
+        const struct heap_run dumps = {file, &raw->dumps.items[first], count};
+        TRY(heap_symbolize(&loader->binaries, dumps, &run));
+        TRY(heap_merger_add(&runs, &run, 1));
+    }
+    return heap_merger_finish(&runs, part);
+}
+
+bool heap_recognize(struct span contents)
+{
+    const enum file_kind kind = file_kind_of(contents);
+    return kind == FILE_HEAP_RAW || (kind == FILE_INDEXED && indexed_has_heap_data(contents)) ||
+           (kind == FILE_TEXT && heap_yaml_recognize(contents));
+}
+
+struct error *heap_loader_read(struct heap_loader *loader, const struct file *file,
+                               struct heap_profile *part)
+{
+    const enum file_kind kind = file_kind_of(file->contents);
+    if (kind == FILE_HEAP_RAW) {
+        AUTO(heap_raw) raw = {0};
+        TRY(heap_raw_open(&raw, file->contents));
+        return heap_loader_read_raw(loader, file, &raw, part);
+    }
+    *part = empty_run(loader);
+    if (kind == FILE_TEXT && heap_yaml_recognize(file->contents))
+        return heap_yaml_read(file->contents, part);
+    if (kind != FILE_INDEXED)
+        return error_new(ERROR_UNSUPPORTED, "not a heap profile, but %s", file_kind_name(kind));
+    struct heap_section section;
+    TRY(heap_section_open(&section, file->contents));
+    return heap_section_read(&section, part);
+}
+
+struct error *heap_loader_add(struct heap_loader *loader, struct heap_profile *part,
+                              uint64_t weight)
+{
+    HOLD_LOCK(&loader->merger_lock);
+    return heap_merger_add(&loader->merger, part, weight);
+}
+
+static struct error *missing_part(const struct heap_module *module)
+{
+    return error_note(error_new(ERROR_MISMATCH,
+                                "%s: part of its debug info is in %s, which is missing or newer",
+                                module->name, module->symbolizer.missing_part),
+                      "put that file where it was built; .dwo files or their .dwp may also lie "
+                      "beside the binary");
+}
+
+/* Why some frames of a module were dropped or have no source place, or NULL. */
+static struct error *shortcoming_of(const struct heap_module *module)
+{
+    if (module->binary.path && heap_module_lacks_debug_info(module))
+        return binary_lacks_debug_info(&module->binary);
+    return module->symbolizer.missing_part ? missing_part(module) : NULL;
+}
+
+static struct error *explain_nothing_left(const struct heap_loader *loader, uint64_t count)
+{
+    if (!count)
+        return error_note(error_new(ERROR_MISMATCH, "the heap profile holds no allocation"),
+                          "compile and link with -fmemory-profile, and run code that allocates");
+    vector_for_each(module, &loader->binaries.modules)
+        TRY(error_context(shortcoming_of(*module), "no context of the heap profile is left"));
+    return error_note(
+        error_new(ERROR_MISMATCH,
+                  "no context of the heap profile is left: all frames of its %" PRIu64
+                  " stack%s are the runtime's, or in code without debug info",
+                  count, plural(count)),
+        "compile with -g (or -gmlt -fdebug-info-for-profiling) and -fno-omit-frame-pointer, and "
+        "name each shared library that allocates with --profiled-binary");
+}
+
+static void warn_about_binaries(const struct heap_loader *loader)
+{
+    const struct warnings *const warnings = loader->options.warnings;
+    vector_for_each(binary, &loader->binaries.given.binaries)
+        if (binary->named && !heap_binaries_used(&loader->binaries, binary))
+            warning(warnings, "%s (build id %s) is in none of the heap profiles", binary->path,
+                    build_id_text(binary->build_id).text);
+    const uint64_t partial = loader->binaries.runs_without_program;
+    if (partial)
+        warning(warnings,
+                "the program of %" PRIu64 " run%s was not given, or has been rebuilt, so only "
+                "frames in libraries are kept; pass the very build with --profiled-binary",
+                partial, plural(partial));
+    vector_for_each(module, &loader->binaries.modules) {
+        struct error *const shortcoming = shortcoming_of(*module);
+        if (shortcoming && ((*module)->binary.named || (*module)->symbolizer.missing_part))
+            warning(warnings, "%s; %s", shortcoming->message,
+                    loader->options.detail == HEAP_DETAIL_SOURCE ? "its frames have no source lines"
+                                                                 : "its frames are dropped");
+        error_free(shortcoming);
+    }
+}
+
+/* Our runtime writes the same raw version for every clang, so only the binaries can tell. */
+static unsigned oldest_compiler(const struct heap_binaries *binaries)
+{
+    unsigned oldest = 0;
+    vector_for_each(module, &binaries->modules) {
+        const unsigned release = (*module)->symbolizer.clang_release;
+        if (release && (!oldest || release < oldest))
+            oldest = release;
+    }
+    return oldest;
+}
+
+struct error *heap_loader_finish(struct heap_loader *loader, struct heap_profile *profile)
+{
+    TRY(heap_merger_finish(&loader->merger, profile));
+    struct heap_origin *const origin = &profile->origin;
+    if (!origin->raw_runs)
+        return NULL;
+    if (!profile->contexts.count)
+        return explain_nothing_left(loader, origin->raw_stacks);
+    warn_about_binaries(loader);
+    origin->release = origin->release ?: oldest_compiler(&loader->binaries);
+    if (origin->cut_stacks)
+        warning(loader->options.warnings,
+                "%" PRIu64 " of %" PRIu64 " stacks were cut at %" PRIu64
+                " frames; MEMPROF_OPTIONS=malloc_context_size=N raises the limit",
+                origin->cut_stacks, origin->raw_stacks, origin->stack_limit);
+    return NULL;
+}
+
+void heap_loader_destroy(struct heap_loader *loader)
+{
+    heap_binaries_destroy(&loader->binaries);
+    heap_merger_destroy(&loader->merger);
+}
+
+struct error *heap_load(const char *const *paths, size_t count,
+                        const struct heap_load_options *options, struct heap_profile *profile)
+{
+    AUTO(heap_loader) loader = {0};
+    TRY(heap_loader_begin(&loader, options));
+    for (size_t i = 0; i < count; i++) {
+        AUTO(file) file = {0};
+        TRY(file_load(&file, paths[i]));
+        AUTO(heap_profile) part = {0};
+        TRY(error_context(heap_loader_read(&loader, &file, &part), "%s", paths[i]));
+        TRY(heap_loader_add(&loader, &part, 1));
+    }
+    return heap_loader_finish(&loader, profile);
+}

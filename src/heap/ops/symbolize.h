@@ -1,0 +1,15 @@
+/* Turns the raw dumps of one process into a heap profile. */
+#pragma once
+
+#include "base/file.h"
+#include "heap/ops/binaries.h"
+
+struct heap_run {
+    const struct file *file;
+    const struct heap_dump *dumps; /* see heap_raw_run_length() */
+    size_t dump_count;
+};
+
+/* Fills an empty `profile`, in the order in which LLVM would. Threads may share `binaries`. */
+MUST_CHECK struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run,
+                                        struct heap_profile *profile);

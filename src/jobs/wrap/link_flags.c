@@ -1,0 +1,106 @@
+#include "jobs/wrap/link_flags.h"
+
+#include "base/buffer.h"
+#include "base/installation.h"
+#include "format/release.h"
+
+#include <fnmatch.h>
+#include <libgen.h>
+#include <stdio.h>
+
+#ifdef __aarch64__
+#define OWN_TARGETS "aarch64-*linux?(-gnu)"
+#else
+#define OWN_TARGETS "x86_64-*linux?(-gnu)"
+#endif
+
+enum {
+    FIRST_RELEASE = 14
+};
+
+/* Adds the word that `prefix` and `rest` make. */
+static struct error *add(struct link_flags *flags, const char *prefix, const char *rest)
+{
+    char *const word = arena_alloc(&flags->memory, strlen(prefix) + strlen(rest) + 1);
+    TRY_ALLOC(word);
+    stpcpy(stpcpy(word, prefix), rest);
+    TRY_ALLOC(vector_push(&flags->words, word));
+    return NULL;
+}
+
+/* Passed to the linker, a path is safe from an earlier -x. Only -Xlinker lets it hold a comma. */
+static struct error *add_for_linker(struct link_flags *flags, const char *option, const char *path)
+{
+    AUTO(buffer) word = {0};
+    buffer_printf(&word, "%s%s%c", option, path, '\0');
+    TRY(buffer_check(&word));
+    if (!strchr(path, ','))
+        return add(flags, "-Wl,", word.data);
+    TRY(add(flags, "-Xlinker", ""));
+    return add(flags, word.data, "");
+}
+
+/* Given as a linker argument, the archive would come after rustc's own runtime and go unused. */
+static struct error *add_for_rustc(struct link_flags *flags, char *archive, const char *library)
+{
+    TRY(add(flags, "-Lnative=", dirname(archive)));
+    TRY(add(flags, "-lstatic=", library));
+    /* The standard library comes later, and must get the archive's sigaction too. */
+    return add(flags, "-Clink-arg=-usigaction", "");
+}
+
+static struct error *add_profile_runtime(const struct link_job *job, struct link_flags *flags)
+{
+    char library[32], name[48];
+    snprintf(library, sizeof(library), "profmill_profile_v%u",
+             release_find(job->llvm)->raw_version);
+    snprintf(name, sizeof(name), "lib%s.a", library);
+    AUTO_FREE char *archive = NULL;
+    TRY(installed_runtime(name, &archive));
+    if (job->by_rustc)
+        return add_for_rustc(flags, archive, library);
+    /* For gcov, LLVM's archive stays. It comes after ours, and so gives only what ours lacks. */
+    if (!job->gcov)
+        TRY(add(flags, "-noprofilelib", ""));
+    TRY(add(flags, "-Wl,-u,__llvm_profile_runtime", ""));
+    return add_for_linker(flags, "", archive);
+}
+
+static struct error *add_heap_runtime(const struct link_job *job, struct link_flags *flags)
+{
+    if (job->is_static)
+        return error_note(error_new(ERROR_USAGE, "-fmemory-profile cannot be linked statically"),
+                          "the heap runtime replaces calls of the shared libc; leave out -static");
+    AUTO_FREE char *archive = NULL;
+    AUTO_FREE char *exports = NULL;
+    TRY(installed_runtime("libprofmill_heap.a", &archive));
+    TRY(installed_runtime("libprofmill_heap.syms", &exports));
+    TRY(add(flags, "-fno-sanitize-link-runtime", ""));
+    TRY(add(flags, "-Wl,--build-id,--whole-archive", ""));
+    TRY(add_for_linker(flags, "", archive));
+    TRY(add(flags, "-Wl,--no-whole-archive", ""));
+    return add_for_linker(flags, "--dynamic-list=", exports);
+}
+
+struct error *link_flags_for(const struct link_job *job, struct link_flags *flags)
+{
+    if (job->llvm == 0)
+        return error_new(ERROR_UNSUPPORTED, "the compiler is neither clang nor rustc");
+    if (job->llvm < FIRST_RELEASE || job->llvm > RELEASE_LAST)
+        return error_new(ERROR_UNSUPPORTED,
+                         "the runtimes are for LLVM %d to %d, but the compiler is on LLVM %u",
+                         FIRST_RELEASE, RELEASE_LAST, job->llvm);
+    if (fnmatch(OWN_TARGETS, job->target, FNM_EXTMATCH) != 0)
+        return error_new(ERROR_UNSUPPORTED, "the installed runtimes are not for the target %s",
+                         job->target);
+    /* The heap runtime is linked whole, so it goes first and the other takes what they share. */
+    if (job->heap)
+        TRY(add_heap_runtime(job, flags));
+    return job->profile ? add_profile_runtime(job, flags) : NULL;
+}
+
+void link_flags_destroy(struct link_flags *flags)
+{
+    vector_destroy(&flags->words);
+    arena_destroy(&flags->memory);
+}

@@ -1,0 +1,100 @@
+#include "output/terminal.h"
+
+#include "base/number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define ELLIPSIS "..."
+
+enum {
+    USUAL_WIDTH = 80,
+    LEAST_TEXT_WIDTH = 16, /* below this, wrapping is the lesser evil */
+};
+
+static struct span variable(const char *name)
+{
+    const char *const value = getenv(name);
+    return span_trim(span_of(value ? value : ""));
+}
+
+struct terminal terminal_of(int descriptor)
+{
+    struct winsize size;
+    if (ioctl(descriptor, TIOCGWINSZ, &size) != 0)
+        return (struct terminal){0};
+    uint64_t width;
+    if (!span_to_u64(variable("COLUMNS"), 10, &width) || width == 0)
+        width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+    return (struct terminal){width, variable("NO_COLOR").size == 0 &&
+                                        !span_equal(variable("TERM"), SPAN("dumb"))};
+}
+
+void terminal_style(const struct terminal *terminal, enum style style, struct buffer *out)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "\033[0m",   [STYLE_BOLD] = "\033[0;1m",   [STYLE_FAINT] = "\033[0;2m",
+        [STYLE_RED] = "\033[0;31m",  [STYLE_GREEN] = "\033[0;32m", [STYLE_YELLOW] = "\033[0;33m",
+        [STYLE_CYAN] = "\033[0;36m",
+    };
+    if (terminal->colour)
+        buffer_text(out, codes[style]);
+}
+
+static bool starts_character(char byte)
+{
+    return (byte & 0xc0) != 0x80;
+}
+
+/* The offset of the character with this index, or the size of a text that has fewer. */
+static size_t character_offset(struct span text, size_t index)
+{
+    for (size_t offset = 0; offset < text.size; offset++)
+        if (starts_character(text.data[offset]) && index-- == 0)
+            return offset;
+    return text.size;
+}
+
+static void append_harmless(struct buffer *out, struct span text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        const uint8_t byte = (uint8_t)text.data[i];
+        const bool c1 = byte == 0xc2 && i + 1 < text.size && (text.data[i + 1] & 0xe0) == 0x80;
+        buffer_uint(out, byte < ' ' || byte == 0x7f || c1 ? '?' : byte, 1);
+        i += c1;
+    }
+}
+
+void terminal_text(const struct terminal *terminal, struct span text, size_t used,
+                   struct buffer *out)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < text.size; i++)
+        length += starts_character(text.data[i]);
+    const size_t room = MAX(terminal->width, used + LEAST_TEXT_WIDTH) - used;
+    if (terminal->width == 0 || length <= room) {
+        append_harmless(out, text);
+        return;
+    }
+    const size_t kept = room - strlen(ELLIPSIS), head = kept / 2;
+    append_harmless(out, span_slice(text, 0, character_offset(text, head)));
+    buffer_text(out, ELLIPSIS);
+    append_harmless(out, span_from(text, character_offset(text, length - (kept - head))));
+}
+
+struct grouped grouped(uint64_t number)
+{
+    char digits[21];
+    const int count = snprintf(digits, sizeof(digits), "%" PRIu64, number);
+    struct grouped result = {0};
+    char *next = result.text;
+    for (int i = 0; i < count; i++) {
+        if (i > 0 && (count - i) % 3 == 0)
+            *next++ = ',';
+        *next++ = digits[i];
+    }
+    return result;
+}

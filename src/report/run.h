@@ -1,7 +1,0 @@
-#pragma once
-
-#include "base/buffer.h"
-#include "ops/collector.h"
-
-/* The last line of `profmill run`, without a newline: processes, binaries, anything lost. */
-void report_collection(const struct collector *collector, const char *output, struct buffer *out);
