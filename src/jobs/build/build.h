@@ -1,0 +1,75 @@
+/*
+ * Runs a project's own build with more compiler flags and with our runtimes, and edits nothing in
+ * the project. While a job is active, this process's environment sends every call of clang or rustc
+ * through `profmill wrap`, also where the build has stored the compiler's path.
+ *
+ *     AUTO(build_job) job = {0};
+ *     TRY(build_job_start(&job, &options));
+ *     TRY(build_job_run(&job, "make -B", NULL));
+ *     ... run the tests, which may compile more: `make check` does, and so does `cargo test` ...
+ *     TRY(build_job_finish(&job));
+ *     ... job.binaries ...
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vector.h"
+#include "base/warn.h"
+
+struct path_list VECTOR_OF(const char *);
+
+struct build_options {
+    /* Each list ends in NULL. A NULL list adds nothing. */
+    const char *const *clang_flags;
+    const char *const *rustc_flags;
+    const char *purpose; /* completes "nothing was compiled ...", as in "with coverage" */
+    /*
+     * Cargo builds in TARGET/profmill, and what is in its ordinary folder stays as it is. This is
+     * for a command such as `cargo test`, which finds its own programs.
+     */
+    bool separate_cargo_target;
+    const struct warnings *warnings;
+};
+
+/* Source-based coverage. The caller adds `warnings`, and maybe `separate_cargo_target`. */
+extern const struct build_options build_for_coverage;
+
+struct build_job {
+    /* build_job_finish() fills these. The paths are absolute, sorted and distinct. */
+    struct path_list binaries; /* the programs and shared libraries that were linked and exist */
+    struct path_list objects;  /* the object files that clang compiled */
+    size_t clang_compiles, rustc_compiles;
+
+    struct build_options options;
+    char *folder; /* where the wrapped compilers find the flags and log their work */
+    VECTOR(struct saved_variable) saved;
+    struct arena memory;
+};
+
+/* Whether the command is cargo itself, and so builds what it runs. `argv` ends in NULL. */
+bool is_cargo_command(const char *const *argv);
+
+/* Changes the environment until the job is finished or destroyed. `job` is zeroed. */
+MUST_CHECK struct error *build_job_start(struct build_job *job,
+                                         const struct build_options *options);
+
+/*
+ * Runs `command` with sh, and fails if it does. Its output goes to the file `log`, or to our
+ * standard error if that is NULL. Programs that it runs on the way leave no profiles.
+ */
+MUST_CHECK struct error *build_job_run(struct build_job *job, const char *command, const char *log);
+
+/*
+ * Restores the environment and reads what the compilers did. Fails, with the way out, if nothing
+ * got the flags. Warns of code that was linked without them: objects that were up to date, or that
+ * gcc compiled.
+ */
+MUST_CHECK struct error *build_job_finish(struct build_job *job);
+
+/*
+ * Dates the finished job's objects back, so that the project's next build compiles them again
+ * and does not take instrumented code for its own. The binaries stay usable.
+ */
+void build_job_outdate(const struct build_job *job);
+
+void build_job_destroy(struct build_job *job);
