@@ -1,5 +1,7 @@
 #include "output/json.h"
 
+#include <math.h>
+
 /* The length of the well-formed UTF-8 sequence that starts with a byte above 0x7f, or 0. */
 static size_t sequence_length(const unsigned char *bytes, size_t size)
 {
@@ -28,15 +30,21 @@ static void escape(struct buffer *out, unsigned char byte)
         buffer_printf(out, "\\u%04x", byte);
 }
 
-void json_quote(struct buffer *out, struct span text)
+static bool is_plain_ascii(const struct json *json, unsigned char byte)
 {
+    return byte >= ' ' && byte != '"' && byte != '\\' && (byte != '<' || !json->for_html);
+}
+
+void json_string(struct json *json, const char *key, struct span text)
+{
+    json_start_value(json, key);
+    struct buffer *const out = json->out;
     const unsigned char *const bytes = (const unsigned char *)text.data;
     size_t written = 0;
     buffer_char(out, '"');
     for (size_t i = 0; i < text.size;) {
-        const size_t plain = bytes[i] > 0x7f
-                                 ? sequence_length(bytes + i, text.size - i)
-                                 : bytes[i] >= ' ' && bytes[i] != '"' && bytes[i] != '\\';
+        const size_t plain = bytes[i] > 0x7f ? sequence_length(bytes + i, text.size - i)
+                                             : is_plain_ascii(json, bytes[i]);
         i += plain;
         if (plain)
             continue;
@@ -55,66 +63,52 @@ static void break_line(const struct json *json)
     buffer_repeat(json->out, ' ', 2 * json->depth);
 }
 
-void json_start_value(struct json *json, const char *key)
+void json_space_before_value(struct json *json)
 {
-    if (json->after_value)
-        buffer_char(json->out, ',');
-    if (json->depth)
+    if (json->depth && !json->one_line_depth)
         break_line(json);
-    if (key) {
-        json_quote(json->out, span_of(key));
-        buffer_text(json->out, ": ");
-    }
-    json->after_value = true;
+    else if (json->depth && json->after_value)
+        buffer_char(json->out, ' ');
 }
 
-static void open_bracket(struct json *json, const char *key, char bracket)
+void json_space_before_bracket(struct json *json)
 {
-    json_start_value(json, key);
-    buffer_char(json->out, bracket);
-    json->depth++;
-    json->after_value = false;
-}
-
-static void close_bracket(struct json *json, char bracket)
-{
-    json->depth--;
-    if (json->after_value)
+    if (json->after_value && !json->one_line_depth)
         break_line(json);
-    buffer_char(json->out, bracket);
-    json->after_value = true;
-    if (!json->depth)
-        buffer_char(json->out, '\n');
+    if (json->depth < json->one_line_depth)
+        json->one_line_depth = 0;
 }
 
-void json_open_object(struct json *json, const char *key)
-{
-    open_bracket(json, key, '{');
-}
-
-void json_close_object(struct json *json)
-{
-    close_bracket(json, '}');
-}
-
-void json_open_array(struct json *json, const char *key)
-{
-    open_bracket(json, key, '[');
-}
-
-void json_close_array(struct json *json)
-{
-    close_bracket(json, ']');
-}
-
-void json_number(struct json *json, const char *key, uint64_t value)
+void json_signed(struct json *json, const char *key, int64_t value)
 {
     json_start_value(json, key);
-    buffer_decimal(json->out, value);
+    if (value < 0)
+        buffer_char(json->out, '-');
+    buffer_decimal(json->out, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
-void json_string(struct json *json, const char *key, struct span text)
+void json_real(struct json *json, const char *key, double value, int digits)
 {
     json_start_value(json, key);
-    json_quote(json->out, text);
+    if (isfinite(value))
+        buffer_printf(json->out, "%.*g", digits, value);
+    else
+        buffer_text(json->out, "null");
+}
+
+void json_numbers(struct json *json, const char *key, const uint64_t *values, size_t count)
+{
+    json_open_array(json, key);
+    json_one_line(json);
+    for (size_t i = 0; i < count; i++)
+        json_number(json, NULL, values[i]);
+    json_close_array(json);
+}
+
+void json_hex(struct json *json, const char *key, const char *prefix, struct span bytes)
+{
+    json_start_value(json, key);
+    buffer_printf(json->out, "\"%s", prefix);
+    buffer_hex(json->out, bytes);
+    buffer_char(json->out, '"');
 }

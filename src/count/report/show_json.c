@@ -67,29 +67,17 @@ static int compare_max_counts(const void *left, const void *right)
 static void write_hash(struct json *json, const char *key, uint64_t hash)
 {
     const uint64_t big_endian = __builtin_bswap64(hash);
-    json_start_value(json, key);
-    buffer_text(json->out, "\"0x");
-    buffer_hex(json->out, (struct span){(const char *)&big_endian, sizeof(big_endian)});
-    buffer_char(json->out, '"');
-}
-
-static void write_bytes(struct json *json, const char *key, struct span bytes)
-{
-    json_start_value(json, key);
-    buffer_char(json->out, '"');
-    buffer_hex(json->out, bytes);
-    buffer_char(json->out, '"');
+    json_hex(json, key, "0x", (struct span){(const char *)&big_endian, sizeof(big_endian)});
 }
 
 /* Null for what lies outside the instrumented code, or has lost its record. */
 static void write_name(struct listing *listing, const char *key, uint64_t md5)
 {
     const struct symbol *const symbol = symbols_find(&listing->names, md5);
-    json_start_value(&listing->json, key);
     if (symbol)
-        json_quote(listing->json.out, symbol->name);
+        json_string(&listing->json, key, symbol->name);
     else
-        buffer_text(listing->json.out, "null");
+        json_null(&listing->json, key);
 }
 
 static void write_site(struct listing *listing, enum value_kind kind, const struct value_site *site)
@@ -127,16 +115,6 @@ static void write_sites(struct listing *listing, const struct function *function
     }
 }
 
-static void write_counters(struct json *json, const struct function *function)
-{
-    json_start_value(json, "counters");
-    for (uint32_t i = 0; i < function->counter_count; i++) {
-        buffer_text(json->out, i ? ", " : "[");
-        buffer_decimal(json->out, function->counters[i]);
-    }
-    buffer_char(json->out, ']');
-}
-
 static void write_function(struct listing *listing, const struct function *function)
 {
     struct json *const json = &listing->json;
@@ -147,10 +125,10 @@ static void write_function(struct listing *listing, const struct function *funct
         json_string(json, "pseudo",
                     function->counters[0] == PSEUDO_COUNT_HOT ? SPAN("hot") : SPAN("warm"));
     else
-        write_counters(json, function);
+        json_numbers(json, "counters", function->counters, function->counter_count);
     if (function->bitmap_size)
-        write_bytes(json, "mcdc_bitmap",
-                    (struct span){(const char *)function->bitmap, function->bitmap_size});
+        json_hex(json, "mcdc_bitmap", "",
+                 (struct span){(const char *)function->bitmap, function->bitmap_size});
     write_sites(listing, function);
     json_close_object(json);
 }
@@ -222,7 +200,7 @@ static void write_listing(struct listing *listing, unsigned version)
     write_kind(json, listing->profile->variant, version);
     json_open_array(json, "binary_ids");
     vector_for_each(id, &listing->profile->binary_ids)
-        write_bytes(json, NULL, *id);
+        json_hex(json, NULL, "", *id);
     json_close_array(json);
     write_summary(json, &listing->summary);
     json_open_array(json, "functions");
@@ -231,7 +209,6 @@ static void write_listing(struct listing *listing, unsigned version)
     json_close_array(json);
     write_traces(listing);
     json_close_object(json);
-    buffer_char(json->out, '\n');
 }
 
 struct error *show_profile_json(const struct profile *profile, unsigned version,

@@ -129,8 +129,7 @@ static void write_names(struct top *top, struct json *json, struct span name)
 
 static void write_share(struct json *json, const char *key, double part, double whole)
 {
-    json_start_value(json, key);
-    buffer_printf(json->out, "%.6g", percent(part, whole) / 100);
+    json_real(json, key, percent(part, whole) / 100, 6);
 }
 
 static void write_targets(struct top *top, struct json *json)
@@ -169,7 +168,6 @@ static struct error *write_json(struct top *top)
     }
     json_close_array(&json);
     json_close_object(&json);
-    buffer_char(top->out, '\n');
     return buffer_check(&top->text);
 }
 

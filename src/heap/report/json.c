@@ -6,20 +6,9 @@
 #include <inttypes.h>
 
 enum {
-    SHAPE_VERSION = 1
+    SHAPE_VERSION = 1,
+    REAL_DIGITS = 7,
 };
-
-static void write_raw(struct json *json, const char *key, const char *text)
-{
-    json_start_value(json, key);
-    buffer_text(json->out, text);
-}
-
-static void write_real(struct json *json, const char *key, double value)
-{
-    json_start_value(json, key);
-    buffer_printf(json->out, "%.7g", value);
-}
 
 static void write_if_known(struct json *json, const char *key, const char *text)
 {
@@ -45,59 +34,49 @@ static void write_frame(struct json *json, const struct heap_ranking *ranking, s
         json_number(json, "column", frame->column);
     write_if_known(json, "symbol", frame->function);
     write_if_known(json, "module", frame->module);
-    write_raw(json, "inlined", frame->is_inline ? "true" : "false");
-    write_raw(json, "library", ranking->labels.items[index].is_library ? "true" : "false");
+    json_bool(json, "inlined", frame->is_inline);
+    json_bool(json, "library", ranking->labels.items[index].is_library);
     json_close_object(json);
 }
 
-static void append_frames(struct buffer *out, const struct heap_stacks *stacks, uint32_t stack,
-                          uint32_t depth)
+static void write_frames(struct json *json, const struct heap_stacks *stacks, uint32_t stack,
+                         uint32_t depth)
 {
-    for (uint32_t i = 0; i < depth; i++, stack = heap_stack_caller(stacks, stack)) {
-        buffer_char(out, i ? ',' : '[');
-        buffer_decimal(out, heap_stack_top_index(stacks, stack));
-    }
-    buffer_char(out, ']');
+    json_open_array(json, "frames");
+    json_one_line(json);
+    for (uint32_t i = 0; i < depth; i++, stack = heap_stack_caller(stacks, stack))
+        json_number(json, NULL, heap_stack_top_index(stacks, stack));
+    json_close_array(json);
 }
 
-static void append_amounts(struct buffer *out, const struct heap_ranking *ranking,
-                           const struct heap_amounts *amounts)
+static void write_amounts(struct json *json, const char *key, const struct heap_ranking *ranking,
+                          const struct heap_amounts *amounts)
 {
-    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++) {
-        if (!heap_ranking_has_metric(ranking, metric))
-            continue;
-        buffer_text(out, metric ? ", \"" : "{\"");
-        buffer_text(out, heap_metrics[metric].key);
-        buffer_text(out, "\": ");
-        buffer_decimal(out, amounts->of[metric]);
-    }
-    buffer_char(out, '}');
+    json_open_object(json, key);
+    json_one_line(json);
+    for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++)
+        if (heap_ranking_has_metric(ranking, metric))
+            json_number(json, heap_metrics[metric].key, amounts->of[metric]);
+    json_close_object(json);
 }
 
 static void write_sums(struct json *json, const struct heap_ranking *ranking,
-                       const struct heap_site *site)
+                       const struct heap_amounts *now, const struct heap_amounts *base)
 {
-    json_start_value(json, "amounts");
-    append_amounts(json->out, ranking, &site->now);
-    if (heap_ranking_compares(ranking)) {
-        json_start_value(json, "base");
-        append_amounts(json->out, ranking, &site->base);
-    }
+    write_amounts(json, "amounts", ranking, now);
+    if (heap_ranking_compares(ranking))
+        write_amounts(json, "base", ranking, base);
 }
 
 static void write_context(struct json *json, const struct heap_ranking *ranking,
                           const struct heap_entry *entry)
 {
     const struct heap_stacks *const stacks = &ranking->profile.stacks;
-    write_raw(json, NULL, "{\"frames\": ");
-    append_frames(json->out, stacks, entry->stack, heap_stack_depth(stacks, entry->stack));
-    buffer_text(json->out, ", \"amounts\": ");
-    append_amounts(json->out, ranking, &entry->now);
-    if (heap_ranking_compares(ranking)) {
-        buffer_text(json->out, ", \"base\": ");
-        append_amounts(json->out, ranking, &entry->base);
-    }
-    buffer_char(json->out, '}');
+    json_open_object(json, NULL);
+    json_one_line(json);
+    write_frames(json, stacks, entry->stack, heap_stack_depth(stacks, entry->stack));
+    write_sums(json, ranking, &entry->now, &entry->base);
+    json_close_object(json);
 }
 
 static void write_verdict(struct json *json, const struct heap_ranking *ranking,
@@ -105,16 +84,17 @@ static void write_verdict(struct json *json, const struct heap_ranking *ranking,
 {
     json_open_object(json, "coldness");
     json_string(json, "verdict", span_of(heap_verdict_word(verdict)));
-    write_raw(json, "reason", "\""); /* our own words need no escapes */
-    heap_verdict_reason(verdict, ranking->options.thresholds, json->out);
-    buffer_char(json->out, '"');
+    AUTO(buffer) reason = {0};
+    heap_verdict_reason(verdict, ranking->options.thresholds, &reason);
+    json->out->failed |= reason.failed;
+    json_string(json, "reason", buffer_contents(&reason));
     json_number(json, "contexts", verdict->contexts);
     json_number(json, "cold", verdict->cold);
     json_number(json, "miss_lifetime", verdict->too_short);
-    write_real(json, "longest_lifetime_ms", verdict->longest_lifetime);
+    json_real(json, "longest_lifetime_ms", verdict->longest_lifetime, REAL_DIGITS);
     if (!verdict->uncounted) {
         json_number(json, "miss_density", verdict->too_busy);
-        write_real(json, "lowest_density", verdict->lowest_density);
+        json_real(json, "lowest_density", verdict->lowest_density, REAL_DIGITS);
     }
     json_close_object(json);
 }
@@ -125,9 +105,8 @@ static void write_site(struct json *json, const struct heap_ranking *ranking,
     const struct heap_entry *const entries = ranking->entries.items;
     json_open_object(json, NULL);
     write_place(json, ranking, heap_stack_top_index(&ranking->profile.stacks, site->stack));
-    json_start_value(json, "frames");
-    append_frames(json->out, &ranking->profile.stacks, site->stack, site->depth);
-    write_sums(json, ranking, site);
+    write_frames(json, &ranking->profile.stacks, site->stack, site->depth);
+    write_sums(json, ranking, &site->now, &site->base);
     write_verdict(json, ranking, &site->verdict);
     json_open_array(json, "contexts");
     write_context(json, ranking, &entries[site->main_entry]);
@@ -146,12 +125,12 @@ static void write_overview(struct json *json, const struct heap_ranking *ranking
     json_number(json, "runs", origin->runs);
     if (origin->runs_with_usage) {
         json_number(json, "duration_ms", origin->duration);
-        write_raw(json, "written_at_exit", origin->runs_dumped_early ? "false" : "true");
+        json_bool(json, "written_at_exit", !origin->runs_dumped_early);
     }
     json_string(json, "ranked_by", span_of(heap_metrics[ranking->options.metric].key));
     json_number(json, "cold_lifetime_s", ranking->options.thresholds.lifetime);
-    write_real(json, "cold_density", ranking->options.thresholds.density);
-    write_sums(json, ranking, &ranking->total);
+    json_real(json, "cold_density", ranking->options.thresholds.density, REAL_DIGITS);
+    write_sums(json, ranking, &ranking->total.now, &ranking->total.base);
 }
 
 void heap_report_json(void *context, struct file_stream *out)
