@@ -3,8 +3,8 @@
 
 #include "base/folder.h"
 #include "cli/console.h"
-#include "heap/ops/gather.h"
 #include "heap/report/report.h"
+#include "jobs/heap/read.h"
 
 #include <unistd.h>
 
@@ -162,18 +162,17 @@ static struct error *load(struct heap_job *job, const struct inputs *inputs,
     vector_for_each(input, &inputs->files)
         if (is_output(job, input->path))
             return error_new(ERROR_USAGE, "%s: an output would replace this profile", input->path);
-    const struct heap_gather_options options = {
-        .load = {.binaries = job->binaries.items,
-                 .binary_count = job->binaries.count,
-                 .search = debug_options_search(&job->debug),
-                 .detail = HEAP_DETAIL_SOURCE,
-                 .fields = HEAP_MEASURED_FIELDS,
-                 .warnings = &console_warnings},
-        .binaries_serve_others = job->bases.count > 0,
+    const struct heap_load_options options = {
+        .binaries = job->binaries.items,
+        .binary_count = job->binaries.count,
+        .binaries_may_be_unused = job->bases.count > 0,
+        .search = debug_options_search(&job->debug),
         .command = job->ran_command ? job->operands.items : NULL,
-        .skipped = job->ran_command ? &job->skipped : NULL,
+        .detail = HEAP_DETAIL_SOURCE,
+        .fields = HEAP_MEASURED_FIELDS,
+        .warnings = &console_warnings,
     };
-    TRY(heap_gather(inputs, &options, profile));
+    TRY(heap_read_inputs(inputs, &options, job->ran_command ? &job->skipped : NULL, profile));
     return spare_found_binaries(job, profile);
 }
 

@@ -66,10 +66,32 @@ def test_a_mismatch_shows_the_ids_on_both_sides(app):
     other = build_functions("other", "-O2")
     message = refusal("--profiled-binary", "other")
     assert app.build_id.hex() in message and f"other has build id {other.build_id.hex()}" in message
-    message = refusal()
-    assert app.build_id.hex() in message and "--profiled-binary" in message
     result = profmill("merge", "raw", "--profiled-binary=app", "--profiled-binary=other", "-o", "x")
     assert f"other (build id {other.build_id.hex()}) is in none" in result.stderr
+
+
+READERS = [("merge", "-o", "merged"), ("show", "--memory"), ("heap", "report")]
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_every_command_finds_the_same_binaries(app, command):
+    os.makedirs("target/release")
+    os.rename("app", "target/release/app")
+    assert profmill(*command, "raw").stderr == ""
+    os.remove("target/release/app")
+    message = profmill(*command, "raw", status=1).stderr
+    assert "raw: cannot find the program that wrote it" in message
+    assert app.build_id.hex() in message and "--profiled-binary" in message
+
+
+def test_files_that_hold_nothing(app):
+    Path("empty").touch()
+    Path("bare.yaml").write_text("---\nHeapProfileRecords:\n...\n")
+    for command in ("merge", "-o", "merged"), ("heap", "report"):
+        assert "empty: empty file" in profmill(*command, "empty", "raw").stderr
+        assert "bare.yaml: the heap profile has no" in profmill(*command, "bare.yaml", "raw").stderr
+    for command in ("show", "--memory"), ("heap", "report"):
+        assert "empty: the file is empty" in profmill(*command, "empty", status=1).stderr
 
 
 def test_without_build_ids_a_doubtful_match_is_refused():

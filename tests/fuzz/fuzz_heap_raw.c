@@ -19,7 +19,7 @@ static struct error *load_without_paths(struct span bytes, struct heap_profile *
     AUTO(heap_loader) loader = {0};
     AUTO(heap_profile) part = {0};
     TRY(heap_loader_begin(&loader, &options));
-    TRY(heap_loader_read_raw(&loader, &(struct file){.contents = bytes}, &raw, &part));
+    TRY(heap_loader_read_raw(&loader, &(struct file){.contents = bytes}, "input", &raw, &part));
     TRY(heap_loader_add(&loader, &part, 1));
     return heap_loader_finish(&loader, profile);
 }

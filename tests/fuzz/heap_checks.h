@@ -21,11 +21,8 @@ static inline struct error *load_bytes(struct span bytes, const struct heap_load
 {
     AUTO(heap_loader) loader = {0};
     TRY(heap_loader_begin(&loader, options));
-    while (times--) {
-        AUTO(heap_profile) part = {0};
-        TRY(heap_loader_read(&loader, &(struct file){.contents = bytes}, &part));
-        TRY(heap_loader_add(&loader, &part, 1));
-    }
+    while (times--)
+        TRY(heap_loader_add_file(&loader, &(struct file){.contents = bytes}, "input", 1));
     return heap_loader_finish(&loader, profile);
 }
 

@@ -65,10 +65,16 @@ static bool next_code_segment(const struct elf_file *file, int *index, struct co
     return false;
 }
 
-static struct error *read_given_code(struct heap_binaries *binaries)
+/*
+ * Without a build id a binary is matched by the size of its code, which another build may share.
+ * That is safe only for binaries that the user has named, or that are known to have run.
+ */
+static struct error *read_trusted_code(struct heap_binaries *binaries)
 {
     binaries->has_read_code = true;
-    vector_for_each(binary, &binaries->given.binaries) {
+    const struct binary_set *const trusted =
+        binaries->given.binaries.count ? &binaries->given : &binaries->ran;
+    vector_for_each(binary, &trusted->binaries) {
         AUTO(elf_file) file = {0};
         TRY(elf_file_open(&file, binary->path));
         struct code_segment code = {.binary = binary};
@@ -104,8 +110,10 @@ static struct error *match_by_shape(struct heap_binaries *binaries, const struct
                                     const struct heap_segment *segment,
                                     struct heap_mapping *mapping)
 {
+    if (segment->path && !binaries->given.binaries.count)
+        return NULL;
     if (!binaries->has_read_code)
-        TRY(read_given_code(binaries));
+        TRY(read_trusted_code(binaries));
     const struct binary *match = NULL;
     vector_for_each(code, &binaries->code) {
         uint64_t bias;
@@ -139,24 +147,54 @@ static bool is_still_there(const struct heap_dump *dump, const struct heap_segme
     return file.build_id.size;
 }
 
+static bool is_program(const struct heap_dump *dump, const struct heap_segment *segment)
+{
+    return segment == dump->segments.items;
+}
+
+/* Without paths or binaries, a report would be a list of bare addresses. */
+static bool needs_program(const struct heap_binaries *binaries, const struct heap_dump *dump)
+{
+    if (binaries->detail != HEAP_DETAIL_SOURCE)
+        return true;
+    return dump->segments.count && !heap_dump_is_ours(dump);
+}
+
+/* Leaves `binary->path` NULL if no file is found. It may point into `found`. */
+static struct error *find_by_id(struct heap_binaries *binaries, struct binary *binary,
+                                struct elf_file *found)
+{
+    const struct binary *const near =
+        binary_set_find(&binaries->ran, binary->build_id)
+            ?: binary_set_find(&binaries->nearby.binaries, binary->build_id);
+    if (!near)
+        TRY(debug_search_by_id(&binaries->given.search, binary->build_id, DWARF_SECTION, found));
+    binary->path = near ? near->path : found->path;
+    return NULL;
+}
+
 static struct error *search_for(struct heap_binaries *binaries, const struct heap_dump *dump,
-                                const struct heap_segment *segment, struct heap_module **module)
+                                const char *profile_path, const struct heap_segment *segment,
+                                struct heap_module **module)
 {
     const struct build_id_text id = build_id_text(segment->build_id);
-    const char *const name = segment->path ?: segment->build_id.size ? id.text : "<unknown>";
+    const char *name = segment->path;
+    if (!name)
+        name = segment->build_id.size ? id.text : "<unknown>";
     if ((*module = find_module(binaries, segment->build_id, name)))
         return NULL;
     struct binary binary = {.build_id = segment->build_id};
-    const struct binary *const nearby = binary_set_find(&binaries->nearby, segment->build_id);
     AUTO(elf_file) found = {0};
     if (segment->path && is_still_there(dump, segment)) {
         binary.path = segment->path;
-    } else if (nearby) {
-        binary.path = nearby->path;
     } else if (segment->build_id.size) {
-        TRY(debug_search_by_id(&binaries->given.search, segment->build_id, DWARF_SECTION, &found));
-        binary.path = found.path;
+        if (is_program(dump, segment) || (segment->path && segment->path[0] == '/'))
+            TRY(heap_nearby_search(&binaries->nearby, profile_path));
+        TRY(find_by_id(binaries, &binary, &found));
     }
+    /* The search may yet succeed for another profile, which lies in another folder. */
+    if (!binary.path && is_program(dump, segment) && needs_program(binaries, dump))
+        return NULL;
     return module_of(binaries, binary, binary.path ?: name, module);
 }
 
@@ -190,7 +228,7 @@ static struct error *explain_no_match(const struct heap_binaries *binaries,
         buffer_text(&text, "the profile is not from the given binary: ");
         binary_set_describe(&binaries->given, &text);
     } else {
-        buffer_text(&text, "a raw heap profile needs the binary that wrote it");
+        buffer_text(&text, "cannot find the program that wrote it");
     }
     if (dump->layout.has_build_ids) {
         buffer_text(&text, "; the profile has these build ids, the program's first:");
@@ -215,13 +253,8 @@ static struct error *require_distinct(const struct heap_layout *layout, struct h
     return NULL;
 }
 
-static bool has_program(const struct heap_layout *layout)
-{
-    return layout->mappings.count && layout->mappings.items[0].module->binary.path;
-}
-
 struct error *heap_binaries_match(struct heap_binaries *binaries, const struct heap_dump *dump,
-                                  struct heap_layout *layout)
+                                  const char *path, struct heap_layout *layout)
 {
     HOLD_LOCK(&binaries->lock);
     bool has_given = false, lacks_program = false;
@@ -234,8 +267,8 @@ struct error *heap_binaries_match(struct heap_binaries *binaries, const struct h
         if (mapping.module && !dump->layout.has_build_ids)
             TRY(require_distinct(layout, mapping));
         if (!mapping.module && binaries->search)
-            TRY(search_for(binaries, dump, segment, &mapping.module));
-        lacks_program |= !mapping.module && segment == dump->segments.items;
+            TRY(search_for(binaries, dump, path, segment, &mapping.module));
+        lacks_program |= !mapping.module && is_program(dump, segment);
         if (!mapping.module)
             continue;
         TRY(range_map_add(&layout->map, segment->start, segment->end,
@@ -243,8 +276,9 @@ struct error *heap_binaries_match(struct heap_binaries *binaries, const struct h
         TRY_ALLOC(vector_push(&layout->mappings, mapping));
     }
     range_map_seal(&layout->map);
-    const bool found_enough = binaries->detail == HEAP_DETAIL_SOURCE || has_program(layout);
-    const bool is_fine = binaries->given.binaries.count ? has_given : found_enough;
+    bool is_fine = has_given;
+    if (!binaries->given.binaries.count || binaries->detail == HEAP_DETAIL_SOURCE)
+        is_fine |= !needs_program(binaries, dump) || (dump->segments.count && !lacks_program);
     binaries->runs_without_program += is_fine && lacks_program;
     return is_fine ? NULL : explain_no_match(binaries, dump);
 }
@@ -265,7 +299,8 @@ void heap_binaries_destroy(struct heap_binaries *binaries)
     vector_for_each(module, &binaries->modules)
         heap_module_destroy(*module);
     binary_set_destroy(&binaries->given);
-    binary_set_destroy(&binaries->nearby);
+    binary_set_destroy(&binaries->ran);
+    heap_nearby_destroy(&binaries->nearby);
     vector_destroy(&binaries->modules);
     map_destroy(&binaries->module_map);
     vector_destroy(&binaries->code);

@@ -6,6 +6,7 @@
 
 #include "heap/codec/raw_read.h"
 #include "heap/ops/module.h"
+#include "heap/ops/nearby.h"
 
 #include <pthread.h>
 
@@ -13,13 +14,14 @@ struct heap_binaries {
     /* For the caller to set. */
     struct binary_set given;
     enum heap_detail detail;
-    bool search; /* also look at the paths in the profile, and by build id in `given.search` */
-    struct binary_set nearby; /* candidates for that search, which need not belong to anything */
+    bool search;           /* also look at the recorded paths, near the profile, and by build id */
+    struct binary_set ran; /* the programs that the profiled command names */
 
     pthread_mutex_t lock; /* for all below, and for whoever uses one of the modules */
+    struct heap_nearby nearby;
     VECTOR(struct heap_module *) modules;
     struct map module_map;            /* by build id or, without one, by name */
-    VECTOR(struct code_segment) code; /* of the given binaries, once it was needed */
+    VECTOR(struct code_segment) code; /* of `given` or else `ran`, once it was needed */
     uint64_t runs_without_program;    /* matched by a library alone */
     bool has_read_code;
     struct arena arena;
@@ -38,11 +40,12 @@ struct heap_layout {
 };
 
 /*
- * Fills a zeroed `layout`. It is an error if binaries were given and none belongs to the dump, and
- * below HEAP_DETAIL_SOURCE also if none was given and the program is not found.
+ * Fills a zeroed `layout` for a dump in the file at `path`. It is an error if binaries were given
+ * and none belongs to the dump, or if none was given and the program is not found. A report on our
+ * runtime's dump needs no binary, since that names its modules.
  */
 MUST_CHECK struct error *heap_binaries_match(struct heap_binaries *binaries,
-                                             const struct heap_dump *dump,
+                                             const struct heap_dump *dump, const char *path,
                                              struct heap_layout *layout);
 
 /* Whether any dump so far had a segment of this member of `given`. */

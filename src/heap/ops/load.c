@@ -8,33 +8,42 @@
 
 #include <inttypes.h>
 
+static bool is_for_people(const struct heap_loader *loader)
+{
+    return loader->options.detail == HEAP_DETAIL_SOURCE;
+}
+
 struct error *heap_loader_begin(struct heap_loader *loader, const struct heap_load_options *options)
 {
-    const bool is_for_people = options->detail == HEAP_DETAIL_SOURCE;
     loader->options = *options;
-    loader->merger.always_combine = is_for_people;
+    loader->merger.always_combine = is_for_people(loader);
     loader->binaries.detail = options->detail;
-    loader->binaries.search = is_for_people || !options->binary_count;
+    loader->binaries.search = is_for_people(loader) || !options->binary_count;
     loader->binaries.given.search = options->search;
     for (size_t i = 0; i < options->binary_count; i++)
         TRY(binary_set_add(&loader->binaries.given, options->binaries[i], options->warnings));
+    vector_for_each(binary, &loader->binaries.given.binaries)
+        binary->named &= !options->binaries_may_be_unused;
+    if (options->command)
+        TRY(heap_programs_of_command(&loader->binaries.ran, options->command));
     return NULL;
 }
 
 static struct heap_profile empty_run(const struct heap_loader *loader)
 {
     return (struct heap_profile){.fields = loader->options.fields ?: HEAP_ALL_FIELDS,
-                                 .keeps_usage = loader->options.detail == HEAP_DETAIL_SOURCE};
+                                 .keeps_usage = is_for_people(loader)};
 }
 
 struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file *file,
-                                   const struct heap_raw *raw, struct heap_profile *part)
+                                   const char *path, const struct heap_raw *raw,
+                                   struct heap_profile *part)
 {
     AUTO(heap_merger) runs = {0};
     for (size_t first = 0, count; first < raw->dumps.count; first += count) {
         count = heap_raw_run_length(raw, first);
         AUTO(heap_profile) run = empty_run(loader);
-        const struct heap_run dumps = {file, &raw->dumps.items[first], count};
+        const struct heap_run dumps = {file, path, &raw->dumps.items[first], count};
         TRY(heap_symbolize(&loader->binaries, dumps, &run));
         TRY(heap_merger_add(&runs, &run, 1));
     }
@@ -48,18 +57,32 @@ bool heap_recognize(struct span contents)
            (kind == FILE_TEXT && heap_yaml_recognize(contents));
 }
 
-struct error *heap_loader_read(struct heap_loader *loader, const struct file *file,
-                               struct heap_profile *part)
+static struct error *read_yaml(struct heap_loader *loader, const struct file *file,
+                               const char *path, struct heap_profile *part)
+{
+    TRY(heap_yaml_read(file->contents, part));
+    if (part->records.count || part->data_access.data.count)
+        return NULL;
+    HOLD_LOCK(&loader->lock);
+    TRY_ALLOC(vector_push(&loader->recordless_paths, NULL));
+    TRY_ALLOC(loader->recordless_paths.items[loader->recordless_paths.count - 1] = strdup(path));
+    return NULL;
+}
+
+static struct error *read_any(struct heap_loader *loader, const struct file *file, const char *path,
+                              struct heap_profile *part)
 {
     const enum file_kind kind = file_kind_of(file->contents);
     if (kind == FILE_HEAP_RAW) {
         AUTO(heap_raw) raw = {0};
         TRY(heap_raw_open(&raw, file->contents));
-        return heap_loader_read_raw(loader, file, &raw, part);
+        return heap_loader_read_raw(loader, file, path, &raw, part);
     }
     *part = empty_run(loader);
+    if (kind == FILE_EMPTY)
+        return NULL;
     if (kind == FILE_TEXT && heap_yaml_recognize(file->contents))
-        return heap_yaml_read(file->contents, part);
+        return read_yaml(loader, file, path, part);
     if (kind != FILE_INDEXED)
         return error_new(ERROR_UNSUPPORTED, "not a heap profile, but %s", file_kind_name(kind));
     struct heap_section section;
@@ -67,11 +90,36 @@ struct error *heap_loader_read(struct heap_loader *loader, const struct file *fi
     return heap_section_read(&section, part);
 }
 
+struct error *heap_loader_read(struct heap_loader *loader, const struct file *file,
+                               const char *path, struct heap_profile *part)
+{
+    return error_context(read_any(loader, file, path, part), "%s", path);
+}
+
 struct error *heap_loader_add(struct heap_loader *loader, struct heap_profile *part,
                               uint64_t weight)
 {
-    HOLD_LOCK(&loader->merger_lock);
-    return heap_merger_add(&loader->merger, part, weight);
+    if (!part->origin.runs)
+        return NULL;
+    HOLD_LOCK(&loader->lock);
+    struct error *const error = heap_merger_add(&loader->merger, part, weight);
+    if (error && error->code != ERROR_NO_MEMORY)
+        error->code = ERROR_CONFLICT; /* the total is past a limit, so skipping is no way out */
+    return error;
+}
+
+struct error *heap_loader_add_file(struct heap_loader *loader, const struct file *file,
+                                   const char *path, uint64_t weight)
+{
+    AUTO(heap_profile) part = {0};
+    TRY(heap_loader_read(loader, file, path, &part));
+    return heap_loader_add(loader, &part, weight);
+}
+
+struct error *heap_file_is_empty(const char *path)
+{
+    return error_note(error_new(ERROR_TRUNCATED, "%s: the file is empty", path),
+                      "a process leaves such a file if it is killed before it writes its profile");
 }
 
 static struct error *missing_part(const struct heap_module *module)
@@ -121,11 +169,16 @@ static void warn_about_binaries(const struct heap_loader *loader)
                 "frames in libraries are kept; pass the very build with --profiled-binary",
                 partial, plural(partial));
     vector_for_each(module, &loader->binaries.modules) {
+        if (!(*module)->binary.path && (*module)->places.count && (*module)->name[0] == '/')
+            warning(warnings,
+                    "%s was rebuilt or removed after the run, so its frames %s; "
+                    "--profiled-binary takes a copy of the old build",
+                    (*module)->name, is_for_people(loader) ? "have no names" : "are dropped");
         struct error *const shortcoming = shortcoming_of(*module);
         if (shortcoming && ((*module)->binary.named || (*module)->symbolizer.missing_part))
             warning(warnings, "%s; %s", shortcoming->message,
-                    loader->options.detail == HEAP_DETAIL_SOURCE ? "its frames have no source lines"
-                                                                 : "its frames are dropped");
+                    is_for_people(loader) ? "its frames have no source lines"
+                                          : "its frames are dropped");
         error_free(shortcoming);
     }
 }
@@ -146,9 +199,11 @@ struct error *heap_loader_finish(struct heap_loader *loader, struct heap_profile
 {
     TRY(heap_merger_finish(&loader->merger, profile));
     struct heap_origin *const origin = &profile->origin;
+    vector_for_each(path, &loader->recordless_paths)
+        warning(loader->options.warnings, "%s: the heap profile has no records", *path);
     if (!origin->raw_runs)
         return NULL;
-    if (!profile->contexts.count)
+    if (!profile->contexts.count && (origin->raw_stacks || !is_for_people(loader)))
         return explain_nothing_left(loader, origin->raw_stacks);
     warn_about_binaries(loader);
     origin->release = origin->release ?: oldest_compiler(&loader->binaries);
@@ -164,19 +219,7 @@ void heap_loader_destroy(struct heap_loader *loader)
 {
     heap_binaries_destroy(&loader->binaries);
     heap_merger_destroy(&loader->merger);
-}
-
-struct error *heap_load(const char *const *paths, size_t count,
-                        const struct heap_load_options *options, struct heap_profile *profile)
-{
-    AUTO(heap_loader) loader = {0};
-    TRY(heap_loader_begin(&loader, options));
-    for (size_t i = 0; i < count; i++) {
-        AUTO(file) file = {0};
-        TRY(file_load(&file, paths[i]));
-        AUTO(heap_profile) part = {0};
-        TRY(error_context(heap_loader_read(&loader, &file, &part), "%s", paths[i]));
-        TRY(heap_loader_add(&loader, &part, 1));
-    }
-    return heap_loader_finish(&loader, profile);
+    vector_for_each(path, &loader->recordless_paths)
+        free(*path);
+    vector_destroy(&loader->recordless_paths);
 }

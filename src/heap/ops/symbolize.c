@@ -283,7 +283,7 @@ struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run
     work = {.binaries = binaries,
             .profile = profile,
             .has_runtime_frames = !heap_dump_is_ours(run.dumps)};
-    TRY(heap_binaries_match(binaries, run.dumps, &work.layout));
+    TRY(heap_binaries_match(binaries, run.dumps, run.path, &work.layout));
     profile->origin = heap_dump_origin(run.dumps);
     TRY(heap_profile_expect(profile, run.dumps->contexts.count,
                             run.dumps->address_count * USUAL_FRAMES_PER_ADDRESS));

@@ -6,6 +6,7 @@
 
 struct heap_run {
     const struct file *file;
+    const char *path;
     const struct heap_dump *dumps; /* see heap_raw_run_length() */
     size_t dump_count;
 };

@@ -15,8 +15,9 @@ static struct error *list_segments(const struct heap_raw *raw, struct segments *
     return NULL;
 }
 
-static struct error *symbolize(const struct file *file, const struct heap_raw *raw,
-                               const struct heap_load_options *given, struct heap_profile *profile)
+static struct error *symbolize(const struct file *file, const char *path,
+                               const struct heap_raw *raw, const struct heap_load_options *given,
+                               struct heap_profile *profile)
 {
     struct heap_load_options options = *given;
     options.detail = HEAP_DETAIL_NAMES;
@@ -24,7 +25,7 @@ static struct error *symbolize(const struct file *file, const struct heap_raw *r
     AUTO(heap_loader) loader = {0};
     AUTO(heap_profile) part = {0};
     TRY(heap_loader_begin(&loader, &options));
-    TRY(heap_loader_read_raw(&loader, file, raw, &part));
+    TRY(heap_loader_read_raw(&loader, file, path, raw, &part));
     TRY(heap_loader_add(&loader, &part, 1));
     return heap_loader_finish(&loader, profile);
 }
@@ -36,7 +37,7 @@ static struct error *show_raw(const struct file *file, const char *path,
     AUTO(heap_profile) profile = {0};
     AUTO_FREE struct segments segments = {0};
     TRY(error_context(heap_raw_open(&raw, file->contents), "%s", path));
-    TRY(error_context(symbolize(file, &raw, options, &profile), "%s", path));
+    TRY(error_context(symbolize(file, path, &raw, options, &profile), "%s", path));
     TRY(list_segments(&raw, &segments));
     const struct heap_raw_header_listing header = {raw.dumps.items[0].version, segments.items,
                                                    segments.count};
@@ -59,6 +60,8 @@ struct error *heap_show(const char *path, const struct heap_load_options *option
     AUTO(file) file = {0};
     TRY(file_load(&file, path));
     const enum file_kind kind = file_kind_of(file.contents);
+    if (kind == FILE_EMPTY)
+        return heap_file_is_empty(path);
     if (kind == FILE_HEAP_RAW)
         return show_raw(&file, path, options, output);
     if (kind != FILE_INDEXED)

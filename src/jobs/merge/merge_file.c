@@ -20,11 +20,8 @@ struct error *merge_file(struct merger *counts, struct heap_loader *heap, const 
     if (!heap_recognize(file->contents))
         return merger_add(counts, file->contents, weight, source);
     AUTO(heap_profile) part = {0};
-    TRY(error_context(heap_loader_read(heap, file, &part), "%s", source));
+    TRY(heap_loader_read(heap, file, source, &part));
     if (file_kind_of(file->contents) == FILE_INDEXED)
         TRY(add_counts_beside_heap(counts, file->contents, weight, source));
-    struct error *const error = heap_loader_add(heap, &part, weight);
-    if (error && error->code != ERROR_NO_MEMORY)
-        error->code = ERROR_CONFLICT; /* the total is past a limit: skipping is no way out */
-    return error;
+    return heap_loader_add(heap, &part, weight);
 }
