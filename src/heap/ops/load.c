@@ -25,7 +25,8 @@ struct error *heap_loader_begin(struct heap_loader *loader, const struct heap_lo
     vector_for_each(binary, &loader->binaries.given.binaries)
         binary->named &= !options->binaries_may_be_unused;
     if (options->command)
-        TRY(heap_programs_of_command(&loader->binaries.ran, options->command));
+        TRY(heap_programs_of_command(&loader->binaries.ran, options->command,
+                                     options->command_path));
     return NULL;
 }
 

@@ -27,8 +27,10 @@ struct heap_load_options {
     size_t binary_count;
     bool binaries_may_be_unused; /* they also serve other profiles, as in a comparison */
     struct debug_search search;
-    const char *const
-        *command; /* optional: the one that has just written the files; ends in NULL */
+
+    /* Optional: the command that has just written the files, which ends in NULL, and its $PATH. */
+    const char *const *command;
+    const char *command_path;
 
     /* With HEAP_DETAIL_SOURCE no two contexts have the same stack, and usage is kept. */
     enum heap_detail detail;

@@ -26,12 +26,13 @@ static struct error *add_if_binary(struct binary_set *set, const char *path)
     return NULL;
 }
 
-struct error *heap_programs_of_command(struct binary_set *programs, const char *const *command)
+struct error *heap_programs_of_command(struct binary_set *programs, const char *const *command,
+                                       const char *search_path)
 {
     AUTO(buffer) path = {0};
     for (const char *const *word = command; *word; word++) {
         TRY(add_if_binary(programs, *word));
-        for (struct span rest = span_of(getenv("PATH") ?: ""), folder; rest.size; path.size = 0) {
+        for (struct span rest = span_of(search_path ?: ""), folder; rest.size; path.size = 0) {
             span_cut(&rest, ':', &folder);
             buffer_printf(&path, "%.*s/%s", (int)folder.size, folder.data, *word);
             TRY(buffer_check(&path));

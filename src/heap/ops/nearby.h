@@ -17,6 +17,7 @@ MUST_CHECK struct error *heap_nearby_search(struct heap_nearby *nearby, const ch
 
 /* Adds each word of a command that names a program, as in "env X=1 app". It ends in NULL. */
 MUST_CHECK struct error *heap_programs_of_command(struct binary_set *programs,
-                                                  const char *const *command);
+                                                  const char *const *command,
+                                                  const char *search_path);
 
 void heap_nearby_destroy(struct heap_nearby *nearby);
