@@ -86,15 +86,15 @@ void correlate_arguments_warn_idle(const struct correlate_arguments *arguments,
 }
 
 static struct error *open_debug_info(const char *path, const struct debug_options *debug,
-                                     struct dwarf_file *file)
+                                     struct object_file *file)
 {
     if (is_folder(path))
         return error_new(ERROR_USAGE,
                          "%s: show takes one ELF file, not a folder or a Mach-O bundle", path);
     AUTO(binary_set) set = {.search = debug_options_search(debug)};
     TRY(binary_set_add(&set, path, &console_warnings));
-    TRY(binary_set_open(&set, set.binaries.items, DWARF_SECTION, &file->elf));
-    return file->elf.elf ? dwarf_file_begin(file) : binary_lacks_debug_info(set.binaries.items);
+    TRY(binary_set_open(&set, set.binaries.items, SECTION_DEBUG_INFO, file));
+    return file->format ? NULL : binary_lacks_debug_info(set.binaries.items);
 }
 
 struct error *show_debug_info(struct show_job *job, bool list_names,
@@ -105,11 +105,12 @@ struct error *show_debug_info(struct show_job *job, bool list_names,
     if (job->all_functions || job->function || job->top || job->hot_functions)
         return error_note(error_new(ERROR_USAGE, "--debug-info cannot choose among functions"),
                           "--show-format=yaml lists all of them");
-    AUTO(dwarf_file) file = {0};
+    AUTO(object_file) file = {0};
     AUTO(name_cache) names = {0};
     AUTO(probe_table) table = {.names = &names};
     const struct dwarf_probe_options options = {job->format == SHOW_FORMAT_YAML,
-                                                arguments->max_warnings, &console_warnings};
+                                                arguments->max_warnings, &console_warnings,
+                                                debug_options_search(&job->debug)};
     TRY(open_debug_info(job->path, &job->debug, &file));
     TRY(probes_from_dwarf(&table, &file, &options));
     if (job->format == SHOW_FORMAT_TEXT)

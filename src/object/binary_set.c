@@ -12,10 +12,9 @@ struct folder_scan {
     const struct warnings *warnings;
 };
 
-static struct error *require_linked(const struct elf_file *file)
+static struct error *require_linked(const struct object_file *file)
 {
-    GElf_Ehdr header;
-    if (gelf_getehdr(file->elf, &header) && (header.e_type == ET_EXEC || header.e_type == ET_DYN))
+    if (file->is_linked)
         return NULL;
     return error_note(error_new(ERROR_UNSUPPORTED, "%s: not a linked file", file->path),
                       "pass the executable or shared library, not a .o, .dwo, .dwp or core file");
@@ -23,13 +22,14 @@ static struct error *require_linked(const struct elf_file *file)
 
 static struct error *add_file(struct binary_set *set, const char *path, bool named)
 {
-    AUTO(elf_file) file = {0};
-    TRY(elf_file_open(&file, path));
+    AUTO(object_file) file = {0};
+    TRY(object_file_open(&file, path));
     TRY(require_linked(&file));
     const struct binary binary = {
         .path = arena_copy_span(&set->arena, span_of(path)).data,
         .build_id = arena_copy_span(&set->arena, file.build_id),
         .named = named,
+        .format = file.format,
     };
     TRY_ALLOC(binary.path && binary.build_id.data && vector_push(&set->binaries, binary));
     if (binary.build_id.size)
@@ -58,8 +58,7 @@ struct error *binary_set_add(struct binary_set *set, const char *path,
     TRY(folder_walk(path, add_from_folder, &(struct folder_scan){set, warnings}));
     if (set->binaries.count > before)
         return NULL;
-    return error_note(error_new(ERROR_USAGE, "%s: the folder holds no ELF binary", path),
-                      "Mach-O and COFF files, .dSYM bundles among them, are not supported");
+    return error_new(ERROR_USAGE, "%s: the folder holds no executable or shared library", path);
 }
 
 void binary_set_destroy(struct binary_set *set)
@@ -90,28 +89,28 @@ const struct binary *binary_set_find(const struct binary_set *set, struct span b
 }
 
 static struct error *open_or_follow_link(const struct binary_set *set, const struct binary *binary,
-                                         const char *section, struct elf_file *found)
+                                         enum section_role section, struct object_file *found)
 {
-    AUTO(elf_file) file = {0};
-    TRY(elf_file_open(&file, binary->path));
-    if (!elf_file_holds(&file, section))
+    AUTO(object_file) file = {0};
+    TRY(object_file_open(&file, binary->path));
+    if (!object_file_holds(&file, section))
         return debug_search_by_link(&set->search, &file, section, found);
     *found = TAKE(file);
     return NULL;
 }
 
 struct error *binary_set_open(const struct binary_set *set, const struct binary *binary,
-                              const char *section, struct elf_file *found)
+                              enum section_role section, struct object_file *found)
 {
     if (binary->path)
         TRY(open_or_follow_link(set, binary, section, found));
-    const struct binary *twin = NULL;
-    while (!found->elf && (twin = next_with_id(set, binary->build_id, twin)))
-        if (twin != binary)
-            TRY(open_or_follow_link(set, twin, section, found));
-    if (!found->elf)
+    const struct binary *copy = NULL;
+    while (!found->format && (copy = next_with_id(set, binary->build_id, copy)))
+        if (copy != binary)
+            TRY(open_or_follow_link(set, copy, section, found));
+    if (!found->format)
         TRY(debug_search_by_id(&set->search, binary->build_id, section, found));
-    if (found->elf && binary->path)
+    if (found->format && binary->path)
         TRY_ALLOC(found->stripped_path =
                       arena_copy_span(&found->arena, span_of(binary->path)).data);
     return NULL;
@@ -119,6 +118,11 @@ struct error *binary_set_open(const struct binary_set *set, const struct binary 
 
 struct error *binary_lacks_debug_info(const struct binary *binary)
 {
+    if (binary->format > OBJECT_ELF)
+        return error_note(error_new(ERROR_MISMATCH,
+                                    "%s: the debug info of a %s file is not supported",
+                                    binary->path, object_format_name(binary->format)),
+                          "for counts, build with -profile-correlate=binary and use --binary-file");
     return error_note(
         error_new(ERROR_MISMATCH, "%s: no debug info: it was stripped, or built without -g",
                   binary->path),

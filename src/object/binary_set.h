@@ -15,6 +15,7 @@ struct binary {
     const char *path;
     struct span build_id; /* empty if it has none */
     bool named;           /* given by its own path, and not found in a folder */
+    enum object_format format;
 };
 
 /* A zeroed set is empty. Once it is filled, any number of threads may search it. */
@@ -26,8 +27,8 @@ struct binary_set {
 };
 
 /*
- * Adds a file, which must be a linked ELF file, or all such files in and below a folder. Other
- * files in a folder are passed over, damaged ELF files with a warning.
+ * Adds a file, which must be linked, or all linked files in and below a folder. Other files in a
+ * folder are passed over, damaged object files with a warning.
  */
 MUST_CHECK struct error *binary_set_add(struct binary_set *set, const char *path,
                                         const struct warnings *warnings);
@@ -43,7 +44,7 @@ const struct binary *binary_set_find(const struct binary_set *set, struct span b
  * `binary` need not be a member: with a NULL path, it stands for a build id alone.
  */
 MUST_CHECK struct error *binary_set_open(const struct binary_set *set, const struct binary *binary,
-                                         const char *section, struct elf_file *found);
+                                         enum section_role section, struct object_file *found);
 
 /* The error for a `binary` whose debug info binary_set_open() has not found. */
 MUST_CHECK NEVER_NULL struct error *binary_lacks_debug_info(const struct binary *binary);

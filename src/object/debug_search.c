@@ -13,16 +13,19 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* A dwz file may hold nothing but strings. */
+#define ANY_SECTION SECTION_ROLE_COUNT
+
 struct wanted {
-    const char *section;
+    enum section_role section;
     struct span build_id;
     uint32_t checksum; /* of the whole file; it stands in for a missing build id */
-    struct elf_file *found;
+    struct object_file *found;
 };
 
-static bool is_wanted(const struct wanted *wanted, const struct elf_file *file)
+static bool is_wanted(const struct wanted *wanted, const struct object_file *file)
 {
-    if (!elf_file_holds(file, wanted->section))
+    if (wanted->section != ANY_SECTION && !object_file_holds(file, wanted->section))
         return false;
     if (wanted->build_id.size)
         return span_equal(file->build_id, wanted->build_id);
@@ -38,10 +41,10 @@ static struct error *try_path(const struct wanted *wanted, const char *format, .
     va_start(arguments, format);
     const int length = vsnprintf(path, sizeof(path), format, arguments);
     va_end(arguments);
-    if (wanted->found->elf || length >= PATH_MAX || access(path, F_OK) != 0 || is_folder(path))
+    if (wanted->found->format || length >= PATH_MAX || access(path, F_OK) != 0 || is_folder(path))
         return NULL;
-    AUTO(elf_file) file = {0};
-    TRY(elf_file_open(&file, path));
+    AUTO(object_file) file = {0};
+    TRY(object_file_open(&file, path));
     if (is_wanted(wanted, &file))
         *wanted->found = TAKE(file);
     return NULL;
@@ -57,7 +60,7 @@ static const char *folder_at(const struct debug_search *search, size_t index)
 
 static struct error *try_debuginfod(const struct wanted *wanted, enum debuginfod_kind kind)
 {
-    if (wanted->found->elf)
+    if (wanted->found->format)
         return NULL;
     AUTO_FREE char *path = NULL;
     TRY(debuginfod_fetch(wanted->build_id, kind, &path));
@@ -65,7 +68,7 @@ static struct error *try_debuginfod(const struct wanted *wanted, enum debuginfod
 }
 
 struct error *debug_search_by_id(const struct debug_search *search, struct span build_id,
-                                 const char *section, struct elf_file *found)
+                                 enum section_role section, struct object_file *found)
 {
     if (!build_id.size)
         return NULL;
@@ -82,11 +85,13 @@ struct error *debug_search_by_id(const struct debug_search *search, struct span 
     return try_debuginfod(&wanted, DEBUGINFOD_EXECUTABLE);
 }
 
-struct error *debug_search_by_link(const struct debug_search *search, const struct elf_file *binary,
-                                   const char *section, struct elf_file *found)
+struct error *debug_search_by_link(const struct debug_search *search,
+                                   const struct object_file *binary, enum section_role section,
+                                   struct object_file *found)
 {
     struct wanted wanted = {.section = section, .build_id = binary->build_id, .found = found};
-    const char *const name = dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum);
+    const char *const name =
+        binary->elf ? dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum) : NULL;
     if (!name)
         return NULL;
     char real_path[PATH_MAX];
@@ -101,4 +106,16 @@ struct error *debug_search_by_link(const struct debug_search *search, const stru
         TRY(try_path(&wanted, "%s/%s", folder, name));
     }
     return NULL;
+}
+
+struct error *debug_search_dwz(const struct debug_search *search, const struct object_file *file,
+                               const char *name, struct span build_id, struct object_file *found)
+{
+    const struct wanted wanted = {.section = ANY_SECTION, .build_id = build_id, .found = found};
+    char real_path[PATH_MAX];
+    if (*name == '/')
+        TRY(try_path(&wanted, "%s", name));
+    else if (realpath(file->path, real_path))
+        TRY(try_path(&wanted, "%s/%s", dirname(real_path), name));
+    return debug_search_by_id(search, build_id, ANY_SECTION, found);
 }

@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "object/elf_file.h"
+#include "object/object_file.h"
 
 struct debug_search {
     const char *const *folders; /* without any, /usr/lib/debug */
@@ -27,9 +27,17 @@ static inline bool debug_search_was_requested(const struct debug_search *search)
 }
 
 MUST_CHECK struct error *debug_search_by_id(const struct debug_search *search, struct span build_id,
-                                            const char *section, struct elf_file *found);
+                                            enum section_role section, struct object_file *found);
 
 /* Looks only where the .gnu_debuglink of `binary` leads. */
 MUST_CHECK struct error *debug_search_by_link(const struct debug_search *search,
-                                              const struct elf_file *binary, const char *section,
-                                              struct elf_file *found);
+                                              const struct object_file *binary,
+                                              enum section_role section, struct object_file *found);
+
+/*
+ * Finds the file to which dwz has moved the debug info that `file` shares with others: at `name`,
+ * which may start from the folder of `file`, or else by its build id.
+ */
+MUST_CHECK struct error *debug_search_dwz(const struct debug_search *search,
+                                          const struct object_file *file, const char *name,
+                                          struct span build_id, struct object_file *found);

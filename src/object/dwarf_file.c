@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 
 struct error *dwarf_failure(const char *path)
 {
@@ -13,21 +14,49 @@ struct error *dwarf_failure(const char *path)
 
 struct error *dwarf_file_begin(struct dwarf_file *file)
 {
-    for (struct elf_section section = {0}; elf_file_next_section(&file->elf, &section);) {
+    for (struct elf_section section = {0}; elf_file_next_section(&file->object, &section);) {
         struct span contents;
         if (elf_section_is_zdebug(&section) ||
             (section.header.sh_flags & SHF_COMPRESSED &&
              span_starts_with(span_of(section.name), SPAN(".debug_"))))
-            TRY(elf_file_read(&file->elf, &section, &contents));
+            TRY(elf_file_read(&file->object, &section, &contents));
     }
-    file->dwarf = dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
-    return file->dwarf ? NULL : dwarf_failure(file->elf.path);
+    file->dwarf = dwarf_begin_elf(file->object.elf, DWARF_C_READ, NULL);
+    return file->dwarf ? NULL : dwarf_failure(file->object.path);
+}
+
+struct error *dwarf_file_join_dwz(struct dwarf_file *file, const struct debug_search *search,
+                                  const char **missing)
+{
+    const char *name;
+    const void *id;
+    const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(file->dwarf, &name, &id);
+    if (id_size <= 0)
+        return NULL;
+    TRY_ALLOC(file->dwz = calloc(1, sizeof(*file->dwz)));
+    TRY(debug_search_dwz(search, &file->object, name, (struct span){id, (size_t)id_size},
+                         &file->dwz->object));
+    if (!file->dwz->object.format) {
+        *missing = name;
+        return NULL;
+    }
+    TRY(dwarf_file_begin(file->dwz));
+    dwarf_setalt(file->dwarf, file->dwz->dwarf);
+    return NULL;
+}
+
+static void close_one(struct dwarf_file *file)
+{
+    dwarf_end(TAKE(file->dwarf));
+    object_file_destroy(&file->object);
 }
 
 void dwarf_file_destroy(struct dwarf_file *file)
 {
-    dwarf_end(TAKE(file->dwarf));
-    elf_file_destroy(&file->elf);
+    close_one(file);
+    if (file->dwz)
+        close_one(file->dwz);
+    free(TAKE(file->dwz));
 }
 
 const char *dwarf_string_of(Dwarf_Die *die, unsigned attribute)

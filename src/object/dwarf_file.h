@@ -6,21 +6,28 @@
  */
 #pragma once
 
+#include "object/debug_search.h"
 #include "object/elf_file.h"
 
 #include <elfutils/libdw.h>
 
-/* The section whose presence means "has debug info". */
-#define DWARF_SECTION ".debug_info"
-
 /* A zeroed file is closed. An open one may be moved, and used by one thread at a time. */
 struct dwarf_file {
-    struct elf_file elf;
+    struct object_file object;
     Dwarf *dwarf;
+    struct dwarf_file *dwz; /* what it shares with other files, or NULL */
 };
 
-/* The caller has opened `file->elf`. Errors name the path. */
+/* The caller has opened `file->object`. Errors name the path. */
 MUST_CHECK struct error *dwarf_file_begin(struct dwarf_file *file);
+
+/*
+ * Joins the file that dwz has split off, if there is one. Where that cannot be found, `*missing`
+ * becomes its name.
+ */
+MUST_CHECK struct error *dwarf_file_join_dwz(struct dwarf_file *file,
+                                             const struct debug_search *search,
+                                             const char **missing);
 
 void dwarf_file_destroy(struct dwarf_file *file);
 

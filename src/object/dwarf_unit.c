@@ -10,7 +10,7 @@ static struct error *walk_unit(const struct dwarf_file *file, struct dwarf_unit 
                                const struct die_visitor *visitor)
 {
     AUTO(die_walk) walk = {0};
-    TRY(die_walk_begin(&walk, &unit->root, file->elf.path));
+    TRY(die_walk_begin(&walk, &unit->root, file->object.path));
     while (walk.ancestors.count) {
         const bool wanted = dwarf_tag(&walk.die) == visitor->tag && dwarf_haschildren(&walk.die);
         if (wanted)
@@ -34,11 +34,10 @@ static struct error *walk_split_unit(struct split_dwarf *split, struct dwarf_uni
 
 struct error *dwarf_visit_dies(struct dwarf_file *file, const struct die_visitor *visitor)
 {
-    const struct elf_section address_section = elf_file_section(&file->elf, ".debug_addr");
     struct span addresses;
-    TRY(elf_file_read(&file->elf, &address_section, &addresses));
+    TRY(elf_file_read_named(&file->object, ".debug_addr", &addresses));
     AUTO(split_dwarf) split = {0};
-    struct dwarf_unit unit = {.binary = &file->elf};
+    struct dwarf_unit unit = {.binary = &file->object};
     Dwarf_CU *handle = NULL;
     uint8_t type;
     int result;
@@ -52,7 +51,7 @@ struct error *dwarf_visit_dies(struct dwarf_file *file, const struct die_visitor
         TRY(*split_dwarf_name(&unit.skeleton) ? walk_split_unit(&split, &unit, visitor)
                                               : walk_unit(file, &unit, visitor));
     }
-    return result < 0 ? dwarf_failure(file->elf.path) : NULL;
+    return result < 0 ? dwarf_failure(file->object.path) : NULL;
 }
 
 /* dwarf_getlocation() would cache each expression, and cannot follow a unit that we have joined. */

@@ -8,7 +8,7 @@ struct dwarf_unit {
     Dwarf_Die root;
     Dwarf_Die skeleton;    /* the same as `root`, unless the unit is split */
     struct span addresses; /* its part of .debug_addr */
-    const struct elf_file *binary;
+    const struct object_file *binary;
 };
 
 struct die_visitor {

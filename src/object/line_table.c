@@ -6,18 +6,12 @@
 
 static const char what[] = "a line table";
 
-static struct error *read_section(struct elf_file *file, const char *name, struct span *contents)
-{
-    const struct elf_section section = elf_file_section(file, name);
-    return elf_file_read(file, &section, contents);
-}
-
-struct error *line_sections_read(struct line_sections *sections, struct elf_file *file)
+struct error *line_sections_read(struct line_sections *sections, struct object_file *file)
 {
     sections->big_endian = file->big_endian;
-    TRY(read_section(file, ".debug_line", &sections->lines));
-    TRY(read_section(file, ".debug_line_str", &sections->line_strings));
-    return read_section(file, ".debug_str", &sections->strings);
+    TRY(elf_file_read_named(file, ".debug_line", &sections->lines));
+    TRY(elf_file_read_named(file, ".debug_line_str", &sections->line_strings));
+    return elf_file_read_named(file, ".debug_str", &sections->strings);
 }
 
 struct line_program {

@@ -9,19 +9,15 @@
 
 #include "object/elf_file.h"
 #include "object/range_map.h"
+#include "object/source_frame.h"
 
 struct line_sections {
     struct span lines, line_strings, strings; /* .debug_line, .debug_line_str and .debug_str */
     bool big_endian;
 };
 
-MUST_CHECK struct error *line_sections_read(struct line_sections *sections, struct elf_file *file);
-
-/* The strings lie in the sections. */
-struct source_file {
-    const char *name;   /* NULL if unknown */
-    const char *folder; /* which a relative name starts from; NULL for the compiler's own */
-};
+MUST_CHECK struct error *line_sections_read(struct line_sections *sections,
+                                            struct object_file *file);
 
 struct line_row {
     uint64_t address;

@@ -20,15 +20,9 @@ static const struct {
     {6, ".debug_str_offsets.dwo"},
 };
 
-static struct error *read_section(struct elf_file *file, const char *name, struct span *contents)
-{
-    const struct elf_section section = elf_file_section(file, name);
-    return elf_file_read(file, &section, contents);
-}
-
 static struct error *read_index(struct split_dwarf *split, struct span index)
 {
-    struct cursor in = {.input = index, .big_endian = split->package.elf.big_endian};
+    struct cursor in = {.input = index, .big_endian = split->package.object.big_endian};
     in.is_part = true;
     cursor_u32(&in); /* the version */
     const uint64_t columns = cursor_u32(&in), units = cursor_u32(&in), slots = cursor_u32(&in);
@@ -55,13 +49,13 @@ static void hide_section(struct elf_section section)
 static struct error *open_package(struct split_dwarf *split, const char *path)
 {
     struct span index;
-    TRY(elf_file_open(&split->package.elf, path));
+    TRY(object_file_open(&split->package.object, path));
     for (size_t i = 0; i < SLICED_SECTION_COUNT; i++)
-        TRY(read_section(&split->package.elf, sliced_sections[i].name, &split->whole[i]));
-    TRY(read_section(&split->package.elf, ".debug_cu_index", &index));
+        TRY(elf_file_read_named(&split->package.object, sliced_sections[i].name, &split->whole[i]));
+    TRY(elf_file_read_named(&split->package.object, ".debug_cu_index", &index));
     /* libdw 0.188 ignores the .dwo sections beside an index; later ones would apply it again. */
-    hide_section(elf_file_section(&split->package.elf, ".debug_cu_index"));
-    hide_section(elf_file_section(&split->package.elf, ".debug_tu_index"));
+    hide_section(elf_file_section(&split->package.object, ".debug_cu_index"));
+    hide_section(elf_file_section(&split->package.object, ".debug_tu_index"));
     return error_context(read_index(split, index), "%s: section .debug_cu_index", path);
 }
 
@@ -83,7 +77,7 @@ static bool locate_package(struct buffer *path, const char *binary_path)
             locate(path, span_slice(whole, 0, whole.size - strlen(suffix)), ".dwp", ""));
 }
 
-struct error *split_dwarf_open(struct split_dwarf *split, const struct elf_file *binary)
+struct error *split_dwarf_open(struct split_dwarf *split, const struct object_file *binary)
 {
     split->binary_path = binary->path;
     split->stripped_path = binary->stripped_path ?: binary->path;
@@ -103,7 +97,7 @@ void split_dwarf_destroy(struct split_dwarf *split)
 static uint64_t cell(const struct split_dwarf *split, struct span table, size_t row, size_t column)
 {
     return load_uint(table.data + row * split->columns.size + column * CELL_SIZE, CELL_SIZE,
-                     split->package.elf.big_endian);
+                     split->package.object.big_endian);
 }
 
 /* Cuts `*section` down to the part that the index gives a unit, if it gives it one. */
@@ -125,7 +119,7 @@ static bool cut_slice(const struct split_dwarf *split, size_t row, uint32_t want
 static bool narrow_section(struct split_dwarf *split, size_t which, size_t row)
 {
     const struct elf_section section =
-        elf_file_section(&split->package.elf, sliced_sections[which].name);
+        elf_file_section(&split->package.object, sliced_sections[which].name);
     Elf_Data *const data = elf_getdata(section.handle, NULL);
     struct span slice = split->whole[which];
     if (!data || !cut_slice(split, row, sliced_sections[which].column, &slice))
@@ -141,7 +135,7 @@ static struct error *begin_packaged_unit(struct split_dwarf *split, size_t row)
     for (size_t i = 0; i < SLICED_SECTION_COUNT; i++)
         if (!narrow_section(split, i, row))
             return error_new(ERROR_MALFORMED, "%s: damaged: the unit index does not fit %s",
-                             split->package.elf.path, sliced_sections[i].name);
+                             split->package.object.path, sliced_sections[i].name);
     return dwarf_file_begin(&split->package);
 }
 
@@ -184,12 +178,12 @@ static bool is_one_type_unit(struct span units, bool big_endian)
  */
 static struct error *open_loose(struct dwarf_file *file, const char *path)
 {
-    TRY(elf_file_open(&file->elf, path));
-    for (struct elf_section section = {0}; elf_file_next_section(&file->elf, &section);) {
+    TRY(object_file_open(&file->object, path));
+    for (struct elf_section section = {0}; elf_file_next_section(&file->object, &section);) {
         struct span units = SPAN("");
         if (strcmp(section.name, ".debug_info.dwo") == 0)
-            TRY(elf_file_read(&file->elf, &section, &units));
-        if (!strstr(section.name, ".dwo") || is_one_type_unit(units, file->elf.big_endian))
+            TRY(elf_file_read(&file->object, &section, &units));
+        if (!strstr(section.name, ".dwo") || is_one_type_unit(units, file->object.big_endian))
             hide_section(section);
     }
     return dwarf_file_begin(file);
@@ -259,8 +253,8 @@ struct error *split_dwarf_range_lists(struct split_dwarf *split, Dwarf_Die *skel
 {
     size_t row;
     const bool is_packaged = map_find(&split->rows, unit_id(skeleton->cu), &row);
-    TRY(read_section(is_packaged ? &split->package.elf : &split->loose.elf, ".debug_rnglists.dwo",
-                     lists));
+    TRY(elf_file_read_named(is_packaged ? &split->package.object : &split->loose.object,
+                            ".debug_rnglists.dwo", lists));
     if (is_packaged && !cut_slice(split, row, RANGE_LISTS_COLUMN, lists))
         *lists = SPAN("");
     return NULL;

@@ -26,7 +26,8 @@ struct split_dwarf {
 };
 
 /* Prepares a zeroed `split`, and opens the package if there is one. */
-MUST_CHECK struct error *split_dwarf_open(struct split_dwarf *split, const struct elf_file *binary);
+MUST_CHECK struct error *split_dwarf_open(struct split_dwarf *split,
+                                          const struct object_file *binary);
 
 void split_dwarf_destroy(struct split_dwarf *split);
 

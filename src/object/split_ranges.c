@@ -10,26 +10,20 @@ static struct error *add_live(struct range_map *map, uint64_t start, uint64_t en
     return start ? range_map_add(map, start, end, value) : NULL;
 }
 
-static struct error *read_section(struct elf_file *file, const char *name, struct span *contents)
-{
-    const struct elf_section section = elf_file_section(file, name);
-    return elf_file_read(file, &section, contents);
-}
-
-struct error *split_ranges_open(struct split_ranges *ranges, struct elf_file *binary,
+struct error *split_ranges_open(struct split_ranges *ranges, struct object_file *binary,
                                 struct split_dwarf *split, Dwarf_Die *skeleton)
 {
     *ranges = (struct split_ranges){.binary = binary};
     dwarf_cu_info(skeleton->cu, &ranges->version, NULL, NULL, NULL, NULL, NULL,
                   &ranges->offset_size);
     dwarf_lowpc(skeleton, &ranges->base);
-    TRY(read_section(binary, ".debug_addr", &ranges->addresses));
+    TRY(elf_file_read_named(binary, ".debug_addr", &ranges->addresses));
     ranges->addresses = split_dwarf_addresses(skeleton, ranges->addresses);
     if (ranges->version >= 5)
         return split_dwarf_range_lists(split, skeleton, &ranges->lists);
     uint64_t start = 0;
     dwarf_number_of(skeleton, DW_AT_GNU_ranges_base, &start);
-    TRY(read_section(binary, ".debug_ranges", &ranges->lists));
+    TRY(elf_file_read_named(binary, ".debug_ranges", &ranges->lists));
     ranges->lists = span_from(ranges->lists, MIN(start, ranges->lists.size));
     return NULL;
 }

@@ -8,7 +8,7 @@
 #include "object/split_dwarf.h"
 
 struct split_ranges {
-    const struct elf_file *binary;
+    const struct object_file *binary;
     struct span addresses; /* the unit's part of .debug_addr */
     struct span lists;     /* of .debug_rnglists.dwo or, before DWARF 5, of .debug_ranges */
     uint64_t base;         /* what offsets in a list count from at first */
@@ -17,7 +17,7 @@ struct split_ranges {
 };
 
 /* For the unit that split_dwarf_find() has just found, and valid as long as that is. */
-MUST_CHECK struct error *split_ranges_open(struct split_ranges *ranges, struct elf_file *binary,
+MUST_CHECK struct error *split_ranges_open(struct split_ranges *ranges, struct object_file *binary,
                                            struct split_dwarf *split, Dwarf_Die *skeleton);
 
 /* Adds the code of `die` to `map`. `ranges` is NULL if the DIE is not in a split unit. */

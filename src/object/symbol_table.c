@@ -1,12 +1,14 @@
 #include "object/symbol_table.h"
 
+#include "object/elf_file.h"
+
 static bool is_function(const GElf_Sym *symbol)
 {
     const int type = GELF_ST_TYPE(symbol->st_info);
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
 }
 
-static struct error *add_functions(struct symbol_table *table, const struct elf_file *file,
+static struct error *add_functions(struct symbol_table *table, const struct object_file *file,
                                    const struct elf_section *section, bool reserved)
 {
     Elf_Data *const data = elf_getdata(section->handle, NULL);
@@ -22,12 +24,12 @@ static struct error *add_functions(struct symbol_table *table, const struct elf_
     return NULL;
 }
 
-struct error *symbol_table_read(struct symbol_table *table, const struct elf_file *file)
+struct error *symbol_table_read(struct symbol_table *table, const struct object_file *file)
 {
-    const char *const name = elf_file_holds(file, ".symtab") ? ".symtab" : ".dynsym";
-    if (!elf_file_holds(file, name))
+    const struct elf_section section =
+        elf_file_section(file, object_file_holds(file, SECTION_SYMBOLS) ? ".symtab" : ".dynsym");
+    if (!section.handle || section.header.sh_type == SHT_NOBITS)
         return NULL;
-    const struct elf_section section = elf_file_section(file, name);
     /* Of several names for one function the last wins, and people know strdup, not __strdup. */
     TRY(add_functions(table, file, &section, true));
     TRY(add_functions(table, file, &section, false));

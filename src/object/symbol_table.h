@@ -1,7 +1,7 @@
 /* Function names by address, for code without debug info. */
 #pragma once
 
-#include "object/elf_file.h"
+#include "object/object_file.h"
 #include "object/range_map.h"
 
 /* A zeroed table is empty. */
@@ -11,7 +11,8 @@ struct symbol_table {
 };
 
 /* Reads the file's .symtab or, if that was stripped, its .dynsym. Having neither is no error. */
-MUST_CHECK struct error *symbol_table_read(struct symbol_table *table, const struct elf_file *file);
+MUST_CHECK struct error *symbol_table_read(struct symbol_table *table,
+                                           const struct object_file *file);
 
 /* NULL if no function holds the address. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);

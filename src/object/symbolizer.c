@@ -1,9 +1,10 @@
 #include "object/symbolizer.h"
 
+#include "object/line_table.h"
 #include "object/scopes.h"
+#include "object/split_dwarf.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 
 struct source_unit {
     Dwarf_Die die; /* the skeleton, if the unit is split */
@@ -11,6 +12,14 @@ struct source_unit {
     const char *folder;
     struct line_table lines;
     struct scopes scopes;
+};
+
+struct debug_index {
+    struct dwarf_file file;
+    struct split_dwarf split;
+    struct line_sections line_sections;
+    VECTOR(struct source_unit) units;
+    struct range_map unit_map;
 };
 
 static void source_unit_destroy(struct source_unit *unit)
@@ -25,21 +34,16 @@ static uint32_t rank_of_unit(size_t index)
     return UINT32_MAX - (uint32_t)index;
 }
 
-/* dwz moves the names that several binaries share to a file of their own. */
-static const char *missing_shared_part(Dwarf *dwarf)
+struct error *symbolizer_open(struct symbolizer *symbolizer, struct object_file *file,
+                              const struct debug_search *search)
 {
-    const char *name;
-    const void *id;
-    return dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) > 0 && !dwarf_getalt(dwarf) ? name
-                                                                                       : NULL;
-}
-
-struct error *symbolizer_begin(struct symbolizer *symbolizer)
-{
-    TRY(dwarf_file_begin(&symbolizer->file));
-    TRY(line_sections_read(&symbolizer->line_sections, &symbolizer->file.elf));
-    Dwarf *const dwarf = symbolizer->file.dwarf;
-    symbolizer->missing_part = missing_shared_part(dwarf);
+    struct debug_index *const index = symbolizer->index = calloc(1, sizeof(*index));
+    TRY_ALLOC(index);
+    index->file.object = TAKE(*file);
+    TRY(dwarf_file_begin(&index->file));
+    TRY(line_sections_read(&index->line_sections, &index->file.object));
+    Dwarf *const dwarf = index->file.dwarf;
+    TRY(dwarf_file_join_dwz(&index->file, search, &symbolizer->missing_part));
     Dwarf_CU *handle = NULL;
     Dwarf_Die die;
     uint8_t type;
@@ -47,12 +51,11 @@ struct error *symbolizer_begin(struct symbolizer *symbolizer)
     while (!(result = dwarf_get_units(dwarf, handle, &handle, NULL, &type, &die, NULL))) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        TRY(die_add_ranges(&die, NULL, &symbolizer->unit_map,
-                           rank_of_unit(symbolizer->units.count)));
-        TRY_ALLOC(vector_push(&symbolizer->units, (struct source_unit){.die = die}));
+        TRY(die_add_ranges(&die, NULL, &index->unit_map, rank_of_unit(index->units.count)));
+        TRY_ALLOC(vector_push(&index->units, (struct source_unit){.die = die}));
     }
-    range_map_seal(&symbolizer->unit_map);
-    return result < 0 ? dwarf_failure(symbolizer->file.elf.path) : NULL;
+    range_map_seal(&index->unit_map);
+    return result < 0 ? dwarf_failure(index->file.object.path) : NULL;
 }
 
 static unsigned clang_release_of(Dwarf_Die *unit)
@@ -73,32 +76,34 @@ static struct error *read_scopes(struct symbolizer *symbolizer, struct source_un
 
 static struct error *read_split_scopes(struct symbolizer *symbolizer, struct source_unit *unit)
 {
-    struct elf_file *const binary = &symbolizer->file.elf;
-    if (!symbolizer->split.binary_path)
-        TRY(split_dwarf_open(&symbolizer->split, binary));
+    struct debug_index *const index = symbolizer->index;
+    struct object_file *const binary = &index->file.object;
+    if (!index->split.binary_path)
+        TRY(split_dwarf_open(&index->split, binary));
     const struct dwarf_file *holder;
     Dwarf_Die root;
-    TRY(split_dwarf_find(&symbolizer->split, &unit->die, &holder, &root));
+    TRY(split_dwarf_find(&index->split, &unit->die, &holder, &root));
     if (!holder) {
         symbolizer->missing_part = symbolizer->missing_part ?: split_dwarf_name(&unit->die);
         /* With -fsplit-dwarf-inlining the skeleton knows the functions that have inlined calls. */
         return read_scopes(symbolizer, unit, &unit->die, NULL, binary->path);
     }
     struct split_ranges ranges;
-    TRY(split_ranges_open(&ranges, binary, &symbolizer->split, &unit->die));
-    return read_scopes(symbolizer, unit, &root, &ranges, holder->elf.path);
+    TRY(split_ranges_open(&ranges, binary, &index->split, &unit->die));
+    return read_scopes(symbolizer, unit, &root, &ranges, holder->object.path);
 }
 
 static struct error *read_unit(struct symbolizer *symbolizer, struct source_unit *unit)
 {
-    const char *const path = symbolizer->file.elf.path;
+    struct debug_index *const index = symbolizer->index;
+    const char *const path = index->file.object.path;
     unit->folder = dwarf_string_of(&unit->die, DW_AT_comp_dir);
     uint64_t offset;
     if (!symbolizer->missing_part && dwarf_hasattr(&unit->die, DW_AT_producer) &&
         !dwarf_string_of(&unit->die, DW_AT_producer))
         return dwarf_failure(path); /* the strings are gone, and with them every name */
     if (dwarf_number_of(&unit->die, DW_AT_stmt_list, &offset))
-        TRY(error_context(line_table_read(&unit->lines, &symbolizer->line_sections, offset),
+        TRY(error_context(line_table_read(&unit->lines, &index->line_sections, offset),
                           "%s: damaged debug info: .debug_line", path));
     else if (dwarf_hasattr(&unit->die, DW_AT_stmt_list))
         return dwarf_failure(path);
@@ -118,11 +123,12 @@ static struct source_frame place_of_address(const struct source_unit *unit, uint
 struct error *symbolizer_find(struct symbolizer *symbolizer, uint64_t address,
                               struct source_frames *frames)
 {
+    struct debug_index *const index = symbolizer->index;
     frames->count = 0;
     uint32_t found;
-    if (!range_map_find(&symbolizer->unit_map, address, &found))
+    if (!index || !range_map_find(&index->unit_map, address, &found))
         return NULL;
-    struct source_unit *const unit = &symbolizer->units.items[rank_of_unit(found)];
+    struct source_unit *const unit = &index->units.items[rank_of_unit(found)];
     if (!unit->is_read) {
         source_unit_destroy(unit); /* in case an earlier attempt failed half way */
         TRY(read_unit(symbolizer, unit));
@@ -144,10 +150,13 @@ struct error *symbolizer_find(struct symbolizer *symbolizer, uint64_t address,
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-    vector_for_each(unit, &symbolizer->units)
+    AUTO_FREE struct debug_index *index = TAKE(symbolizer->index);
+    if (!index)
+        return;
+    vector_for_each(unit, &index->units)
         source_unit_destroy(unit);
-    vector_destroy(&symbolizer->units);
-    range_map_destroy(&symbolizer->unit_map);
-    split_dwarf_destroy(&symbolizer->split);
-    dwarf_file_destroy(&symbolizer->file);
+    vector_destroy(&index->units);
+    range_map_destroy(&index->unit_map);
+    split_dwarf_destroy(&index->split);
+    dwarf_file_destroy(&index->file);
 }

@@ -243,10 +243,10 @@ def test_the_option_of_the_other_kind():
     assert "--debug-info" in refusal("--binary-file=debug-info", "debug-info.profraw")
 
 
-@pytest.mark.parametrize("target, name", [("x86_64-apple-macos", "Mach-O"),
-                                          ("x86_64-windows-msvc", "COFF"),
-                                          ("x86_64-linux-gnu", "not a linked file")])
-def test_other_kinds_of_file_are_refused_by_name(target, name):
+@pytest.mark.parametrize("target", ["x86_64-apple-macos", "x86_64-windows-msvc", "wasm32",
+                                    "x86_64-linux-gnu"])
+def test_unlinked_files_are_refused(target):
+    name = "not a linked file"
     build("object", None, "-c", f"--target={target}")
     assert name in refusal("--binary-file=object", "binary.profraw")
     assert name in profmill("show", "--debug-info=object", status=1).stderr

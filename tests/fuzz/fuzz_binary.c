@@ -9,22 +9,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct error *read_sections(const char *path, const struct probe_sections *sections)
 {
-    AUTO(elf_file) file = {0};
+    AUTO(object_file) file = {0};
     AUTO(name_cache) names = {0};
     AUTO(probe_table) table = {.names = &names};
-    TRY(elf_file_open(&file, path));
+    TRY(object_file_open(&file, path));
     return probes_from_sections(&table, &file, sections, 0);
 }
 
 static struct error *read_debug_info(const char *path)
 {
-    AUTO(dwarf_file) file = {0};
+    AUTO(object_file) file = {0};
     AUTO(name_cache) names = {0};
     AUTO(probe_table) table = {.names = &names};
-    TRY(elf_file_open(&file.elf, path));
-    TRY(dwarf_file_begin(&file));
+    TRY(object_file_open(&file, path));
     return probes_from_dwarf(&table, &file,
-                             &(struct dwarf_probe_options){true, 5, &(struct warnings){0}});
+                             &(struct dwarf_probe_options){true, 5, &(struct warnings){0}, {0}});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    ADDRESSES_PER_RANGE = 256
+    ADDRESS_LIMIT = 4096
 };
 
 static void write_file(const char *path, struct span contents)
@@ -33,17 +33,18 @@ static struct error *symbolize(const char *path)
     AUTO(symbolizer) symbolizer = {0};
     AUTO(symbol_table) symbols = {0};
     AUTO_FREE struct source_frames frames = {0};
-    TRY(elf_file_open(&symbolizer.file.elf, path));
-    TRY(symbol_table_read(&symbols, &symbolizer.file.elf));
-    TRY(symbolizer_begin(&symbolizer));
-    vector_for_each(range, &symbolizer.unit_map.ranges) {
-        for (uint64_t i = 0; i < MIN(range->end - range->start, ADDRESSES_PER_RANGE); i++) {
-            touch(symbol_table_find(&symbols, range->start + i));
-            TRY(symbolizer_find(&symbolizer, range->start + i, &frames));
-            vector_for_each(frame, &frames) {
-                touch(frame->function);
-                touch(frame->file.name);
-            }
+    AUTO(object_file) file = {0};
+    TRY(object_file_open(&file, path));
+    TRY(symbol_table_read(&symbols, &file));
+    const struct code_segment code =
+        file.code.count ? file.code.items[0] : (struct code_segment){0};
+    TRY(symbolizer_open(&symbolizer, &file, &(struct debug_search){0}));
+    for (uint64_t i = 0; i < MIN(code.size, ADDRESS_LIMIT); i++) {
+        touch(symbol_table_find(&symbols, code.address + i));
+        TRY(symbolizer_find(&symbolizer, code.address + i, &frames));
+        vector_for_each(frame, &frames) {
+            touch(frame->function);
+            touch(frame->file.name);
         }
     }
     return NULL;

@@ -9,6 +9,14 @@ static uint64_t raw_counter_bytes(const struct raw_binary *raw)
     return raw->view.header.counter_count * raw_counter_size(raw->view.variant);
 }
 
+/* On Windows the counters start after a marker byte, and a raw profile rounds them up to words. */
+static bool has_counter_bytes(enum object_format format, uint64_t size,
+                              const struct raw_binary *raw)
+{
+    const uint64_t unit = format == OBJECT_COFF ? raw_counter_size(raw->view.variant) : 1;
+    return align_up(size, unit) == raw_counter_bytes(raw);
+}
+
 static struct span raw_build_id(const struct raw_binary *raw)
 {
     return raw->profile.binary_ids.count ? raw->profile.binary_ids.items[0] : SPAN("");
@@ -24,10 +32,10 @@ static bool explains_all(const struct raw_binary *raw, const struct probe_table 
 
 /* Even equal build ids prove little where a build has fixed the id. */
 static struct error *check_fit(const struct raw_binary *raw, struct probe_table *table,
-                               const struct elf_file *file)
+                               const struct object_file *file)
 {
     TRY(probe_table_begin(table, file));
-    if (table->counters.size == raw_counter_bytes(raw) &&
+    if (has_counter_bytes(file->format, table->counters.size, raw) &&
         table->bitmap.size == raw->view.header.bitmap_size &&
         file->pointer_size == raw->view.layout.pointer_size &&
         file->big_endian == raw->view.layout.big_endian)
@@ -45,10 +53,10 @@ static struct error *check_fit(const struct raw_binary *raw, struct probe_table 
 static struct error *read_sections(const struct match_request *request, const struct binary *binary,
                                    struct probe_table *table)
 {
-    AUTO(elf_file) file = {0};
+    AUTO(object_file) file = {0};
     TRY(binary_set_open(&request->correlator->binaries, binary, unloaded_probe_sections.records,
                         &file));
-    if (!file.elf)
+    if (!file.format)
         return NULL;
     TRY(check_fit(request->raw, table, &file));
     return probes_from_sections(table, &file, &unloaded_probe_sections,
@@ -58,14 +66,14 @@ static struct error *read_sections(const struct match_request *request, const st
 static struct error *read_debug_info(const struct match_request *request,
                                      const struct binary *binary, struct probe_table *table)
 {
-    AUTO(dwarf_file) file = {0};
-    TRY(binary_set_open(&request->correlator->binaries, binary, DWARF_SECTION, &file.elf));
-    if (!file.elf.elf)
+    AUTO(object_file) file = {0};
+    TRY(binary_set_open(&request->correlator->binaries, binary, SECTION_DEBUG_INFO, &file));
+    if (!file.format)
         return NULL;
-    TRY(check_fit(request->raw, table, &file.elf));
-    TRY(dwarf_file_begin(&file));
+    TRY(check_fit(request->raw, table, &file));
     const struct dwarf_probe_options options = {.max_warnings = request->correlator->max_warnings,
-                                                .warnings = request->warnings};
+                                                .warnings = request->warnings,
+                                                .search = request->correlator->binaries.search};
     return probes_from_dwarf(table, &file, &options);
 }
 
@@ -85,18 +93,23 @@ static struct error *read_probes(const struct match_request *request, const stru
 
 static struct error *lacks_probes(struct correlation_kinds kinds, const struct binary *binary)
 {
-    struct error *const error = error_new(
-        ERROR_MISMATCH, "%s has no %s: it was stripped, or built without %s", binary->path,
-        !kinds.sections     ? "debug info"
-        : !kinds.debug_info ? "section __llvm_covdata"
-                            : "debug info and no section __llvm_covdata",
-        kinds.sections ? "-profile-correlate=binary" : "-g");
-    return error_note(error,
-                      "pass the unstripped binary or its debug file, or find that with "
-                      "--debug-file-directory or --debuginfod%s",
-                      !kinds.sections     ? "; for -profile-correlate=binary, use --binary-file"
-                      : !kinds.debug_info ? "; for -profile-correlate=debug-info, use --debug-info"
-                                          : "");
+    static const char way_out[] = "pass the unstripped binary or its debug file, or find that with "
+                                  "--debug-file-directory or --debuginfod";
+    if (!kinds.sections && binary->format != OBJECT_ELF)
+        return binary_lacks_debug_info(binary);
+    if (!kinds.sections)
+        return error_note(error_new(ERROR_MISMATCH,
+                                    "%s has no debug info: it was stripped, or built without -g",
+                                    binary->path),
+                          "%s; for -profile-correlate=binary, use --binary-file", way_out);
+    return error_note(
+        error_new(
+            ERROR_MISMATCH,
+            "%s has no %ssection %s: it was stripped, or built without -profile-correlate=binary",
+            binary->path, kinds.debug_info ? "debug info and no " : "",
+            object_section_name(binary->format, SECTION_CORRELATED_RECORDS)),
+        "%s%s", way_out,
+        kinds.debug_info ? "" : "; for -profile-correlate=debug-info, use --debug-info");
 }
 
 static struct error *match_by_id(const struct match_request *request, struct span id,
@@ -114,11 +127,11 @@ static struct error *measure_binaries(struct correlator *correlator)
 {
     HOLD_LOCK(&correlator->lock);
     while (correlator->counter_sizes.count < correlator->binaries.binaries.count) {
-        AUTO(elf_file) file = {0};
-        TRY(elf_file_open(
+        AUTO(object_file) file = {0};
+        TRY(object_file_open(
             &file, correlator->binaries.binaries.items[correlator->counter_sizes.count].path));
         TRY_ALLOC(vector_push(&correlator->counter_sizes,
-                              elf_file_section(&file, COUNTER_SECTION).header.sh_size));
+                              object_file_section(&file, SECTION_COUNTERS).size));
     }
     return NULL;
 }
@@ -167,7 +180,8 @@ static struct error *match_by_size(const struct match_request *request, bool wit
             continue;
         TRY(measure_binaries(correlator));
         const bool is_only_choice = binary->named && correlator->binaries.binaries.count == 1;
-        if (is_only_choice || correlator->counter_sizes.items[i] == raw_counter_bytes(request->raw))
+        if (is_only_choice ||
+            has_counter_bytes(binary->format, correlator->counter_sizes.items[i], request->raw))
             TRY(try_candidate(request, binary, table));
     }
     if (table->probes.count && (with_id || raw_build_id(request->raw).size))

@@ -1,20 +1,20 @@
 #include "count/ops/correlate_probes.h"
 
-static struct section_extent extent_of(const struct elf_file *file, const char *name)
+static struct section_extent extent_of(const struct object_file *file, enum section_role role)
 {
-    const struct elf_section section = elf_file_section(file, name);
-    return (struct section_extent){section.header.sh_addr, section.header.sh_size};
+    const struct object_section section = object_file_section(file, role);
+    return (struct section_extent){section.address, section.size};
 }
 
-struct error *probe_table_begin(struct probe_table *table, const struct elf_file *file)
+struct error *probe_table_begin(struct probe_table *table, const struct object_file *file)
 {
     TRY_ALLOC(table->path = arena_copy_span(&table->arena, span_of(file->path)).data);
-    table->counters = extent_of(file, COUNTER_SECTION);
-    table->bitmap = extent_of(file, BITMAP_SECTION);
+    table->counters = extent_of(file, SECTION_COUNTERS);
+    table->bitmap = extent_of(file, SECTION_BITMAP);
     if (table->counters.size)
         return NULL;
     return error_note(error_new(ERROR_MISMATCH, "%s: not instrumented: it has no section %s",
-                                file->path, COUNTER_SECTION),
+                                file->path, object_section_name(file->format, SECTION_COUNTERS)),
                       "pass the binary that wrote the profile");
 }
 

@@ -7,14 +7,11 @@
 
 #include "base/warn.h"
 #include "count/codec/raw_binary.h"
-#include "object/dwarf_file.h"
-
-#define COUNTER_SECTION "__llvm_prf_cnts"
-#define BITMAP_SECTION "__llvm_prf_bits"
+#include "object/debug_search.h"
 
 /* Two sections that describe the probes together. */
 struct probe_sections {
-    const char *records, *names;
+    enum section_role records, names;
     bool relative; /* each record locates its counters from its own address */
 };
 
@@ -50,7 +47,7 @@ void probe_table_destroy(struct probe_table *table);
 
 /* `raw_version` is that of the binary's raw profiles, or 0 to take the one that fits the records.
  */
-MUST_CHECK struct error *probes_from_sections(struct probe_table *table, struct elf_file *file,
+MUST_CHECK struct error *probes_from_sections(struct probe_table *table, struct object_file *file,
                                               const struct probe_sections *sections,
                                               unsigned raw_version);
 
@@ -58,16 +55,18 @@ struct dwarf_probe_options {
     bool listing; /* adds the sources, and keeps every unit's description of an inline function */
     uint64_t max_warnings; /* about single functions; 0 for no limit */
     const struct warnings *warnings;
+    struct debug_search search;
 };
 
-/* For -profile-correlate=debug-info. Debug info without any probe is an error. */
-MUST_CHECK struct error *probes_from_dwarf(struct probe_table *table, struct dwarf_file *file,
+/* For -profile-correlate=debug-info. Debug info without any probe is an error. It closes `file`. */
+MUST_CHECK struct error *probes_from_dwarf(struct probe_table *table, struct object_file *file,
                                            const struct dwarf_probe_options *options);
 
 /* For the two readers. */
 
 /* Finds the counter and bitmap sections. */
-MUST_CHECK struct error *probe_table_begin(struct probe_table *table, const struct elf_file *file);
+MUST_CHECK struct error *probe_table_begin(struct probe_table *table,
+                                           const struct object_file *file);
 
 static inline bool section_extent_contains(struct section_extent extent, uint64_t address)
 {

@@ -1,8 +1,9 @@
 /* Probes in sections, which hold records and names just as an ordinary raw profile does. */
 #include "count/ops/correlate_probes.h"
 
-const struct probe_sections loaded_probe_sections = {"__llvm_prf_data", "__llvm_prf_names", true};
-const struct probe_sections unloaded_probe_sections = {"__llvm_covdata", "__llvm_covnames", false};
+const struct probe_sections loaded_probe_sections = {SECTION_RECORDS, SECTION_NAMES, true};
+const struct probe_sections unloaded_probe_sections = {SECTION_CORRELATED_RECORDS,
+                                                       SECTION_CORRELATED_NAMES, false};
 
 /* The records, as a raw profile whose header leads from their pointers to offsets. */
 struct reader {
@@ -29,6 +30,9 @@ static bool was_discarded(const struct reader *reader, size_t at)
 static struct error *read_record(struct reader *reader, size_t at)
 {
     struct raw_function probe = raw_record_decode(&reader->view, at, reader->relative);
+    if (!probe.symbol.md5 && !probe.counter_count)
+        return NULL; /* on Windows, the runtime marks both ends of the section with an empty record
+                      */
     const struct symbol *const symbol = symbols_find(&reader->names, probe.symbol.md5);
     if (!symbol)
         return malformed_at(at, "a function's name is not in the names section");
@@ -61,7 +65,7 @@ static struct error *read_records(struct reader *reader)
 
 /* With the wrong record size, the second name is garbage; so only the right version gets through.
  */
-static struct error *read_any_version(struct reader *reader, const struct elf_file *file,
+static struct error *read_any_version(struct reader *reader, const struct object_file *file,
                                       unsigned newest, unsigned oldest)
 {
     for (unsigned version = newest;; version--) {
@@ -75,25 +79,26 @@ static struct error *read_any_version(struct reader *reader, const struct elf_fi
     }
 }
 
-static struct error *damaged(struct error *error, const struct elf_file *file, const char *section)
+static struct error *damaged(struct error *error, const struct object_file *file,
+                             enum section_role role)
 {
-    return error_note(error_context(error, "%s: damaged: section %s", file->path, section),
+    return error_note(error_context(error, "%s: damaged: section %s", file->path,
+                                    object_section_name(file->format, role)),
                       DAMAGED_FILE_NOTE);
 }
 
-struct error *probes_from_sections(struct probe_table *table, struct elf_file *file,
+struct error *probes_from_sections(struct probe_table *table, struct object_file *file,
                                    const struct probe_sections *sections, unsigned raw_version)
 {
     TRY(probe_table_begin(table, file));
-    const struct elf_section records = elf_file_section(file, sections->records);
-    const struct elf_section names = elf_file_section(file, sections->names);
-    const uint64_t origin = sections->relative ? records.header.sh_addr : 0;
+    const uint64_t origin =
+        sections->relative ? object_file_section(file, sections->records).address : 0;
     AUTO(reader) reader = {.table = table, .relative = sections->relative};
     reader.view.header.counters_delta = table->counters.address - origin;
     reader.view.header.bitmap_delta = table->bitmap.address - origin;
     struct cursor name_bytes = {.is_part = true};
-    TRY(elf_file_read(file, &records, &reader.view.records));
-    TRY(elf_file_read(file, &names, &name_bytes.input));
+    TRY(object_file_read(file, sections->records, &reader.view.records));
+    TRY(object_file_read(file, sections->names, &name_bytes.input));
     TRY(damaged(name_section_read(name_bytes, table->names, &reader.names), file, sections->names));
     return damaged(read_any_version(&reader, file, raw_version ?: RAW_VERSION_LAST,
                                     raw_version ?: RAW_VERSION_RELATIVE),

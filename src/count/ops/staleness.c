@@ -11,22 +11,21 @@ enum {
 static struct error *read_probes(struct probe_table *table, const char *path,
                                  const struct warnings *warnings)
 {
-    AUTO(dwarf_file) file = {0};
-    TRY(elf_file_open(&file.elf, path));
-    TRY(error_note(probe_table_begin(table, &file.elf),
+    AUTO(object_file) file = {0};
+    TRY(object_file_open(&file, path));
+    TRY(error_note(probe_table_begin(table, &file),
                    "build it with the flags that the profile came from, such as "
                    "-fprofile-generate, and not with -fprofile-use"));
     const struct probe_sections *const kinds[] = {&loaded_probe_sections, &unloaded_probe_sections};
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-        if (elf_file_holds(&file.elf, kinds[i]->records))
-            TRY(probes_from_sections(table, &file.elf, kinds[i], 0));
+        if (object_file_holds(&file, kinds[i]->records))
+            TRY(probes_from_sections(table, &file, kinds[i], 0));
     if (table->probes.count)
         return NULL;
-    if (!elf_file_holds(&file.elf, DWARF_SECTION))
+    if (!object_file_holds(&file, SECTION_DEBUG_INFO))
         return error_note(
             error_new(ERROR_MISMATCH, "%s: its functions were stripped from it", path),
             "pass the unstripped binary");
-    TRY(dwarf_file_begin(&file));
     const struct dwarf_probe_options options = {.max_warnings = MOST_WARNINGS,
                                                 .warnings = warnings};
     return probes_from_dwarf(table, &file, &options);

@@ -11,9 +11,9 @@ enum {
     LISTED_ID_LIMIT = 16,
 };
 
-struct code_segment {
+struct given_code {
     const struct binary *binary;
-    GElf_Phdr header;
+    struct code_segment header;
     bool is_movable;
 };
 
@@ -44,25 +44,14 @@ static struct error *module_of(struct heap_binaries *binaries, struct binary bin
     struct heap_module *const module = arena_new(&binaries->arena, struct heap_module, 1);
     TRY_ALLOC(module);
     TRY_ALLOC(module->name = arena_copy_span(&binaries->arena, span_of(name)).data);
-    module->binary =
-        (struct binary){binary.path ? module->name : NULL,
-                        arena_copy_span(&binaries->arena, binary.build_id), binary.named};
+    module->binary = (struct binary){binary.path ? module->name : NULL,
+                                     arena_copy_span(&binaries->arena, binary.build_id),
+                                     binary.named, binary.format};
     TRY_ALLOC(module->binary.build_id.data && vector_push(&binaries->modules, module));
     TRY_ALLOC(map_add(&binaries->module_map, module_key(binary.build_id, name),
                       binaries->modules.count - 1));
     *result = module;
     return NULL;
-}
-
-/* Steps through the executable segments of a file, from `*index` 0. */
-static bool next_code_segment(const struct elf_file *file, int *index, struct code_segment *code)
-{
-    GElf_Ehdr header;
-    code->is_movable = gelf_getehdr(file->elf, &header) && header.e_type == ET_DYN;
-    while (gelf_getphdr(file->elf, (*index)++, &code->header))
-        if (code->header.p_type == PT_LOAD && code->header.p_flags & PF_X)
-            return true;
-    return false;
 }
 
 /*
@@ -75,29 +64,29 @@ static struct error *read_trusted_code(struct heap_binaries *binaries)
     const struct binary_set *const trusted =
         binaries->given.binaries.count ? &binaries->given : &binaries->ran;
     vector_for_each(binary, &trusted->binaries) {
-        AUTO(elf_file) file = {0};
-        TRY(elf_file_open(&file, binary->path));
-        struct code_segment code = {.binary = binary};
-        for (int i = 0; next_code_segment(&file, &i, &code);)
-            TRY_ALLOC(vector_push(&binaries->code, code));
+        AUTO(object_file) file = {0};
+        TRY(object_file_open(&file, binary->path));
+        vector_for_each(code, &file.code)
+            TRY_ALLOC(
+                vector_push(&binaries->code, (struct given_code){binary, *code, file.is_movable}));
     }
     return NULL;
 }
 
 /* Whether `segment` can be `code` in memory. If so, it gives the load bias. */
 static bool fits(const struct heap_dump *dump, const struct heap_segment *segment,
-                 const struct code_segment *code, uint64_t *bias)
+                 const struct given_code *code, uint64_t *bias)
 {
-    const GElf_Phdr *const header = &code->header;
+    const struct code_segment *const header = &code->header;
     const uint64_t size = segment->end - segment->start;
     if (dump->layout.has_build_ids) {
         *bias = segment->offset;
-        return segment->start - segment->offset == header->p_vaddr && size == header->p_memsz;
+        return segment->start - segment->offset == header->address && size == header->size;
     }
-    const uint64_t skew = header->p_vaddr % MAPPING_PAGE;
-    *bias = segment->start - (header->p_vaddr - skew);
-    return segment->offset == header->p_offset - skew &&
-           size == align_up(skew + header->p_memsz, MAPPING_PAGE) && (code->is_movable || !*bias);
+    const uint64_t skew = header->address % MAPPING_PAGE;
+    *bias = segment->start - (header->address - skew);
+    return segment->offset == header->offset - skew &&
+           size == align_up(skew + header->size, MAPPING_PAGE) && (code->is_movable || !*bias);
 }
 
 static bool is_same_build(const struct binary *a, const struct binary *b)
@@ -135,14 +124,13 @@ static struct error *match_by_shape(struct heap_binaries *binaries, const struct
 /* The file may be gone or rebuilt since the run, which is no error. */
 static bool is_still_there(const struct heap_dump *dump, const struct heap_segment *segment)
 {
-    AUTO(elf_file) file = {0};
-    error_free(elf_file_open(&file, segment->path));
-    if (!file.elf || !span_equal(file.build_id, segment->build_id))
+    AUTO(object_file) file = {0};
+    error_free(object_file_open(&file, segment->path));
+    if (!file.format || !span_equal(file.build_id, segment->build_id))
         return false;
-    struct code_segment code;
     uint64_t bias;
-    for (int i = 0; !file.build_id.size && next_code_segment(&file, &i, &code);)
-        if (fits(dump, segment, &code, &bias))
+    vector_for_each(code, &file.code)
+        if (fits(dump, segment, &(struct given_code){NULL, *code, file.is_movable}, &bias))
             return true;
     return file.build_id.size;
 }
@@ -162,13 +150,14 @@ static bool needs_program(const struct heap_binaries *binaries, const struct hea
 
 /* Leaves `binary->path` NULL if no file is found. It may point into `found`. */
 static struct error *find_by_id(struct heap_binaries *binaries, struct binary *binary,
-                                struct elf_file *found)
+                                struct object_file *found)
 {
     const struct binary *const near =
         binary_set_find(&binaries->ran, binary->build_id)
             ?: binary_set_find(&binaries->nearby.binaries, binary->build_id);
     if (!near)
-        TRY(debug_search_by_id(&binaries->given.search, binary->build_id, DWARF_SECTION, found));
+        TRY(debug_search_by_id(&binaries->given.search, binary->build_id, SECTION_DEBUG_INFO,
+                               found));
     binary->path = near ? near->path : found->path;
     return NULL;
 }
@@ -184,7 +173,7 @@ static struct error *search_for(struct heap_binaries *binaries, const struct hea
     if ((*module = find_module(binaries, segment->build_id, name)))
         return NULL;
     struct binary binary = {.build_id = segment->build_id};
-    AUTO(elf_file) found = {0};
+    AUTO(object_file) found = {0};
     if (segment->path && is_still_there(dump, segment)) {
         binary.path = segment->path;
     } else if (segment->build_id.size) {

@@ -20,9 +20,9 @@ struct heap_binaries {
     pthread_mutex_t lock; /* for all below, and for whoever uses one of the modules */
     struct heap_nearby nearby;
     VECTOR(struct heap_module *) modules;
-    struct map module_map;            /* by build id or, without one, by name */
-    VECTOR(struct code_segment) code; /* of `given` or else `ran`, once it was needed */
-    uint64_t runs_without_program;    /* matched by a library alone */
+    struct map module_map;          /* by build id or, without one, by name */
+    VECTOR(struct given_code) code; /* of `given` or else `ran`, once it was needed */
+    uint64_t runs_without_program;  /* matched by a library alone */
     bool has_read_code;
     struct arena arena;
 };

@@ -8,10 +8,11 @@
 static struct error *open_debug_info(struct heap_module *module, const struct binary_set *set)
 {
     AUTO(symbolizer) symbolizer = {0};
+    AUTO(object_file) file = {0};
     if (module->binary.path)
-        TRY(binary_set_open(set, &module->binary, DWARF_SECTION, &symbolizer.file.elf));
-    if (symbolizer.file.elf.elf)
-        TRY(symbolizer_begin(&symbolizer));
+        TRY(binary_set_open(set, &module->binary, SECTION_DEBUG_INFO, &file));
+    if (file.format)
+        TRY(symbolizer_open(&symbolizer, &file, &set->search));
     module->symbolizer = TAKE(symbolizer);
     module->is_open = true;
     return NULL;
@@ -22,9 +23,9 @@ static struct error *read_symbols(struct heap_module *module, const struct binar
     module->has_read_symbols = true;
     if (!module->binary.path)
         return NULL;
-    TRY(binary_set_open(set, &module->binary, ".symtab", &module->symbol_file));
-    if (!module->symbol_file.elf)
-        TRY(elf_file_open(&module->symbol_file, module->binary.path));
+    TRY(binary_set_open(set, &module->binary, SECTION_SYMBOLS, &module->symbol_file));
+    if (!module->symbol_file.format)
+        TRY(object_file_open(&module->symbol_file, module->binary.path));
     return symbol_table_read(&module->symbols, &module->symbol_file);
 }
 
@@ -122,7 +123,7 @@ void heap_module_destroy(struct heap_module *module)
 {
     symbolizer_destroy(&module->symbolizer);
     symbol_table_destroy(&module->symbols);
-    elf_file_destroy(&module->symbol_file);
+    object_file_destroy(&module->symbol_file);
     vector_destroy(&module->places);
     map_destroy(&module->place_map);
     vector_destroy(&module->frames);

@@ -32,7 +32,7 @@ struct heap_module {
     bool is_open;
     struct symbolizer symbolizer;
     bool has_read_symbols;
-    struct elf_file symbol_file;
+    struct object_file symbol_file;
     struct symbol_table symbols;
 
     VECTOR(struct heap_place) places;
@@ -49,7 +49,7 @@ MUST_CHECK struct error *heap_module_find(struct heap_module *module, const stru
 
 static inline bool heap_module_lacks_debug_info(const struct heap_module *module)
 {
-    return module->is_open && !module->symbolizer.file.dwarf;
+    return module->is_open && !module->symbolizer.index;
 }
 
 void heap_module_destroy(struct heap_module *module);
