@@ -3,8 +3,8 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/lines.h"
+#include "base/words.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
 enum {
@@ -13,25 +13,6 @@ enum {
 
 /* Like the words of argv, these live as long as the process. */
 static struct arena words;
-
-/* `text` starts with a word, which is moved from it to `word`. */
-static void take_word(struct span *text, struct buffer *word)
-{
-    char quote = '\0';
-    size_t i = 0;
-    for (; i < text->size && (quote || !isspace((unsigned char)text->data[i])); i++) {
-        const char c = text->data[i];
-        if (c == '\\' && i + 1 < text->size)
-            buffer_char(word, text->data[++i]);
-        else if (c == quote)
-            quote = '\0';
-        else if (!quote && (c == '"' || c == '\''))
-            quote = c;
-        else
-            buffer_char(word, c);
-    }
-    *text = span_from(*text, i);
-}
 
 static struct error *expand(const char *argument, struct string_list *arguments, unsigned depth)
 {
@@ -49,7 +30,7 @@ static struct error *expand(const char *argument, struct string_list *arguments,
     TRY(error_context(lines_open(&lines, file.contents), "%s", path));
     for (struct span text = span_trim(lines.rest); text.size; text = span_trim(text)) {
         AUTO(buffer) word = {0};
-        take_word(&text, &word);
+        word_take(&text, &word);
         TRY(buffer_check(&word));
         const char *const copy = arena_copy_span(&words, buffer_contents(&word)).data;
         TRY_ALLOC(copy);

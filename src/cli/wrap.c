@@ -1,7 +1,8 @@
 /* `profmill wrap` and `profmill flags`: two ways to get the runtimes into a program. */
+#include "jobs/wrap/wrap.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/response_file.h"
+#include "cli/options.h"
 #include "jobs/wrap/link_flags.h"
 
 #include <errno.h>
@@ -12,9 +13,11 @@ static const struct command_line wrap_line = {
     .usage = "wrap COMPILER [ARGUMENTS...]",
     .description =
         "Runs clang, clang++ or rustc. If the call links an instrumented program or library, it\n"
-        "gets profmill's runtime in place of LLVM's. Any other call is passed on as it is.\n\n"
+        "gets profmill's runtime in place of LLVM's. A compile for coverage or for a heap profile\n"
+        "gets the flags that right counts and stacks need. Any other call is passed on as it "
+        "is.\n\n"
         "  make CC='profmill wrap clang'\n"
-        "  cmake -DCMAKE_C_LINKER_LAUNCHER=profmill-wrap ...\n"
+        "  cmake -DCMAKE_C_{COMPILER,LINKER}_LAUNCHER=profmill-wrap ...\n"
         "  RUSTC_WRAPPER=profmill-wrap cargo test",
     .operands_end_options = true,
 };
@@ -39,30 +42,6 @@ static struct error *check_own_options(const struct command_line *line, int argc
     return error_new(ERROR_USAGE, "the compiler must come first");
 }
 
-static struct error *find_job(struct compiler_call call, struct link_job *job)
-{
-    AUTO_FREE struct string_list expanded = {0};
-    /* An @file that we cannot read is for the compiler to judge. */
-    for (size_t i = 0; i < call.count; i++)
-        error_free(response_file_expand(call.words[i], &expanded));
-    call.expanded = expanded.items;
-    call.expanded_count = expanded.count;
-    return compiler_link_job(&call, job);
-}
-
-static struct error *flags_for_call(const struct compiler_call *call, struct link_flags *flags)
-{
-    struct link_job job = {0};
-    if (compiler_may_link(call->words, call->count))
-        TRY(find_job(*call, &job));
-    struct error *const error = job.profile || job.heap ? link_flags_for(&job, flags) : NULL;
-    if (!error || error->code != ERROR_UNSUPPORTED)
-        return error;
-    warning(&console_warnings, "profmill wrap links LLVM's own runtime: %s", error->message);
-    error_free(error);
-    return NULL;
-}
-
 /* Returns only on failure. */
 static struct error *wrap(int argc, char **argv)
 {
@@ -70,17 +49,11 @@ static struct error *wrap(int argc, char **argv)
     if (argc < 2)
         return error_note(error_new(ERROR_USAGE, "no compiler is named"),
                           "for example: profmill wrap clang -fprofile-generate main.c");
-    const struct compiler_call call = {(const char *const *)argv + 1, (size_t)argc - 1, NULL, 0};
-    AUTO(link_flags) flags = {0};
-    TRY(flags_for_call(&call, &flags));
-
-    AUTO_FREE struct string_list command = {0};
-    const size_t options_end = compiler_options_end(&call);
-    for (size_t i = 0; i <= call.count; i++) {
-        for (size_t added = 0; i == options_end && added < flags.words.count; added++)
-            TRY_ALLOC(vector_push(&command, flags.words.items[added]));
-        TRY_ALLOC(vector_push(&command, call.words[i]));
-    }
+    AUTO(compiler_call) call = {0};
+    AUTO_FREE struct word_list command = {0};
+    TRY(call_open(&call, (const char *const *)argv + 1));
+    TRY(wrap_call(&call, &console_warnings));
+    TRY(call_command(&call, NULL, &command));
     execvp(argv[1], (char *const *)command.items);
     return error_system(errno, "cannot run %s", argv[1]);
 }
@@ -93,16 +66,14 @@ int wrap_command(int argc, char **argv)
 /* What a link with these arguments needs, or without any that matter, the profile runtime. */
 static struct error *job_for_flags(int argc, char **argv, struct link_job *job)
 {
-    AUTO_FREE struct string_list words = {0};
-    TRY_ALLOC(vector_push(&words, argc > 1 ? argv[1] : "clang"));
-    for (int i = 2; i < argc; i++)
-        TRY_ALLOC(vector_push(&words, argv[i]));
-    TRY_ALLOC(vector_push(&words, "/dev/null")); /* clang plans no link without an input */
-    TRY(find_job((struct compiler_call){words.items, words.count, NULL, 0}, job));
+    AUTO(compiler_call) call = {0};
+    TRY(call_open(&call, argc > 1 ? (const char *const *)argv + 1 : WORDS("clang")));
+    TRY(call_add(&call, WORDS("/dev/null"))); /* clang plans no link without an input */
+    TRY(compiler_link_job(&call, job));
     if (job->llvm > 0)
         return NULL;
     job->profile = true;
-    return compiler_identify(words.items[0], job);
+    return compiler_identify(&call, job);
 }
 
 static struct error *print_flags(int argc, char **argv)

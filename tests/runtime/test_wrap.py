@@ -50,7 +50,7 @@ def recorder(name):
     ("clang", ["a.o", "-fprofile-use=x", "-o", "a"]),
     ("clang", ["@compile", IR]),
     ("rustc", ["-vV"]),
-    ("rustc", ["a.rs", "-Cinstrument-coverage", "--crate-type", "lib"]),
+    ("rustc", ["a.rs", "-Cprofile-generate", "--crate-type", "lib"]),
     ("rustc", ["a.rs", "-C", "instrument-coverage=off"]),
     ("rustc", ["a.rs", "-Cinstrument-coverage", "--emit=dep-info,metadata"]),
     ("rustc", ["-", "-Cinstrument-coverage", "--print=file-names", "--crate-type", "bin"]),
@@ -60,6 +60,75 @@ def test_other_calls_pass_through_untouched(compiler, arguments):
     result = profmill("wrap", recorder(compiler), *arguments, input="typed", status=3)
     assert (result.stdout, result.stderr) == ("typed", "")
     assert Path("log").read_text() == "".join(f"<{word}>" for word in arguments) + "\n"
+
+
+ATOMIC = "-fprofile-update=atomic"
+STACKS = ["-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"]
+
+
+@pytest.mark.parametrize("compiler, arguments, added", [
+    ("clang", ["-fcoverage-mapping"], [ATOMIC]),
+    ("clang", ["-fcoverage-mapping", "-fprofile-update=single"], []),
+    ("clang", ["-fcoverage-mapping", "-fno-coverage-mapping"], []),
+    ("clang", ["-fmemory-profile=folder"], STACKS),
+    ("clang", ["-fomit-frame-pointer", "-fmemory-profile"], STACKS[1:]),
+    ("clang", ["-foptimize-sibling-calls", "-fmemory-profile"], STACKS[:1]),
+    ("rustc", ["-Cinstrument-coverage", "--crate-type=lib"],
+     ["-Cllvm-args=-instrprof-atomic-counter-update-all"]),
+])
+def test_compile_flags_yield_to_the_users(compiler, arguments, added):
+    profmill("wrap", recorder(compiler), "-c", *arguments, input="", status=3)
+    assert Path("log").read_text() == "".join(f"<{w}>" for w in ["-c", *arguments, *added]) + "\n"
+
+
+def test_threads_lose_no_coverage_counts():
+    Path("m.c").write_text("""#include <pthread.h>
+        void work(void) {}
+        void *loop(void *unused) { for (int i = 0; i < 2000000; i++) work(); return 0; }
+        int main(void) {
+            pthread_t other;
+            pthread_create(&other, 0, loop, 0), loop(0), pthread_join(other, 0);
+        }""")
+    profmill("wrap", tool("clang-22"), FRONT_END, "-fcoverage-mapping", "-pthread", "m.c")
+    play("./a.out")
+    assert calls() == 4000000
+
+
+@pytest.mark.parametrize("script", [
+    f'"$@" @<(echo {IR} m.c)',
+    f'echo {IR} m.c | "$@" @/dev/stdin',
+    f'echo "\'m.c\' @/dev/fd/7" >outer; "$@" @outer 7< <(echo {IR})',
+])
+def test_arguments_from_a_pipe(script):
+    run("bash", "-c", script, "bash", WRAP, tool("clang-22"))
+    assert_ours_and_counting()
+
+
+def test_rustc_reads_one_argument_from_each_line():
+    Path("it's m.rs").write_text(RUST)
+    Path("arguments").write_text("it's m.rs\n--crate-name=m\n-C\ninstrument-coverage\n")
+    run(WRAP, tool("rustc"), "@arguments")
+    assert_ours_and_counting("./m")
+
+
+def test_a_gcov_object_in_another_kind_of_link():
+    Path("old.c").write_text("void old(void) {}")
+    clang(22, "--coverage", "-c", "old.c")
+    profmill("wrap", tool("clang-22"), IR, "m.c", "old.o")
+    assert_ours_and_counting()
+    assert Path("old.gcda").exists()
+
+
+def test_the_libraries_that_come_with_llvms_heap_runtime():
+    Path("m.c").write_text("#include <math.h>\nint main(int n, char **v) { return cbrt(n) != 1; }")
+    profmill("wrap", tool("clang-22"), "-fmemory-profile", "m.c")
+    play("./a.out")
+
+
+def test_a_library_on_llvms_shared_heap_runtime():
+    profmill("wrap", tool("clang-22"), "-fmemory-profile", "-fPIC", "-shared", "-shared-libsan",
+             "m.c")
+    assert "libclang_rt.memprof" in run("readelf", "-d", "a.out").stdout
 
 
 @pytest.mark.parametrize("arguments", [

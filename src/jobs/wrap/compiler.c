@@ -4,97 +4,14 @@
  */
 #include "jobs/wrap/compiler.h"
 
-#include "base/file.h"
-#include "base/vector.h"
+#include "jobs/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-static bool is_one_of(const char *word, const char *const *choices)
+bool clang_may_link(const struct compiler_call *call)
 {
-    while (*choices && strcmp(word, *choices) != 0)
-        choices++;
-    return *choices;
-}
-
-static bool starts_with_one_of(const char *word, const char *const *prefixes)
-{
-    while (*prefixes && !span_starts_with(span_of(word), span_of(*prefixes)))
-        prefixes++;
-    return *prefixes;
-}
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static bool has_word(const struct compiler_call *call, const char *const *choices)
-{
-    for (size_t i = 1; i < call->expanded_count; i++)
-        if (is_one_of(call->expanded[i], choices))
-            return true;
-    return false;
-}
-
-bool compiler_may_link(const char *const *words, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        if (is_one_of(words[i], WORDS("-c", "-S", "-E", "-M", "-MM", "-fsyntax-only")))
-            return false;
-        i += starts_with_one_of(words[i], WORDS("-X", "-mllvm"));
-    }
-    return true;
-}
-
-size_t compiler_options_end(const struct compiler_call *call)
-{
-    size_t end = 1;
-    while (end < call->count && strcmp(call->words[end], "--") != 0)
-        end++;
-    return end;
-}
-
-static int spawn_into(pid_t *child, const char *const *argv, int output)
-{
-    posix_spawn_file_actions_t actions;
-    int failure = posix_spawn_file_actions_init(&actions);
-    if (failure)
-        return failure;
-    failure = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)
-        ?: posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO)
-        ?: posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
-        ?: posix_spawnp(child, argv[0], &actions, NULL, (char *const *)argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
-}
-
-/* Runs the words with `question` put in at `at`, and gives all that was printed as a string. */
-static struct error *ask(const char *const *words, size_t count, size_t at, const char *question,
-                         char **answer)
-{
-    AUTO_VECTOR(const char *) argv = {0};
-    for (size_t i = 0; i <= count; i++) {
-        TRY_ALLOC(i != at || vector_push(&argv, question));
-        TRY_ALLOC(vector_push(&argv, i < count ? words[i] : NULL));
-    }
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_system(errno, "cannot run %s", words[0]);
-    pid_t child = 0;
-    const int failure = spawn_into(&child, argv.items, ends[1]);
-    close(ends[1]);
-    AUTO(file) output = {0};
-    struct error *const error = failure ? error_system(failure, "cannot run %s", words[0])
-                                        : file_load_descriptor(&output, ends[0], words[0]);
-    close(ends[0]);
-    if (!failure)
-        waitpid(child, NULL, 0);
-    TRY(error);
-    TRY_ALLOC(*answer = strndup(output.contents.data, output.contents.size));
-    return NULL;
+    return !call_find(call, "-@(c|S|E|M|MM|fsyntax-only|-precompile|-analyze)");
 }
 
 static const char *after(const char *text, const char *label)
@@ -115,114 +32,96 @@ static void read_identity(struct link_job *job, const char *answer)
     set_target(job, after(answer, job->by_rustc ? "\nhost: " : "\nTarget: "));
 }
 
-static bool fits(const char *word, const char *pattern)
-{
-    return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
-}
-
-static bool is_rustc(const char *path)
-{
-    return fits(basename(path), "@(rustc|rustc-[0-9]*|clippy-driver)");
-}
-
-struct error *compiler_identify(const char *compiler, struct link_job *job)
+struct error *compiler_identify(const struct compiler_call *call, struct link_job *job)
 {
     AUTO_FREE char *answer = NULL;
-    job->by_rustc = is_rustc(compiler);
-    TRY(ask(&compiler, 1, 1, job->by_rustc ? "-vV" : "--version", &answer));
+    job->by_rustc = call->rustc;
+    TRY(process_capture(call->rustc ? WORDS(call->rustc, "-vV")
+                                    : WORDS(call->words.items[0], "--version"),
+                        CAPTURE_OUTPUT, &answer, NULL));
     read_identity(job, answer);
     return NULL;
 }
 
-static bool asks_clang_to_instrument(const struct compiler_call *call)
+/* Notes what the job needs of one word in the commands that clang would run. */
+static void read_planned_word(struct link_job *job, const char *word)
 {
-    for (size_t i = 1; i < call->expanded_count; i++)
-        if (starts_with_one_of(call->expanded[i],
-                               WORDS("-fprofile-generate", "-fprofile-instr-generate",
-                                     "-fcs-profile-generate", "-fcreate-profile",
-                                     "-forder-file-instrumentation", "-fmemory-profile",
-                                     "--config")))
-            return true;
-    return false;
+    static const char *const libraries[] = {"-lpthread", "-lrt", "-lm", "-ldl", "-lresolv"};
+    job->profile |= strcmp(word, "-u__llvm_profile_runtime") == 0;
+    /* Any object may have been built with --coverage, so the archive stays if it is installed. */
+    job->gcov |= word_fits(word, "*/libclang_rt.profile*.a") && access(word, R_OK) == 0;
+    /* With -shared-libsan, the program and its libraries share LLVM's own runtime. */
+    job->heap |= word_fits(word, "*/libclang_rt.memprof?(-@(x86_64|aarch64)).a");
+    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+        const char **slot = job->heap_libraries;
+        while (*slot && *slot != libraries[i])
+            slot++;
+        if (strcmp(word, libraries[i]) == 0)
+            *slot = libraries[i];
+    }
 }
 
 static struct error *clang_link_job(const struct compiler_call *call, struct link_job *job)
 {
-    if (!compiler_may_link(call->expanded, call->expanded_count) || !asks_clang_to_instrument(call))
+    if (!clang_may_link(call) ||
+        !call_find(call, "-@(fprofile-generate|fprofile-instr-generate|fcs-profile-generate|"
+                         "fcreate-profile|forder-file-instrumentation|fmemory-profile|-config)*"))
         return NULL;
+    AUTO_FREE struct word_list argv = {0};
     AUTO_FREE char *answer = NULL;
-    TRY(ask(call->words, call->count, compiler_options_end(call), "-###", &answer));
+    TRY(call_command(call, WORDS("-###"), &argv));
+    TRY(process_capture(argv.items, CAPTURE_OUTPUT | CAPTURE_ERRORS, &answer, NULL));
     read_identity(job, answer);
-    job->profile = strstr(answer, "\"-u__llvm_profile_runtime\"");
-    job->heap = strstr(answer, "/libclang_rt.memprof") && !strstr(answer, "memprof-preinit");
-    job->gcov = has_word(call, WORDS("--coverage", "-coverage", "-fprofile-arcs"));
-    job->is_static = has_word(call, WORDS("-static", "--static", "-static-pie"));
+    for (char *rest = answer, *word; (word = strsep(&rest, "\""));)
+        read_planned_word(job, word);
+    job->is_static = call_find(call, "@(-static|--static|-static-pie)");
     return NULL;
 }
 
-/* The value if word `i` is this option, in any of the ways that rustc lets one write it. */
-static const char *rustc_option(const struct compiler_call *call, size_t i, const char *name)
-{
-    if (!span_starts_with(span_of(call->expanded[i]), span_of(name)))
-        return NULL;
-    const char *const rest = call->expanded[i] + strlen(name);
-    if (*rest == '\0')
-        return i + 1 < call->expanded_count ? call->expanded[i + 1] : NULL;
-    if (name[1] != '-')
-        return rest;
-    return *rest == '=' ? rest + 1 : NULL;
-}
-
-struct rustc_call {
-    bool coverage, pgo;
-    bool names_output, emits_link;
-    bool names_type, linked_type;
-    const char *target;
-};
-
-static void read_rustc_word(struct rustc_call *rustc, const struct compiler_call *call, size_t i)
-{
-    const char *value = rustc_option(call, i, "-C") ?: rustc_option(call, i, "--codegen");
-    if (value && fits(value, "instrument[-_]coverage?(=*)"))
-        rustc->coverage = !fits(value, "*=@(n|no|off|false|0)");
-    rustc->pgo |= value && fits(value, "profile[-_]generate?(=*)");
-    if ((value = rustc_option(call, i, "--emit"))) {
-        rustc->names_output = true;
-        rustc->emits_link |= fits(value, "?(*,)link?([,=]*)");
-    }
-    if ((value = rustc_option(call, i, "--crate-type"))) {
-        rustc->names_type = true;
-        rustc->linked_type |= fits(value, "*@(bin|dylib|proc-macro)*");
-    }
-    rustc->linked_type |= strcmp(call->expanded[i], "--test") == 0;
-    rustc->target = rustc_option(call, i, "--target") ?: rustc->target;
-}
-
-static struct error *rustc_link_job(const struct compiler_call *call, const char *compiler,
-                                    struct link_job *job)
+struct rustc_call rustc_call_read(const struct compiler_call *call)
 {
     struct rustc_call rustc = {0};
-    for (size_t i = 1; i < call->expanded_count; i++) {
-        const char *const printed = rustc_option(call, i, "--print");
-        if (printed && !starts_with_one_of(printed, WORDS("link-args", "native-static-libs")))
-            return NULL;
-        read_rustc_word(&rustc, call, i);
+    bool names_output = false, emits_link = false, emits_object = false;
+    bool names_type = false, linked_type = call_find(call, "--test");
+    bool only_answers =
+        call->expanded.count < 2 || call_find(call, "@(-V|-vV|-Vv|--version|-h|--help|--explain*)");
+    for (size_t i = 1; i < call->expanded.count; i++) {
+        const char *value = call_value_at(call, i, "-C") ?: call_value_at(call, i, "--codegen");
+        if (value && word_fits(value, "instrument[-_]coverage?(=*)"))
+            rustc.coverage = !word_fits(value, "*=@(n|no|off|false|0)");
+        rustc.pgo |= value && word_fits(value, "profile[-_]generate?(=*)");
+        if ((value = call_value_at(call, i, "--emit"))) {
+            names_output = true;
+            emits_link |= word_fits(value, "?(*,)link?([,=]*)");
+            emits_object |= word_fits(value, "?(*,)obj?([,=]*)");
+        }
+        if ((value = call_value_at(call, i, "--crate-type"))) {
+            names_type = true;
+            linked_type |= word_fits(value, "*@(bin|dylib|proc-macro)*");
+        }
+        if ((value = call_value_at(call, i, "--print")))
+            only_answers |= !word_fits(value, "@(link-args|native-static-libs)*");
     }
-    if (!(rustc.coverage || rustc.pgo) || (rustc.names_output && !rustc.emits_link) ||
-        (rustc.names_type && !rustc.linked_type))
+    emits_link |= !names_output;
+    rustc.generates_code = !only_answers && (emits_link || emits_object);
+    rustc.links = !only_answers && emits_link && (linked_type || !names_type);
+    return rustc;
+}
+
+static struct error *rustc_link_job(const struct compiler_call *call, struct link_job *job)
+{
+    const struct rustc_call rustc = rustc_call_read(call);
+    if (!rustc.links || !(rustc.coverage || rustc.pgo))
         return NULL;
-    TRY(compiler_identify(compiler, job));
-    if (rustc.target)
-        set_target(job, rustc.target);
+    TRY(compiler_identify(call, job));
+    const char *const target = call_value(call, "--target");
+    if (target)
+        set_target(job, target);
     job->profile = true;
     return NULL;
 }
 
 struct error *compiler_link_job(const struct compiler_call *call, struct link_job *job)
 {
-    /* Cargo puts a workspace's own wrapper between us and rustc. */
-    for (size_t i = 0; i < 2 && i < call->count; i++)
-        if (is_rustc(call->words[i]))
-            return rustc_link_job(call, call->words[i], job);
-    return clang_link_job(call, job);
+    return call->rustc ? rustc_link_job(call, job) : clang_link_job(call, job);
 }

@@ -79,6 +79,9 @@ static struct error *add_heap_runtime(const struct link_job *job, struct link_fl
     TRY(add(flags, "-Wl,--build-id,--whole-archive", ""));
     TRY(add_for_linker(flags, "", archive));
     TRY(add(flags, "-Wl,--no-whole-archive", ""));
+    /* A program may rely on what comes with LLVM's runtime, such as -lm. */
+    for (const char *const *library = job->heap_libraries; *library; library++)
+        TRY(add(flags, *library, ""));
     return add_for_linker(flags, "--dynamic-list=", exports);
 }
 

@@ -1,0 +1,61 @@
+#include "jobs/wrap/wrap.h"
+
+#include "jobs/wrap/link_flags.h"
+
+/* Whether the last of clang's -fNAME and -fno-NAME, which `pattern` matches, is the first kind. */
+static bool is_turned_on(const struct compiler_call *call, const char *pattern)
+{
+    const char *const last = call_find(call, pattern);
+    return last && !word_fits(last, "-fno-*");
+}
+
+static struct error *add_clang_compile_flags(struct compiler_call *call)
+{
+    /* Most counts are differences of counters, so one lost update gives a count to dead code. */
+    if (is_turned_on(call, "-f?(no-)coverage-mapping") && !call_find(call, "-fprofile-update=*"))
+        TRY(call_add(call, WORDS("-fprofile-update=atomic")));
+    if (!is_turned_on(call, "-f?(no-)memory-profile?(=*)"))
+        return NULL;
+    /* Without these, stacks lose frames and a site is credited to its caller. */
+    if (!call_find(call, "-f?(no-)omit-frame-pointer"))
+        TRY(call_add(call, WORDS("-fno-omit-frame-pointer")));
+    if (!call_find(call, "-f?(no-)optimize-sibling-calls"))
+        TRY(call_add(call, WORDS("-fno-optimize-sibling-calls")));
+    return NULL;
+}
+
+/* Rustc makes coverage counters atomic by itself only from 1.72 on. */
+static struct error *add_rustc_compile_flags(struct compiler_call *call)
+{
+    const struct rustc_call rustc = rustc_call_read(call);
+    if (!rustc.coverage || !rustc.generates_code || call_find(call, "*-atomic-counter-update-*"))
+        return NULL;
+    return call_add(call, WORDS("-Cllvm-args=-instrprof-atomic-counter-update-all"));
+}
+
+static struct error *add_runtimes(struct compiler_call *call)
+{
+    struct link_job job = {0};
+    /* A build may call wrap twice over, or have the result of `profmill flags` already. */
+    if (!call_find(call, "*profmill_profile_v*"))
+        TRY(compiler_link_job(call, &job));
+    if (!job.profile && !job.heap)
+        return NULL;
+    AUTO(link_flags) flags = {0};
+    TRY(link_flags_for(&job, &flags));
+    TRY_ALLOC(vector_push(&flags.words, NULL));
+    return call_add(call, flags.words.items);
+}
+
+struct error *wrap_call(struct compiler_call *call, const struct warnings *warnings)
+{
+    if (call_find(call, "-cc1*"))
+        return NULL;
+    TRY(call->rustc ? add_rustc_compile_flags(call) : add_clang_compile_flags(call));
+    struct error *const error = add_runtimes(call);
+    if (!error || error->code != ERROR_UNSUPPORTED)
+        return error;
+    warning(warnings, "profmill wrap links LLVM's own runtime: %s", error->message);
+    error_free(error);
+    return NULL;
+}

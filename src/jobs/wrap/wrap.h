@@ -1,0 +1,11 @@
+/* What `profmill wrap` does to a compiler's command line. */
+#pragma once
+
+#include "base/warn.h"
+#include "jobs/wrap/call.h"
+
+/*
+ * Adds what an instrumented compile needs for right counts and stacks, and gives an instrumented
+ * link our runtimes. Any other call stays as it is.
+ */
+MUST_CHECK struct error *wrap_call(struct compiler_call *call, const struct warnings *warnings);
