@@ -14,7 +14,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS format/*.c base/*.c object/*.c common/*.c
      output/*.c count/*.c heap/*.c sample/*.c coverage/*.c jobs/*.c)
 add_library(profmill_core STATIC ${core_sources})
-add_subdirectory(heap/report/page)
+include(output/page/pages.cmake)
 target_include_directories(profmill_core PUBLIC .)
 target_link_libraries(profmill_core PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(profmill_core PUBLIC LINKER:--as-needed)

@@ -2,21 +2,7 @@
 
 #include <math.h>
 
-/* The length of the well-formed UTF-8 sequence that starts with a byte above 0x7f, or 0. */
-static size_t sequence_length(const unsigned char *bytes, size_t size)
-{
-    const unsigned lead = bytes[0];
-    const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    if (lead < 0xc2 || lead > 0xf4 || length > size)
-        return 0;
-    /* The second byte rules out overlong forms, surrogates and what lies past U+10FFFF. */
-    const unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    const unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    for (size_t i = 2; i < length; i++)
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-    return bytes[1] >= low && bytes[1] <= high ? length : 0;
-}
+#include "base/utf8.h"
 
 static void escape(struct buffer *out, unsigned char byte)
 {
@@ -43,7 +29,7 @@ void json_string(struct json *json, const char *key, struct span text)
     size_t written = 0;
     buffer_char(out, '"');
     for (size_t i = 0; i < text.size;) {
-        const size_t plain = bytes[i] > 0x7f ? sequence_length(bytes + i, text.size - i)
+        const size_t plain = bytes[i] > 0x7f ? utf8_sequence_length(bytes + i, text.size - i)
                                              : is_plain_ascii(json, bytes[i]);
         i += plain;
         if (plain)

@@ -8,6 +8,8 @@ from pathlib import Path
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
          "--remote-debugging-pipe"]
+KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, " ": 32, "End": 35, "Home": 36,
+             "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Browser:
@@ -22,6 +24,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
 
     def close(self):
         self.process.stdin.close()
@@ -49,15 +52,30 @@ class Browser:
     def seen(self, event):
         return [message["params"] for message in self.events if message["method"] == event]
 
-    def open(self, path, width=1280, height=900, scheme="light", scale=1):
+    def open(self, path, fragment="", width=1280, height=900, scheme="light", scale=1):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.load("Page.navigate", url="about:blank")
         self.events.clear()
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
-        while not self.seen("Page.loadEventFired"):
+        self.load("Page.navigate", url=Path(path).resolve().as_uri() + fragment)
+
+    def reload(self):
+        self.load("Page.reload")
+
+    def load(self, method, **params):
+        loads = len(self.seen("Page.loadEventFired"))
+        self.call(method, **params)
+        while len(self.seen("Page.loadEventFired")) == loads:
             self.events.append(self.receive())
+        self.evaluate("window.page?.then(() => {})")
+
+    def go(self, steps):
+        """Back or Forward, within one document."""
+        self.evaluate(f"""new Promise((done) => {{
+            addEventListener("popstate", () => setTimeout(done), {{once: true}});
+            history.go({steps}); }})""")
 
     def evaluate(self, expression):
         """The value of a JavaScript expression, once it has one if it is a promise."""
@@ -66,12 +84,63 @@ class Browser:
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
+    def wait_for(self, condition):
+        self.evaluate(f"""new Promise((done, fail) => {{
+            setTimeout(() => fail(new Error("it never came true")), 60000);
+            const check = () => ({condition}) ? done() : setTimeout(check, 10);
+            check(); }})""")
+
+    def each(self, selector, expression):
+        """The expression for each element `e` that matches and is displayed."""
+        return self.evaluate(f"""[...document.querySelectorAll({json.dumps(selector)})]
+            .filter((e) => e.checkVisibility()).map((e) => {expression})""")
+
+    def texts(self, selector):
+        return self.each(selector, "e.textContent")
+
+    def in_window(self, selector):
+        """For each match, whether all of it can be seen without scrolling."""
+        return self.each(selector, """((r) => r.left >= 0 && r.top >= 0 && r.bottom <= innerHeight
+            && r.right <= document.documentElement.clientWidth)(e.getBoundingClientRect())""")
+
+    def scrolls_sideways(self):
+        return self.evaluate("((e) => e.scrollWidth > e.clientWidth)(document.documentElement)")
+
+    def focused(self):
+        return self.evaluate("document.activeElement.id || document.activeElement.textContent")
+
     def point(self, x, y):
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
 
     def click(self, x, y):
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def click_on(self, selector, label=""):
+        """Clicks the first displayed match whose text starts with `label`."""
+        self.click(*self.evaluate(f"""{{
+            const e = [...document.querySelectorAll({json.dumps(selector)})].find(
+                (e) => e.checkVisibility() && e.textContent.startsWith({json.dumps(label)}));
+            e.scrollIntoView({{block: "nearest"}});
+            const r = e.getClientRects()[0];
+            [r.x + r.width / 2, r.y + r.height / 2] }}"""))
+
+    def press(self, *keys, ctrl=False):
+        for key in keys:
+            text = "" if ctrl else {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
+            code = KEY_CODES.get(key) or (ord(key.upper()) if key.isalnum() else 0)
+            event = {"key": key, "windowsVirtualKeyCode": code, "modifiers": 2 * ctrl}
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+
+    def check_clean(self):
+        """No script has failed, and the browser has had nothing to complain of."""
+        assert self.seen("Runtime.exceptionThrown") == []
+        assert [each for each in self.seen("Log.entryAdded")
+                if each["entry"]["level"] == "error"] == []
+
+    def requested(self):
+        return {each["request"]["url"] for each in self.seen("Network.requestWillBeSent")}
 
     def screenshot(self, path):
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

@@ -1,23 +1,21 @@
 /*
- * The report as one page: the files in page/, with the profile in the middle. The profile is
- * binary, gzipped and in base64, which keeps large ones small and leaves no way for a name to be
- * taken for markup. page/profile.js reads it.
+ * The report as one page: the files in page/, and the profile as packed data, which keeps large
+ * ones small and leaves no way for a name to be taken for markup. page/profile.js reads it.
  *
  * Numbers are ULEB128, a text is its size and its bytes, and a list is its length and its items:
  *
- *   title, advice, runs, compares, the ranking metric
- *   metrics   each: number, title, in bytes
- *   frames    each: name, file or module, line, 1 if inlined + 2 if library
+ *   title, advice, runs, compares, the ranking metric's key
+ *   metrics   each: key, title, in bytes
+ *   frames    each: name, file or module, line, column, 1 if inlined + 2 if library
  *   stacks    each: how far back its caller is, frame
  *   sites     each: stack, depth, verdict, reason, its contexts with the main one first
  *   context   stack, then for each metric its amount and, in a comparison, the base's
  */
-#include "base/zlib.h"
 #include "heap/report/report.h"
 #include "heap/report/wording.h"
+#include "output/page/page.h"
 
-/* page/CMakeLists.txt makes these. */
-extern const char heap_page_start[], heap_page_end[];
+extern const char heap_page_markup[], heap_page_style[], heap_page_script[];
 
 struct packer {
     const struct heap_ranking *ranking;
@@ -58,13 +56,13 @@ static void pack_overview(struct packer *packer, const char *title)
     pack_words(packer);
     pack_number(packer, ranking->profile.origin.runs);
     pack_number(packer, heap_ranking_compares(ranking));
-    pack_number(packer, ranking->options.metric);
+    pack_text(packer, span_of(heap_metrics[ranking->options.metric].key));
     for (enum heap_metric metric = 0; metric <= HEAP_COLD; metric++)
         if (heap_ranking_has_metric(ranking, metric))
             packer->metrics[packer->metric_count++] = metric;
     pack_number(packer, packer->metric_count);
     for (size_t i = 0; i < packer->metric_count; i++) {
-        pack_number(packer, packer->metrics[i]);
+        pack_text(packer, span_of(heap_metrics[packer->metrics[i]].key));
         pack_text(packer, span_of(heap_metrics[packer->metrics[i]].title));
         pack_number(packer, heap_metrics[packer->metrics[i]].in_bytes);
     }
@@ -80,6 +78,7 @@ static void pack_stacks(struct packer *packer)
         pack_text(packer, label->name);
         pack_text(packer, span_of(frame->file ?: frame->module ?: ""));
         pack_number(packer, frame->line);
+        pack_number(packer, frame->column);
         pack_number(packer, frame->is_inline + 2U * label->is_library);
     }
     pack_number(packer, stacks->nodes.count);
@@ -114,20 +113,6 @@ static void pack_site(struct packer *packer, const struct heap_site *site)
             pack_context(packer, &entries[i]);
 }
 
-static void append_base64(struct buffer *out, struct span bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *text = buffer_extend(out, (bytes.size + 2) / 3 * 4);
-    for (size_t at = 0; text && at < bytes.size; at += 3) {
-        const size_t count = MIN(bytes.size - at, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < count; i++)
-            group |= (uint32_t)(uint8_t)bytes.data[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            *text++ = (char)(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-}
-
 struct error *heap_report_html(const struct heap_report *report, struct buffer *out)
 {
     AUTO(packer) packer = {.ranking = report->ranking};
@@ -139,10 +124,12 @@ struct error *heap_report_html(const struct heap_report *report, struct buffer *
     TRY(buffer_check(&packer.data));
     TRY(buffer_check(&packer.words));
 
-    AUTO(buffer) compressed = {0};
-    TRY(zlib_gzip(buffer_contents(&packer.data), 1, &compressed));
-    buffer_text(out, heap_page_start);
-    append_base64(out, buffer_contents(&compressed));
-    buffer_text(out, heap_page_end);
+    const struct page page = {.style = heap_page_style, .script = heap_page_script};
+    buffer_printf(&packer.words, "%s · heap profile", report->title);
+    TRY(buffer_check(&packer.words));
+    page_begin(&page, buffer_contents(&packer.words), out);
+    buffer_text(out, heap_page_markup);
+    TRY(page_data(out, "profile", buffer_contents(&packer.data)));
+    page_end(&page, out);
     return buffer_check(out);
 }

@@ -1,55 +1,127 @@
-// Draws a Tree on the canvas, root at the top. The view is a range on the axis of amounts.
+// Draws a Tree on the canvas, root at the top. The zoom is a range on the axis of amounts.
 
 const ROW = 20; // pixels
 const NARROWEST = 3; // siblings that are narrower become one box
+const LEGIBLE = 48; // a box that is brought into view is made at least this wide
 
 class Flame {
   canvas = byId("flame");
   scroller = byId("scroller");
   rows = []; // what is in view: { box or rest, left, right } by depth
   matches = null;
+  cursor = null; // the box that the keys act on
+  #view;
+  #wheelTimer;
 
-  constructor() {
+  constructor(view) {
+    this.#view = view;
     this.canvas.onclick = (event) => this.#click(event);
-    this.canvas.onmousemove = (event) => this.#showTip(event);
-    this.canvas.onmouseleave = () => (byId("tip").hidden = true);
+    this.canvas.onmousemove = (event) => this.#point(event);
+    this.canvas.onmouseleave = hideTip;
+    this.canvas.onfocus = () => this.canvas.matches(":focus-visible") && this.#moveTo(this.cursor);
+    this.canvas.onblur = () => this.#leave();
+    this.canvas.addEventListener("keydown", (event) => this.#press(event));
     this.canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     this.scroller.onscroll = () => this.#paint();
-    onresize = () => this.#layOut();
-    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#paint();
+    addEventListener("resize", () => this.#layOut());
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#paint());
   }
 
-  show(tree, matches) {
-    this.matches = matches;
-    if (tree === this.tree) return this.#paint();
-    this.tree = tree;
-    this.reset();
+  // `zoom` is "START,WIDTH", or empty for the whole.
+  show(tree, matches, zoom) {
+    if (tree !== this.tree) this.cursor = tree.root;
+    Object.assign(this, { tree, matches });
+    const [start, width] = zoom.split(",").map(Number);
+    this.#setRange(start || 0, width || Infinity);
   }
 
-  reset() {
-    this.#zoom(0, Infinity);
+  // Scrolls to a box and puts the cursor on it. Returns the zoom at which it can be read.
+  reveal(box) {
+    this.cursor = box;
+    const { start, width } = this.range;
+    const inView = Math.min(box.start + box.amount, start + width) - Math.max(box.start, start);
+    if ((inView / width) * this.width < LEGIBLE) {
+      const wanted = Math.min(width, (box.amount * this.width) / (3 * LEGIBLE));
+      this.#setRange(box.start + (box.amount - wanted) / 2, wanted);
+    }
+    this.scrollTo(box);
+    return this.#zoomText();
   }
 
-  #zoom(start, wanted) {
-    const total = this.tree.root.amount, width = Math.min(Math.max(wanted, 1), total);
-    this.view = { start: Math.min(Math.max(start, 0), total - width), width };
+  scrollTo(box) {
+    const top = box.depth * ROW, { scrollTop } = this.scroller;
+    if (top < scrollTop || top + ROW > scrollTop + this.height)
+      this.scroller.scrollTop = top - this.height / 2;
+    this.#paint();
+  }
+
+  #setRange(start, wanted) {
+    const total = this.tree.root.amount;
+    const rounded = (amount) => Math.round(amount * 16) / 16; // keeps the URL short
+    const width = Math.min(Math.max(rounded(wanted), 1), total);
+    this.range = { start: Math.min(Math.max(rounded(start), 0), total - width), width };
     byId("reset").disabled = width === total;
-    byId("tip").hidden = true;
+    hideTip();
     this.#layOut();
   }
 
-  #zoomAround(x, factor) {
-    const { start, width } = this.view;
-    this.#zoom(start + (x / this.width) * width * (1 - factor), width * factor);
+  #zoomText() {
+    const { start, width } = this.range;
+    return width < this.tree.root.amount ? `${start},${width}` : "";
   }
 
+  #zoomTo(box) {
+    this.cursor = box;
+    this.#setRange(box.start, box.amount);
+    this.#view.go({ zoom: this.#zoomText() });
+  }
+
+  #zoomAround(x, factor) {
+    const { start, width } = this.range;
+    this.#setRange(start + (x / this.width) * width * (1 - factor), width * factor);
+  }
+
+  // Browsers limit how often the URL may change, so it follows once the wheel rests.
   #wheel(event) {
     const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
     if (!event.ctrlKey && !sideways) return;
     event.preventDefault();
-    const { start, width } = this.view;
+    const { start, width } = this.range;
     if (event.ctrlKey) this.#zoomAround(event.offsetX, Math.exp(event.deltaY / 200));
-    else this.#zoom(start + ((event.deltaX || event.deltaY) / this.width) * width, width);
+    else this.#setRange(start + ((event.deltaX || event.deltaY) / this.width) * width, width);
+    clearTimeout(this.#wheelTimer);
+    this.#wheelTimer = setTimeout(() => this.#view.go({ zoom: this.#zoomText() }, "wheel"), 150);
+  }
+
+  #press(event) {
+    const { cursor, tree } = this;
+    const siblings = cursor.parent ? tree.childrenOf(cursor.parent) : [];
+    const enter = () => {
+      this.#zoomTo(cursor);
+      this.#moveTo(cursor);
+    };
+    handleKeys(event, {
+      ArrowUp: () => this.#moveTo(cursor.parent),
+      ArrowDown: () => this.#moveTo(tree.childrenOf(cursor)[0]),
+      ArrowLeft: () => this.#moveTo(siblings[siblings.indexOf(cursor) - 1]),
+      ArrowRight: () => this.#moveTo(siblings[siblings.indexOf(cursor) + 1]),
+      Enter: enter,
+      " ": enter,
+    });
+  }
+
+  #moveTo(box) {
+    if (!box?.amount) return;
+    this.#view.go({ zoom: this.reveal(box) }, "cursor");
+    const cell = this.#cell(box.start, box.start + box.amount, { box });
+    const area = this.canvas.getBoundingClientRect();
+    showTip(area.left + cell.left, area.top + box.depth * ROW - this.scroller.scrollTop + 6,
+            this.#describe(cell));
+  }
+
+  #leave() {
+    hideTip();
+    this.#paint();
   }
 
   #cellAt({ offsetX: x, offsetY: y }) {
@@ -59,18 +131,28 @@ class Flame {
 
   #click(event) {
     const cell = this.#cellAt(event);
-    if (cell?.box) this.#zoom(cell.box.start, cell.box.amount);
-    else if (cell) this.#zoomAround(event.offsetX, 1 / 8);
+    if (cell?.box) {
+      this.#zoomTo(cell.box);
+    } else if (cell) {
+      this.#zoomAround(event.offsetX, 1 / 8);
+      this.#view.go({ zoom: this.#zoomText() });
+    }
+  }
+
+  #point(event) {
+    const cell = this.#cellAt(event);
+    if (cell) showTip(event.clientX, event.clientY, this.#describe(cell));
+    else hideTip();
   }
 
   #cell(start, end, contents) {
-    const x = (amount) => ((amount - this.view.start) / this.view.width) * this.width;
+    const x = (amount) => ((amount - this.range.start) / this.range.width) * this.width;
     return { ...contents, left: Math.max(x(start), 0), right: Math.min(x(end), this.width) };
   }
 
   #cellsBelow(box) {
     const children = this.tree.childrenOf(box);
-    const least = (NARROWEST / this.width) * this.view.width;
+    const least = (NARROWEST / this.width) * this.range.width;
     const wide = children.filter((child) => child.amount >= least);
     const rest = children.slice(wide.length), last = rest.at(-1);
     const cells = wide.map((c) => this.#cell(c.start, c.start + c.amount, { box: c }));
@@ -96,7 +178,7 @@ class Flame {
   #colourOf({ box }) {
     const fn = box?.function;
     if (!fn) return box ? "--library" : "--rest";
-    if (this.matches?.functions[fn.id]) return "--match";
+    if (this.matches?.functions[fn.id] && this.#leadsToMatch({ box })) return "--match";
     if (box.cold) return "--cold";
     return fn.library ? "--library" : `--own-${fn.id % 5}`;
   }
@@ -108,12 +190,17 @@ class Flame {
 
   #labelOf({ box, rest }) {
     if (rest) return `${counted(rest.length, "function")} too narrow to draw`;
-    if (box.function) return shortName(box.function);
-    const { metric, profile } = this.tree;
-    return `${profile.compares ? "all that grew" : "all"}: ${amountText(metric, box.amount)}`;
+    if (box.function) return this.tree.profile.names.of(box.function);
+    const { metric } = this.tree;
+    return `${metric.compares ? "all that grew" : "all"}: ${amountText(metric, box.amount)}`;
   }
 
   // The font has one width, so a label is fitted by counting.
+  #fittedLabel(cell, room) {
+    const label = this.#labelOf(cell);
+    return label.length <= room ? label : fitted(cell.box?.function?.shortName ?? label, room);
+  }
+
   #paintCell(pen, cell, top, colour) {
     const width = cell.right - cell.left;
     pen.globalAlpha = !this.matches || this.#leadsToMatch(cell) ? 1 : 0.3;
@@ -121,10 +208,14 @@ class Flame {
     pen.beginPath();
     pen.roundRect(cell.left, top, Math.max(width - 1, 0.5), ROW - 1, 2.5);
     pen.fill();
+    if (cell.box === this.cursor && (this.canvas.matches(":focus-visible") || this.matches)) {
+      pen.strokeStyle = colour("--text");
+      pen.stroke();
+    }
     const room = Math.floor((width - 9) / this.letterWidth);
     if (room < 4) return;
     pen.fillStyle = colour("--label");
-    pen.fillText(fitted(this.#labelOf(cell), room), cell.left + 5, top + 14);
+    pen.fillText(this.#fittedLabel(cell, room), cell.left + 5, top + 14);
   }
 
   #paint() {
@@ -135,6 +226,7 @@ class Flame {
     const pen = this.canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11.5px ${style.getPropertyValue("--mono")}`;
+    pen.lineWidth = 2;
     this.letterWidth = pen.measureText("m").width;
     this.rows.forEach((row, depth) => {
       const top = depth * ROW - this.scroller.scrollTop;
@@ -154,20 +246,9 @@ class Flame {
     const name = fn?.name.length < 400 ? fn.name : this.#labelOf(cell);
     return [
       element("code", {}, name),
-      element("p", { className: "faint" }, tidyPath(fn?.file ?? "")),
+      element("p", { className: "faint" }, fn?.file),
       element("p", {}, `${metric.title}: `, element("strong", {}, amountText(metric, amount)),
               ` · ${percent(amount, root.amount)} · ${counted(contexts, "context")}`),
     ];
-  }
-
-  #showTip(event) {
-    const tip = byId("tip"), cell = this.#cellAt(event);
-    tip.hidden = !cell;
-    if (!cell) return;
-    tip.replaceChildren(...this.#describe(cell));
-    tip.style.left = "0"; // or the window's edge would squeeze it while it is measured
-    const below = event.clientY + 18 + tip.offsetHeight < innerHeight;
-    tip.style.left = `${Math.max(Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 24), 0)}px`;
-    tip.style.top = `${below ? event.clientY + 18 : event.clientY - tip.offsetHeight - 10}px`;
   }
 }

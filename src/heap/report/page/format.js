@@ -1,16 +1,5 @@
-// Numbers and names for people, and the one way in which text enters the page.
+// Amounts and places for people.
 
-const byId = (id) => document.getElementById(id);
-
-// Children that are strings become text, never markup.
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const grouped = (number) => number.toLocaleString("en-US");
-const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 
 function inBytes(bytes) {
@@ -25,35 +14,20 @@ function amountText(metric, amount, signed = false) {
   return sign + (metric.inBytes ? inBytes : grouped)(Math.abs(amount));
 }
 
-function placeOf({ file, line }) {
-  return file.slice(file.lastIndexOf("/") + 1) + (line ? `:${line}` : "");
+const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
+const placeOf = ({ file, line }) => file + (line ? `:${line}` : "");
+
+// Shows the tip beside a point of the window.
+function showTip(x, y, contents) {
+  const tip = byId("tip");
+  tip.hidden = false;
+  tip.replaceChildren(...contents);
+  tip.style.left = "0"; // or the window's edge would squeeze it while it is measured
+  const below = y + 18 + tip.offsetHeight < innerHeight;
+  tip.style.left = `${Math.max(Math.min(x + 12, innerWidth - tip.offsetWidth - 24), 0)}px`;
+  tip.style.top = `${below ? y + 18 : y - tip.offsetHeight - 14}px`;
 }
 
-// Compilers name their own headers by way of several "..".
-function tidyPath(path) {
-  const shorter = path.replace(/\/(?!\.\.?\/)[^/]+\/\.\.\//, "/");
-  return shorter === path ? path : tidyPath(shorter);
-}
-
-// The brackets in operator<, operator<< and -> are not a template's.
-function withoutTemplateArguments(name) {
-  let depth = 0;
-  return name.replace(/operator[<>=-]+|->|[^]/g, (token, at) => {
-    if (token === "<" && at > 0) return depth++ ? "" : "<…>";
-    if (depth === 0) return token;
-    depth -= token === ">";
-    return "";
-  });
-}
-
-const shortName = (fn) =>
-  (fn.shortName ??= fn.name.length > 48 ? withoutTemplateArguments(fn.name) : fn.name);
-
-// A name that is too long loses its template arguments, then its outer scopes, then its end.
-function fitted(name, room) {
-  if (name.length <= room) return name;
-  const scopes = withoutTemplateArguments(name).replace(/<…>|\[abi:\w+\]|\.\.\.$/g, "").split("::");
-  while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
-  const text = scopes.join("::");
-  return text.length <= room ? text : `${text.slice(0, room - 1)}…`;
+function hideTip() {
+  byId("tip").hidden = true;
 }

@@ -1,104 +1,118 @@
-// Connects the controls to the graph and the table.
+// Connects the controls to the view, and draws the graph and the table from it.
+
+const STATE = ["by", "sites-first", "q", "only", "zoom", "sort", "reverse", "rows", "site", "context"];
 
 class Page {
-  sitesFirst = false;
   matches = null;
 
   constructor(profile) {
     this.profile = profile;
-    this.flame = new Flame();
-    this.table = new SiteTable(profile, (name) => this.#find(name));
+    profile.names = new Names(profile);
+    const view = this.view = new View(STATE, (state, before) => this.#draw(state, before));
+    this.flame = new Flame(view);
+    this.table = new SiteTable(profile, view);
     this.#describe();
     byId("metrics").append(...profile.metrics.map((metric) => this.#card(metric)));
-    byId("callers-first").onclick = () => this.#turn(false);
-    byId("sites-first").onclick = () => this.#turn(true);
-    byId("reset").onclick = () => this.flame.reset();
-    byId("only").onchange = () => this.#plant();
-    byId("search").oninput = () => this.#search();
-    onkeydown = (event) => this.#press(event);
+    this.#bindControls(view);
     document.querySelector("main").hidden = false;
-    this.#choose(profile.metrics.find(({ id }) => id === profile.rankedBy));
+    view.load();
+    if (view.state.site) document.querySelector(".site.open")?.scrollIntoView({ block: "center" });
+  }
+
+  #bindControls(view) {
+    byId("callers-first").onclick = () => view.go({ "sites-first": "", zoom: "" });
+    byId("sites-first").onclick = () => view.go({ "sites-first": 1, zoom: "" });
+    byId("reset").onclick = () => view.go({ zoom: "" });
+    byId("only").onchange = () => view.go({ only: +byId("only").checked, zoom: "" });
+    byId("search").addEventListener("keydown", (event) => handleKeys(event, {
+      Enter: () => this.#nextMatch(),
+    }));
+    bindKeys([
+      bindSearch(byId("search"), view, { zoom: "", context: "" }),
+      [["n"], "Go to the next match in the graph", () => this.#nextMatch()],
+      [["g"], "Go to the graph", () => this.flame.canvas.focus()],
+      [["s"], "Go to the sites", () => document.querySelector(".site button")?.focus()],
+      [["←", "↑", "↓", "→"], "Move in the graph"],
+      [["Enter"], "Zoom to a box, or open a site"],
+      [["Escape"], "Reset the zoom", () => view.go({ zoom: "" })],
+    ]);
   }
 
   #describe() {
     const { title, advice, runs, sites, contextStacks, compares } = this.profile;
-    document.title = `${title} · heap profile`;
     byId("title").textContent = title;
     byId("advice").textContent = advice;
     byId("overview").textContent = [
       counted(runs, "run"),
       counted(sites.length, "site"),
       counted(contextStacks.length, "context"),
-      ...(compares ? ["all figures are growth since the base"] : []),
+      ...(compares ? ["signed figures are growth since the base"] : []),
     ].join(" · ");
   }
 
   #card(metric) {
-    const { compares } = this.profile;
-    const figure = amountText(metric, metric.total - metric.baseTotal, compares);
-    const base = element("span", {}, `from ${amountText(metric, metric.baseTotal)}`);
-    metric.card = element("button", { onclick: () => this.#choose(metric) },
-                          element("span", {}, metric.title), element("strong", {}, figure),
-                          ...(compares ? [base] : []));
+    const amount = totalOf(metric.amounts), before = totalOf(metric.before);
+    const onclick = () => this.view.go(choiceOf(metric));
+    metric.card = element("button", { className: "card", onclick },
+      element("span", {}, metric.title),
+      element("strong", {}, amountText(metric, amount, metric.compares)),
+      metric.compares && element("span", {}, `${amountText(metric, before)} → ` +
+                                             amountText(metric, before + amount)));
     return metric.card;
   }
 
-  #choose(metric) {
-    this.metric = metric;
+  #metricOf({ by }) {
+    const { metrics, rankedBy } = this.profile;
+    return metrics.find(({ key }) => key === by) ?? metrics.find(({ key }) => key === rankedBy);
+  }
+
+  #draw(state, before) {
+    const changed = (...names) => names.some((name) => state[name] !== before[name]);
+    const metric = this.#metricOf(state), query = state.q.trim();
+    if (changed("q")) this.matches = query ? findMatches(this.profile, query) : null;
+    const isNewTree = metric !== this.tree?.metric || changed("sites-first", "only") ||
+                      (state.only && changed("q"));
+    if (isNewTree)
+      this.tree = new Tree(this.profile, metric, !!state["sites-first"],
+                           state.only ? this.matches?.contexts : null);
+    this.#drawControls(state, metric);
+    this.table.show(metric, this.matches, state);
+    this.flame.show(this.tree, this.matches, state.zoom);
+    if (isNewTree || changed("q")) {
+      this.#findFirstMatch();
+      if (this.match && !state.zoom) this.view.amend({ zoom: this.flame.reveal(this.match) });
+      else if (this.match) this.flame.scrollTo(this.match);
+    }
+  }
+
+  #drawControls(state, metric) {
     for (const each of this.profile.metrics) each.card.setAttribute("aria-pressed", each === metric);
-    this.table.showMetric(metric);
-    this.#plant();
+    byId("sites-first").setAttribute("aria-pressed", !!state["sites-first"]);
+    byId("callers-first").setAttribute("aria-pressed", !state["sites-first"]);
+    byId("only").checked = !!state.only;
+    if (byId("search").value !== state.q) byId("search").value = state.q;
+    byId("matched").value = this.matches ? this.#matchedShare(metric) : "";
   }
 
-  #turn(sitesFirst) {
-    this.sitesFirst = sitesFirst;
-    byId("sites-first").setAttribute("aria-pressed", sitesFirst);
-    byId("callers-first").setAttribute("aria-pressed", !sitesFirst);
-    this.#plant();
+  #matchedShare(metric) {
+    const drawn = metric.amounts.map((amount) => Math.max(amount, 0));
+    const matched = sumOf(drawn, { first: 0, end: drawn.length }, this.matches);
+    return `${amountText(metric, matched)} (${percent(matched, totalOf(drawn))}) matches`;
   }
 
-  #plant() {
-    const included = byId("only").checked ? this.matches?.contexts : null;
-    this.tree = new Tree(this.profile, this.metric, this.sitesFirst, included);
-    this.#draw();
+  #findFirstMatch() {
+    this.laterMatches = this.matches && this.tree.matchingBoxes(this.matches);
+    this.match = this.laterMatches?.next().value;
   }
 
-  #draw() {
-    this.flame.show(this.tree, this.matches);
-    byId("matched").value = this.matches ? this.#matchedShare() : "";
-  }
-
-  #matchedShare() {
-    let matched = 0, total = 0;
-    this.metric.amounts.forEach((amount, context) => {
-      total += Math.max(amount, 0);
-      matched += Math.max(amount, 0) * this.matches.contexts[context];
-    });
-    return `${amountText(this.metric, matched)} (${percent(matched, total)}) matches`;
-  }
-
-  #search() {
-    const query = byId("search").value.trim();
-    this.matches = query ? findMatches(this.profile, query) : null;
-    this.table.showMatches(this.matches);
-    if (byId("only").checked) this.#plant();
-    else this.#draw();
-  }
-
-  #find(name) {
-    byId("search").value = name;
-    this.#search();
-    byId("graph").scrollIntoView({ behavior: "smooth" });
-  }
-
-  #press(event) {
-    if (event.target === byId("search")) return;
-    if (event.key === "Escape") this.flame.reset();
-    if (event.key !== "/") return;
-    event.preventDefault();
-    byId("search").focus();
+  #nextMatch() {
+    this.match = this.laterMatches?.next().value;
+    if (!this.match) this.#findFirstMatch();
+    if (!this.match) return;
+    this.flame.show(this.tree, this.matches, "");
+    this.view.go({ zoom: this.flame.reveal(this.match) }, "search");
+    this.flame.canvas.scrollIntoView({ block: "nearest" });
   }
 }
 
-const page = readProfile(byId("profile").textContent).then((profile) => new Page(profile));
-page.catch((error) => (byId("overview").textContent = `This page cannot be shown: ${error}`));
+start(async () => new Page(await readProfile()));

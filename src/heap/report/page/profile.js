@@ -1,7 +1,5 @@
 // Unpacks the profile. heap/report/html.c describes the encoding.
 
-const COLD = 5; // of enum heap_metric
-
 class Reader {
   #decoder = new TextDecoder();
   #at = 0;
@@ -30,23 +28,23 @@ class Reader {
   }
 }
 
-async function inflate(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
+// Compilers name their own headers by way of several "..".
+function tidyPath(path) {
+  const shorter = path.replace(/\/(?!\.\.?\/)[^/]+\/\.\.\/|\/\.\//, "/");
+  return shorter === path ? path : tidyPath(shorter);
 }
 
-// The graph shows functions, so frames of the same name share one.
+// The graph shows functions. Static functions of several files can share a name, so the file is
+// part of a function's identity.
 function readFrames(reader) {
   const functions = new Map();
   const frames = reader.list(() => {
-    const name = reader.text(), file = reader.text(), line = reader.number();
-    const flags = reader.number();
-    if (!functions.has(name))
-      functions.set(name, { id: functions.size, name, file, library: !!(flags & 2) });
-    return { function: functions.get(name), file, line, inlined: !!(flags & 1) };
+    const name = reader.text(), file = tidyPath(reader.text());
+    const line = reader.number(), column = reader.number(), flags = reader.number();
+    const key = `${name}\0${file}`;
+    if (!functions.has(key))
+      functions.set(key, { id: functions.size, name, file, library: !!(flags & 2) });
+    return { function: functions.get(key), file, line, column, inlined: !!(flags & 1) };
   });
   return { frames, functions: [...functions.values()] };
 }
@@ -63,53 +61,54 @@ function readStacks(reader) {
   return { caller, frame, depth };
 }
 
-// A site's contexts are numbered from `first` to before `end`. In a comparison, amounts are growth.
-function readSite(reader, profile) {
-  const { metrics, contextStacks } = profile;
+// A metric has an amount for each context. One that `compares` also has `before`, and its amounts
+// are the growth since then.
+function readMetric(reader, compares) {
+  return {
+    key: reader.text(),
+    title: reader.text(),
+    inBytes: !!reader.number(),
+    compares,
+    amounts: [],
+    before: [],
+  };
+}
+
+// A site's contexts are numbered from `first` to before `end`.
+function readSite(reader, index, { metrics, contextStacks }) {
   const site = {
+    index,
     stack: reader.number(),
     depth: reader.number(),
     verdict: reader.text(),
     reason: reader.text(),
     first: contextStacks.length,
     end: contextStacks.length + reader.number(),
-    amounts: metrics.map(() => 0),
   };
   while (contextStacks.length < site.end) {
     contextStacks.push(reader.number());
     for (const metric of metrics) {
-      const now = reader.number(), base = profile.compares ? reader.number() : 0;
-      metric.amounts.push(now - base);
-      metric.total += now;
-      metric.baseTotal += base;
-      site.amounts[metric.index] += now - base;
+      const now = reader.number(), before = metric.compares ? reader.number() : 0;
+      metric.amounts.push(now - before);
+      if (metric.compares) metric.before.push(before);
     }
   }
   return site;
 }
 
-async function readProfile(base64) {
-  const reader = new Reader(await inflate(base64));
+async function readProfile() {
+  const reader = new Reader(new Uint8Array(await unpack("profile").arrayBuffer()));
   const profile = {
     title: reader.text(),
     advice: reader.text(),
     runs: reader.number(),
     compares: !!reader.number(),
-    rankedBy: reader.number(),
-    metrics: reader.list((index) => ({
-      index,
-      id: reader.number(),
-      title: reader.text(),
-      inBytes: !!reader.number(),
-      amounts: [],
-      total: 0,
-      baseTotal: 0,
-    })),
-    ...readFrames(reader),
-    stacks: readStacks(reader),
+    rankedBy: reader.text(),
     contextStacks: [],
   };
-  profile.sites = reader.list(() => readSite(reader, profile));
+  profile.metrics = reader.list(() => readMetric(reader, profile.compares));
+  Object.assign(profile, readFrames(reader), { stacks: readStacks(reader) });
+  profile.sites = reader.list((index) => readSite(reader, index, profile));
   return profile;
 }
 
@@ -121,19 +120,14 @@ function framesOf(profile, stack, limit = Infinity) {
   return frames;
 }
 
-// Which functions have `query` in their name or file, and which contexts pass through one.
-function findMatches(profile, query) {
-  const wanted = query.toLowerCase();
-  const functions = new Uint8Array(profile.functions.length);
-  const frames = Uint8Array.from(profile.frames, (frame) => {
-    frame.searchText ??= `${frame.function.name} ${placeOf(frame)}`.toLowerCase();
-    const matches = frame.searchText.includes(wanted);
-    functions[frame.function.id] |= matches;
-    return matches;
-  });
-  const { caller, frame } = profile.stacks;
-  const stacks = new Uint8Array(caller.length);
-  for (let stack = 1; stack < stacks.length; stack++)
-    stacks[stack] = stacks[caller[stack]] | frames[frame[stack]];
-  return { functions, contexts: Uint8Array.from(profile.contextStacks, (stack) => stacks[stack]) };
+const topFrame = (profile, site) => profile.frames[profile.stacks.frame[site.stack]];
+
+// The sum of `amounts` over a range of contexts. With `matches`, only those of the search count.
+function sumOf(amounts, { first, end }, matches = null) {
+  let sum = 0;
+  for (let context = first; context < end; context++)
+    if (!matches || matches.contexts[context]) sum += amounts[context];
+  return sum;
 }
+
+const totalOf = (amounts) => sumOf(amounts, { first: 0, end: amounts.length });

@@ -1,131 +1,175 @@
-// The table of sites. It holds only the first rows of its order, however many sites there are.
+// The table of sites. It holds only the first rows of its order, however many sites there are, and
+// only the columns that fit. During a search, every figure counts the matching contexts alone.
 
 const ROWS_AT_ONCE = 50;
+const NAME_WIDTH = 440, COLUMN_WIDTH = 104; // pixels
 const VERDICTS = ["gone", "not cold", "unknown", "partly cold", "cold"];
+
+// The changes to the view that rank everything by another metric.
+const choiceOf = ({ key }) => ({ by: key, zoom: "", sort: "", reverse: "", context: "" });
 
 class SiteTable {
   matches = null;
 
-  // `onSearch` is called with a function's name.
-  constructor(profile, onSearch) {
-    Object.assign(this, { profile, onSearch });
-    this.columns = [
-      { title: "Site", key: (site) => this.#topFrame(site).function.name, ascends: true },
-      ...profile.metrics.map((metric) => ({
-        title: metric.title,
-        key: (site) => site.amounts[metric.index],
-        metric,
-      })),
-      { title: "For clang", key: (site) => VERDICTS.indexOf(site.verdict) },
-    ];
-    for (const column of this.columns) {
-      const button = element("button", { onclick: () => this.#sortBy(column) }, column.title);
-      column.heading = element("th", { className: column.metric ? "number" : "" }, button);
-      byId("columns").append(column.heading);
+  constructor(profile, view) {
+    Object.assign(this, { profile, view, detail: new SiteDetail(profile, view) });
+    byId("more").onclick = () => view.go({ rows: this.shown + ROWS_AT_ONCE }, "rows");
+    addEventListener("resize", () => this.#room() !== this.room && this.#fill());
+  }
+
+  show(metric, matches, { sort, reverse }) {
+    const order = [metric, matches, sort, reverse];
+    if (order.some((part, i) => part !== this.order?.[i])) {
+      Object.assign(this, { order, metric, matches });
+      this.columns = this.#allColumns();
+      this.sorted = this.columns.find(({ key }) => key === sort) ??
+                    this.columns.find(({ key }) => key === metric.key);
+      this.ascends = !!this.sorted.ascends !== !!reverse;
+      this.#sort();
     }
-    byId("more").onclick = () => this.#addRows();
-  }
-
-  showMetric(metric) {
-    this.column = null;
-    this.#sortBy(this.columns.find((column) => column.metric === metric));
-  }
-
-  showMatches(matches) {
-    this.matches = matches;
     this.#fill();
   }
 
-  #topFrame(site) {
-    return this.profile.frames[this.profile.stacks.frame[site.stack]];
+  #sum(amounts, site) {
+    return sumOf(amounts, site, this.matches);
   }
 
-  #sortBy(column) {
-    this.ascends = column === this.column ? !this.ascends : !!column.ascends;
-    this.column = column;
-    this.metric = column.metric ?? this.metric;
-    for (const { heading } of this.columns) heading.removeAttribute("aria-sort");
-    column.heading.setAttribute("aria-sort", this.ascends ? "ascending" : "descending");
-    const sign = this.ascends ? 1 : -1;
-    this.sorted = this.profile.sites
-      .map((site) => ({ site, key: column.key(site) }))
-      .sort((a, b) => sign * ((a.key > b.key) - (a.key < b.key)))
+  #amountColumn(metric, key, title, valueOf, signed) {
+    const cell = (site) => {
+      const amount = valueOf(site), className = amount < 0 ? "shrank" : amount ? "" : "faint";
+      return element("td", { className: `number ${className}` },
+                     amount ? amountText(metric, amount, signed) : "–");
+    };
+    return { key, title, valueOf, cell };
+  }
+
+  #metricColumn(metric) {
+    return this.#amountColumn(metric, metric.key, metric.title,
+                              (site) => this.#sum(metric.amounts, site), metric.compares);
+  }
+
+  // In the order in which they stand. Those that a narrow window keeps come first by `rank`.
+  #allColumns() {
+    const { profile, metric } = this;
+    const columns = [{
+      key: "site", title: "Site", ascends: true, rank: -3,
+      valueOf: (site) => topFrame(profile, site).function.name,
+      cell: (site) => this.#nameCell(site),
+    }];
+    if (metric.compares) {
+      const before = (site) => this.#sum(metric.before, site);
+      const after = (site) => before(site) + this.#sum(metric.amounts, site);
+      columns.push({ ...this.#amountColumn(metric, "before", "Before", before), rank: -1 },
+                   { ...this.#amountColumn(metric, "after", "After", after), rank: -1 });
+    }
+    const leads = metric.compares || !profile.metrics.includes(metric);
+    for (const each of new Set(leads ? [metric, ...profile.metrics] : profile.metrics)) {
+      const isEmpty = each.amounts.every((amount) => !amount);
+      columns.push({ ...this.#metricColumn(each), isOtherMetric: each !== metric,
+                     rank: each === metric ? -2 : 1 + isEmpty });
+    }
+    if (profile.sites.some((site) => site.reason))
+      columns.push({ key: "verdict", title: "For clang", rank: 0,
+                     valueOf: (site) => VERDICTS.indexOf(site.verdict),
+                     cell: (site) => this.#verdictCell(site) });
+    return columns;
+  }
+
+  #room() {
+    return Math.max(Math.floor((byId("table").clientWidth - NAME_WIDTH) / COLUMN_WIDTH), 1);
+  }
+
+  #fittingColumns() {
+    const rankOf = (column) => (column === this.sorted ? Math.min(column.rank, -2.5) : column.rank);
+    const kept = [...this.columns].sort((a, b) => rankOf(a) - rankOf(b)).slice(0, 1 + this.room);
+    return this.columns.filter((column) => kept.includes(column));
+  }
+
+  #sort() {
+    const { matches, metric, sorted } = this, sign = this.ascends ? 1 : -1;
+    const isListed = (site) => !matches || matches.contexts.subarray(site.first, site.end).includes(1);
+    this.listed = this.profile.sites.filter(isListed)
+      .map((site) => ({ site, value: sorted.valueOf(site) }))
+      .sort((a, b) => sign * ((a.value > b.value) - (a.value < b.value)))
       .map(({ site }) => site);
-    this.#fill();
+    this.largest = this.listed.reduce((most, s) => Math.max(most, this.#sum(metric.amounts, s)), 1);
   }
 
+  // The rows are made anew, and the focus passes to the control that has the same id as before.
   #fill() {
-    const matched = (site) => this.matches.contexts.subarray(site.first, site.end).includes(1);
-    this.listed = this.matches ? this.sorted.filter(matched) : this.sorted;
-    this.largest = this.sorted.reduce((most, s) => Math.max(most, s.amounts[this.metric.index]), 1);
-    this.shown = 0;
-    byId("sites").replaceChildren();
-    this.#addRows();
-  }
+    const { state } = this.view, focused = document.activeElement.id;
+    this.room = this.#room();
+    const columns = this.#fittingColumns();
+    const open = state.site ? this.listed.findIndex(({ index }) => index === state.site - 1) : -1;
+    const sites = this.listed.slice(0, Math.max(state.rows | 0, ROWS_AT_ONCE));
+    if (open >= sites.length) sites.push(this.listed[open]);
+    this.shown = sites.length;
 
-  #addRows() {
-    const sites = this.listed.slice(this.shown, this.shown + ROWS_AT_ONCE);
-    this.shown += sites.length;
-    byId("sites").append(...sites.map((site) => this.#row(site)));
+    const headings = columns.map((column) => this.#heading(column));
+    showSort(headings, headings[columns.indexOf(this.sorted)], this.ascends);
+    byId("columns").replaceChildren(...headings);
+    byId("sites").replaceChildren(...sites.flatMap((site) => this.#rows(site, columns)));
     byId("more").hidden = this.shown === this.listed.length;
     byId("listed").value = `${grouped(this.shown)} of ${grouped(this.listed.length)}` +
-                           (this.matches ? " with a matching stack" : "");
+                           (this.matches ? ", counting only stacks that match" : "");
+    if (document.activeElement.id !== focused) byId(focused)?.focus({ preventScroll: true });
+  }
+
+  #heading(column) {
+    const onclick = () => {
+      if (column === this.sorted) this.view.go({ reverse: +!this.view.state.reverse });
+      else if (column.isOtherMetric) this.view.go(choiceOf(column));
+      else this.view.go({ sort: column.key, reverse: "" });
+    };
+    return element("th", { className: column.key === "site" ? "" : "number" },
+                   element("button", { id: `sort-${column.key}`, className: "plain", onclick },
+                           column.title));
+  }
+
+  #isOpen(site) {
+    return this.view.state.site === String(site.index + 1);
+  }
+
+  #rows(site, columns) {
+    const isOpen = this.#isOpen(site);
+    const row = element("tr", { className: isOpen ? "site open" : "site" },
+                        ...columns.map((column) => column.cell(site)));
+    row.onclick = (event) => {
+      const isSelecting = event.detail && !getSelection().isCollapsed;
+      if (!isSelecting) this.view.go({ site: isOpen ? "" : site.index + 1, context: "" }, "site");
+    };
+    if (!isOpen) return [row];
+    const contents = this.detail.contents(site, this.metric, this.matches, this.view.state.context | 0);
+    return [row, element("tr", { className: "detail" },
+                         element("td", { colSpan: columns.length }, ...contents))];
+  }
+
+  #tagsOf(site) {
+    const { metric } = this, tags = [];
+    if (metric.compares) {
+      const before = sumOf(metric.before, site), after = before + sumOf(metric.amounts, site);
+      if (!before !== !after) tags.push(before ? "gone" : "new");
+    }
+    return tags.map((tag) => element("span", { className: "tag" }, tag));
   }
 
   #nameCell(site) {
+    const { names } = this.profile;
     const [frame, ...outer] = framesOf(this.profile, site.stack, site.depth);
-    const chain = outer.slice(0, 4).map((each) => ` ‹ ${shortName(each.function)}`).join("");
+    const chain = outer.map((each) => `‹ ${names.of(each.function)} ${names.placeOf(each)}`);
     const bar = element("div", { className: "share" });
-    bar.style.width = percent(Math.max(site.amounts[this.metric.index], 0), this.largest);
-    const name = element("div", { title: frame.function.name },
-                         element("code", {}, shortName(frame.function)),
-                         element("span", { className: "place" }, placeOf(frame) + chain));
-    return element("td", {}, name, bar);
+    bar.style.width = percent(Math.max(this.#sum(this.metric.amounts, site), 0), this.largest);
+    const name = element("button", { id: `site-${site.index + 1}`, className: "plain",
+                                     title: frame.function.name, "aria-expanded": this.#isOpen(site) },
+                         element("code", {}, names.of(frame.function)));
+    return element("td", {}, name, element("span", { className: "place" }, names.placeOf(frame)),
+                   ...this.#tagsOf(site),
+                   chain.length > 0 && element("div", { className: "chain" }, chain.join(" ")), bar);
   }
 
-  #row(site) {
-    const amounts = this.profile.metrics.map((metric) => {
-      const amount = site.amounts[metric.index];
-      const className = `number ${amount < 0 ? "shrank" : amount ? "" : "faint"}`;
-      const text = amount ? amountText(metric, amount, this.profile.compares) : "–";
-      return element("td", { className }, text);
-    });
-    const className = `verdict ${VERDICTS.indexOf(site.verdict) > 2 ? "is-cold" : ""}`;
-    const verdict = element("span", { className, title: site.reason }, site.verdict);
-    const row = element("tr", { className: "site", tabIndex: 0 }, this.#nameCell(site), ...amounts,
-                        element("td", {}, verdict));
-    row.onclick = () => this.#toggle(row, site);
-    row.onkeydown = ({ key }) => key === "Enter" && row.click();
-    return row;
-  }
-
-  #toggle(row, site) {
-    const opens = row.getAttribute("aria-expanded") !== "true";
-    row.setAttribute("aria-expanded", opens);
-    if (opens) row.after(this.#detail(site));
-    else row.nextSibling.remove();
-  }
-
-  #frameItem(frame) {
-    const fn = frame.function, place = tidyPath(frame.file) + (frame.line ? `:${frame.line}` : "");
-    return element("li", { className: fn.library ? "faint" : "" },
-                   element("code", { title: fn.name }, shortName(fn)),
-                   element("span", { className: "place" }, place, frame.inlined ? " (inlined)" : ""));
-  }
-
-  #detail(site) {
-    const { amounts } = this.metric, count = site.end - site.first;
-    let largest = site.first;
-    for (let c = site.first; c < site.end; c++) if (amounts[c] > amounts[largest]) largest = c;
-    const frames = framesOf(this.profile, this.profile.contextStacks[largest]);
-    const share = amountText(this.metric, amounts[largest], this.profile.compares);
-    const find = () => this.onSearch(this.#topFrame(site).function.name);
-    const cell = element("td", { colSpan: this.columns.length },
-      element("p", {}, element("strong", {}, `${site.verdict}: `), site.reason),
-      element("p", { className: "faint" },
-              count > 1 ? `The largest of ${grouped(count)} contexts (${share}):` : "Its stack:"),
-      element("ol", {}, ...frames.map((frame) => this.#frameItem(frame))),
-      element("button", { onclick: find }, "Find in the graph"));
-    return element("tr", { className: "detail" }, cell);
+  #verdictCell(site) {
+    const className = VERDICTS.indexOf(site.verdict) > 2 ? "verdict tag" : "verdict";
+    return element("td", { className: "number" },
+                   element("span", { className, title: site.reason }, site.verdict));
   }
 }

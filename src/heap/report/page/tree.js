@@ -30,15 +30,16 @@ class Tree {
     Object.assign(this, { profile, metric, sitesFirst });
     this.flat = profile.flat ??= flattenStacks(profile);
     this.skipped = profile.libraryDepths ??= libraryDepths(profile);
-    this.cold = profile.metrics.find(({ id }) => id === COLD).amounts;
-    this.root = this.#newBox(null, 0);
+    this.cold = profile.metrics.find(({ key }) => key === "cold_bytes")?.amounts ?? [];
+    this.root = this.#newBox(null, null);
     metric.amounts.forEach((amount, context) => {
       if (amount > 0 && (!included || included[context])) this.#add(this.root, context);
     });
   }
 
-  #newBox(fn, depth) {
-    return { function: fn, depth, start: 0, amount: 0, contexts: [], cold: true, children: null };
+  #newBox(fn, parent) {
+    const depth = parent ? parent.depth + 1 : 0;
+    return { function: fn, parent, depth, start: 0, amount: 0, contexts: [], cold: true };
   }
 
   #add(box, context) {
@@ -62,12 +63,27 @@ class Tree {
       const id = this.#functionAt(context, box.depth);
       if (id < 0) continue;
       let child = byFunction.get(id);
-      if (!child) byFunction.set(id, (child = this.#newBox(this.profile.functions[id], box.depth + 1)));
+      if (!child) byFunction.set(id, (child = this.#newBox(this.profile.functions[id], box)));
       this.#add(child, context);
     }
     box.children = [...byFunction.values()].sort((a, b) => b.amount - a.amount);
     let start = box.start;
     for (const child of box.children) [child.start, start] = [start, start + child.amount];
     return box.children;
+  }
+
+  // The first matching box on the way down each matching context, the largest contexts first.
+  *matchingBoxes(matches) {
+    const { amounts } = this.metric, found = new Set();
+    const contexts = this.root.contexts.filter((context) => matches.contexts[context]);
+    for (const context of contexts.sort((a, b) => amounts[b] - amounts[a])) {
+      let box = this.root;
+      while (box && !matches.functions[box.function?.id]) {
+        const id = this.#functionAt(context, box.depth);
+        box = this.childrenOf(box).find((child) => child.function.id === id);
+      }
+      if (box && !found.has(box)) yield box;
+      found.add(box);
+    }
   }
 }
