@@ -126,7 +126,7 @@ static struct error *add_base(struct heap_ranking *ranking)
     const struct heap_profile *const base = &ranking->base;
     AUTO_FREE uint32_t *stacks = calloc(base->stacks.nodes.count + 1, sizeof(uint32_t));
     TRY_ALLOC(stacks);
-    TRY(heap_align(&ranking->profile.stacks, &base->stacks, stacks));
+    TRY(heap_align(&ranking->profile, base, stacks));
     AUTO(map) by_stack = {0};
     for (size_t i = 0; i < ranking->entries.count; i++)
         TRY_ALLOC(map_add(&by_stack, ranking->entries.items[i].stack, i));
