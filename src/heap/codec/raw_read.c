@@ -272,9 +272,13 @@ struct heap_block heap_dump_block(const struct heap_dump *dump, size_t context)
 struct heap_usage heap_dump_usage(const struct heap_dump *dump, size_t context)
 {
     const struct heap_extension_context extra = extension_of(dump, context);
-    return (struct heap_usage){extra.peak_bytes, extra.live_blocks, extra.live_bytes,
-                               extra.flags & HEAP_STACK_CUT,
-                               dump->extension.flags & HEAP_NO_ACCESS_COUNTS};
+    return (struct heap_usage){
+        .peak_bytes = extra.peak_bytes,
+        .live_blocks = extra.live_blocks,
+        .live_bytes = extra.live_bytes,
+        .stack_cut = extra.flags & HEAP_STACK_CUT,
+        .accesses_unknown = dump->extension.flags & HEAP_NO_ACCESS_COUNTS,
+    };
 }
 
 void heap_dump_add_histogram(const struct heap_dump *dump, size_t context, size_t size,

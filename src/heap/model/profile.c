@@ -97,5 +97,6 @@ void heap_profile_destroy(struct heap_profile *profile)
     vector_destroy(&profile->records);
     map_destroy(&profile->record_map);
     heap_data_access_destroy(&profile->data_access);
+    heap_processes_destroy(&profile->processes);
     *profile = heap_profile_like(profile);
 }

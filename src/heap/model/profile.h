@@ -10,6 +10,7 @@
 
 #include "format/heap_indexed.h"
 #include "heap/model/data_access.h"
+#include "heap/model/process.h"
 #include "heap/model/stacks.h"
 
 struct heap_context {
@@ -22,8 +23,16 @@ struct heap_context {
 struct heap_usage {
     uint64_t peak_bytes; /* live at the peak of the process whose peak was the highest */
     uint64_t live_blocks, live_bytes; /* not freed when the profile was written */
-    bool stack_cut;                   /* the outermost frames are missing */
-    bool accesses_unknown;            /* some process that has it was not instrumented */
+    uint64_t short_lived_blocks;
+    uint64_t lost_blocks, lost_bytes; /* live at exit, and no pointer led to them */
+    uint64_t
+        unscanned_bytes;   /* live at the end of a process that was not scanned for lost blocks */
+    uint64_t mapped_bytes; /* the most that it had mapped at once, in any one process */
+    uint64_t growth;       /* bytes per second, if what it holds keeps rising; or else 0 */
+    bool is_mapping;       /* it calls mmap() and not an allocator, so it has no blocks */
+    bool was_scanned;      /* in some process */
+    bool stack_cut;        /* the outermost frames are missing */
+    bool accesses_unknown; /* some process that has it was not instrumented */
 };
 
 struct heap_call_site {
@@ -40,12 +49,14 @@ struct heap_record {
 /* Where the data comes from. A run is one process, or one indexed or YAML input. */
 struct heap_origin {
     uint64_t runs, raw_runs;
-    uint64_t raw_stacks;      /* in the raw runs, those included that had no frame left */
-    uint64_t runs_with_usage; /* written by profmill's runtime; those also fill in: */
+    uint64_t raw_stacks;         /* in the raw runs, those included that had no frame left */
+    uint64_t runs_with_usage;    /* written by profmill's runtime; those also fill in: */
+    uint64_t runs_with_timeline; /* and so with mappings and growth; early releases had none */
+    uint64_t runs_scanned;       /* for lost blocks */
     uint64_t runs_without_access_counts; /* not instrumented, so that no access means unknown */
     uint64_t runs_dumped_early;          /* before exit, so that live blocks need not be leaks */
     uint64_t peak_bytes;                 /* the highest peak of any of them */
-    uint64_t peak_run_id;                /* settles a tie between peaks */
+    uint64_t peak_run_id;                /* breaks a tie between peaks */
     uint64_t duration;                   /* of the longest, in milliseconds */
     uint64_t cut_stacks;     /* how many of the raw stacks lack their outermost frames */
     uint64_t stack_limit;    /* the lowest, in frames */
@@ -66,6 +77,7 @@ struct heap_profile {
     struct map record_map;
     struct heap_data_access data_access;
     struct heap_origin origin;
+    struct heap_processes processes; /* of the raw runs, if it keeps usage */
 };
 
 /* Makes room for about this many contexts and frames in stacks, so that nothing is copied later. */

@@ -1,19 +1,27 @@
 #include "heap/ops/measure.h"
 
 const struct heap_metric_traits heap_metrics[HEAP_METRIC_COUNT] = {
-    [HEAP_BYTES] = {"bytes", "Allocated", true, false},
-    [HEAP_COUNT] = {"count", "Blocks", false, false},
-    [HEAP_PEAK] = {"peak_bytes", "At peak", true, true},
-    [HEAP_LEAKS] = {"leaked_bytes", "Not freed", true, true},
-    [HEAP_SHORT_LIVED] = {"short_lived_count", "Short-lived", false, false},
-    [HEAP_COLD] = {"cold_bytes", "Cold", true, false},
-    [HEAP_LEAKED_BLOCKS] = {"leaked_count", "Blocks not freed", false, true},
+    [HEAP_BYTES] = {"bytes", "bytes", "Allocated", true, HEAP_FROM_ANY_RUN, false},
+    [HEAP_COUNT] = {"count", "count", "Blocks", false, HEAP_FROM_ANY_RUN, false},
+    [HEAP_PEAK] = {"peak", "peak_bytes", "At peak", true, HEAP_FROM_USAGE, false},
+    [HEAP_LEAKS] = {"leaks", "leaked_bytes", "Not freed", true, HEAP_FROM_USAGE, false},
+    [HEAP_SHORT_LIVED] = {"short-lived", "short_lived_count", "Short-lived", false,
+                          HEAP_FROM_ANY_RUN, false},
+    [HEAP_COLD] = {"cold", "cold_bytes", "Cold", true, HEAP_FROM_ANY_RUN, false},
+    [HEAP_LOST] = {"lost", "lost_bytes", "Lost", true, HEAP_FROM_SCAN, false},
+    [HEAP_MAPPED] = {"mapped", "mapped_bytes", "Mapped", true, HEAP_FROM_TIMELINE, false},
+    [HEAP_GROWTH] = {"growth", "growth_bytes_per_s", "Growing", true, HEAP_FROM_TIMELINE, true},
+    [HEAP_LEAKED_BLOCKS] = {NULL, "leaked_count", "Blocks not freed", false, HEAP_FROM_USAGE,
+                            false},
+    [HEAP_LOST_BLOCKS] = {NULL, "lost_count", "Blocks lost", false, HEAP_FROM_SCAN, false},
 };
 
 void heap_amounts_add(struct heap_amounts *sum, const struct heap_amounts *more)
 {
     for (size_t i = 0; i < HEAP_METRIC_COUNT; i++)
         sum->of[i] = saturating_add(sum->of[i], more->of[i]);
+    sum->unscanned_bytes = saturating_add(sum->unscanned_bytes, more->unscanned_bytes);
+    sum->was_scanned |= more->was_scanned;
 }
 
 void heap_verdict_add(struct heap_verdict *sum, const struct heap_verdict *more)
@@ -70,15 +78,27 @@ struct heap_measure heap_measure_of(const struct heap_profile *profile, size_t c
     const bool counts_accesses =
         !usage.accesses_unknown &&
         !(profile->origin.missing_fields & HEAP_FIELD_BIT(total_lifetime_access_density));
-    const struct heap_verdict verdict = judge(&block, thresholds, counts_accesses);
-    const struct heap_amounts amounts = {{
-        [HEAP_BYTES] = block.total_size,
-        [HEAP_COUNT] = block.alloc_count,
-        [HEAP_PEAK] = usage.peak_bytes,
-        [HEAP_LEAKS] = usage.live_bytes,
-        [HEAP_SHORT_LIVED] = short_lived_blocks(&block, usage.live_blocks),
-        [HEAP_COLD] = verdict.cold ? block.total_size : 0,
-        [HEAP_LEAKED_BLOCKS] = usage.live_blocks,
-    }};
+    struct heap_verdict verdict = {0};
+    if (!usage.is_mapping)
+        verdict = judge(&block, thresholds, counts_accesses);
+    const struct heap_amounts amounts = {
+        .of =
+            {
+                [HEAP_BYTES] = block.total_size,
+                [HEAP_COUNT] = block.alloc_count,
+                [HEAP_PEAK] = usage.peak_bytes,
+                [HEAP_LEAKS] = usage.live_bytes,
+                [HEAP_SHORT_LIVED] =
+                    MAX(usage.short_lived_blocks, short_lived_blocks(&block, usage.live_blocks)),
+                [HEAP_COLD] = verdict.cold ? block.total_size : 0,
+                [HEAP_LOST] = usage.lost_bytes,
+                [HEAP_MAPPED] = usage.mapped_bytes,
+                [HEAP_GROWTH] = usage.growth,
+                [HEAP_LEAKED_BLOCKS] = usage.live_blocks,
+                [HEAP_LOST_BLOCKS] = usage.lost_blocks,
+            },
+        .unscanned_bytes = usage.unscanned_bytes,
+        .was_scanned = usage.was_scanned,
+    };
     return (struct heap_measure){amounts, verdict};
 }

@@ -3,23 +3,37 @@
 
 #include "heap/model/hotness.h"
 
-/* Sites can be ranked by all but the last. */
 enum heap_metric {
     HEAP_BYTES,
     HEAP_COUNT,
-    HEAP_PEAK,        /* bytes live at the process's peak */
-    HEAP_LEAKS,       /* bytes live when the profile was written */
-    HEAP_SHORT_LIVED, /* blocks that were surely freed within a millisecond */
-    HEAP_COLD,        /* bytes of cold contexts */
-    HEAP_LEAKED_BLOCKS,
+    HEAP_PEAK,                 /* bytes live at the process's peak */
+    HEAP_LEAKS,                /* bytes live when the profile was written */
+    HEAP_SHORT_LIVED,          /* blocks that were freed within a millisecond */
+    HEAP_COLD,                 /* bytes of cold contexts */
+    HEAP_LOST,                 /* bytes live at exit that no pointer led to */
+    HEAP_MAPPED,               /* bytes of anonymous mappings */
+    HEAP_GROWTH,               /* bytes per second, of the contexts whose memory keeps rising */
+    HEAP_RANKING_METRIC_COUNT, /* sites can be ranked by those above */
+    HEAP_LEAKED_BLOCKS = HEAP_RANKING_METRIC_COUNT,
+    HEAP_LOST_BLOCKS,
     HEAP_METRIC_COUNT,
 };
 
+/* What a run must have for a metric to be known. */
+enum heap_source {
+    HEAP_FROM_ANY_RUN,
+    HEAP_FROM_USAGE,
+    HEAP_FROM_TIMELINE,
+    HEAP_FROM_SCAN,
+};
+
 struct heap_metric_traits {
+    const char *name;  /* for --by and --budget; NULL if it cannot rank */
     const char *key;   /* in JSON */
     const char *title; /* of a column */
     bool in_bytes;     /* or else in blocks */
-    bool needs_usage;  /* only profmill's runtime records it */
+    enum heap_source source;
+    bool per_second;
 };
 
 extern const struct heap_metric_traits heap_metrics[HEAP_METRIC_COUNT];
@@ -29,7 +43,16 @@ extern const struct heap_metric_traits heap_metrics[HEAP_METRIC_COUNT];
 
 struct heap_amounts {
     uint64_t of[HEAP_METRIC_COUNT];
+    uint64_t unscanned_bytes; /* any of which may be lost too */
+    bool was_scanned;
 };
+
+/* A 0 for lost memory is true only if a scan has seen all that was live. */
+static inline bool heap_amount_is_known(const struct heap_amounts *amounts, enum heap_metric metric)
+{
+    return heap_metrics[metric].source != HEAP_FROM_SCAN || amounts->of[metric] ||
+           (amounts->was_scanned && !amounts->unscanned_bytes);
+}
 
 void heap_amounts_add(struct heap_amounts *sum, const struct heap_amounts *more);
 

@@ -9,11 +9,21 @@ struct chain {
     uint64_t key;
 };
 
+static bool has_metric(const struct heap_profile *profile, enum heap_metric metric)
+{
+    const uint64_t runs[] = {
+        [HEAP_FROM_ANY_RUN] = profile->origin.runs,
+        [HEAP_FROM_USAGE] = profile->origin.runs_with_usage,
+        [HEAP_FROM_TIMELINE] = profile->origin.runs_with_timeline,
+        [HEAP_FROM_SCAN] = profile->origin.runs_scanned,
+    };
+    return runs[heap_metrics[metric].source] > 0;
+}
+
 bool heap_ranking_has_metric(const struct heap_ranking *ranking, enum heap_metric metric)
 {
-    return !heap_metrics[metric].needs_usage ||
-           (ranking->profile.origin.runs_with_usage &&
-            (!heap_ranking_compares(ranking) || ranking->base.origin.runs_with_usage));
+    return has_metric(&ranking->profile, metric) &&
+           (!heap_ranking_compares(ranking) || has_metric(&ranking->base, metric));
 }
 
 /* A stack that is all library keeps its innermost frame. */
@@ -183,6 +193,12 @@ struct error *heap_rank(struct heap_ranking *ranking)
     if (ranking->sites.count)
         qsort_r(ranking->sites.items, ranking->sites.count, sizeof(struct heap_site), compare_sites,
                 ranking);
+    for (uint32_t site = 0; site < ranking->sites.count; site++)
+        for (uint32_t i = ranking->sites.items[site].first_entry; i != HEAP_NO_ENTRY;
+             i = ranking->entries.items[i].next)
+            ranking->entries.items[i].site = site;
+    ranking->total.now.was_scanned = ranking->profile.origin.runs_scanned;
+    ranking->total.base.was_scanned = ranking->base.origin.runs_scanned;
     return NULL;
 }
 

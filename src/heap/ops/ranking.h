@@ -23,13 +23,14 @@ struct heap_entry {
     struct heap_amounts now, base;
     uint32_t stack;
     uint32_t next; /* the index of another entry of the same site, or HEAP_NO_ENTRY */
+    uint32_t site; /* its index in the ranking */
 };
 
 #define HEAP_NO_ENTRY UINT32_MAX
 
 struct heap_site {
     struct heap_amounts now, base;
-    struct heap_verdict verdict; /* on no contexts if the site is only in the base */
+    struct heap_verdict verdict; /* on no contexts if the site only maps, or is only in the base */
     uint32_t stack, depth;       /* its frames are the innermost `depth` of `stack` */
     uint32_t first_entry, entry_count;
     uint32_t main_entry; /* the one that adds most to its rank; `stack` is part of that one's */
@@ -42,9 +43,10 @@ struct heap_ranking {
 
     /* All stacks and frames are those of `profile`. */
     struct heap_labels labels;
-    VECTOR(struct heap_entry) entries;
-    VECTOR(struct heap_site) sites;   /* highest first */
-    struct heap_site total;           /* without a stack or entries */
+    VECTOR(struct heap_entry)
+    entries;                        /* the first ones are the profile's contexts, in their order */
+    VECTOR(struct heap_site) sites; /* highest first */
+    struct heap_site total;         /* without a stack or entries */
     struct heap_verdict instrumented; /* on all contexts whose accesses were counted */
 };
 

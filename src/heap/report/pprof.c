@@ -44,7 +44,11 @@ static const char *const type_names[HEAP_METRIC_COUNT] = {
     [HEAP_LEAKS] = "inuse_space",
     [HEAP_SHORT_LIVED] = "short_lived_objects",
     [HEAP_COLD] = "cold_space",
+    [HEAP_LOST] = "lost_space",
+    [HEAP_MAPPED] = "mapped_space",
+    [HEAP_GROWTH] = "growth_space_per_second",
     [HEAP_LEAKED_BLOCKS] = "inuse_objects",
+    [HEAP_LOST_BLOCKS] = "lost_objects",
 };
 
 struct encoder {
