@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -88,4 +89,28 @@ struct error *folder_walk(const char *folder, file_visitor *visit, void *context
     struct error *const error = walk(tree, folder, visit, context);
     fts_close(tree);
     return error;
+}
+
+struct error *folder_make_temporary(const char *name, char **path)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent)
+        parent = "/tmp";
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof(pattern), "%s/%s-XXXXXX", parent, name);
+    if (!mkdtemp(pattern) || !(*path = realpath(pattern, NULL)))
+        return error_system(errno, "cannot make a temporary folder in %s", parent);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }

@@ -26,3 +26,9 @@ typedef struct error *file_visitor(void *context, const char *path);
  * first error. It follows symbolic links, except round in a circle.
  */
 MUST_CHECK struct error *folder_walk(const char *folder, file_visitor *visit, void *context);
+
+/* Makes a folder for this user alone in $TMPDIR or /tmp. The caller frees its absolute path. */
+MUST_CHECK struct error *folder_make_temporary(const char *name, char **path);
+
+/* Deletes a folder with all that is in it, as far as it can. It follows no symbolic link. */
+void folder_remove(const char *path);

@@ -10,4 +10,5 @@ int top_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int heap_command(int argc, char **argv);
 int wrap_command(int argc, char **argv);
+int build_step_command(int argc, char **argv);
 int flags_command(int argc, char **argv);

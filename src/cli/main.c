@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/process.h"
 #include "cli/response_file.h"
+#include "format/build_hook.h"
 
 #include <stdio.h>
 
@@ -69,6 +70,8 @@ int main(int argc, char **argv)
     /* For settings such as RUSTC_WRAPPER, which take one word. */
     if (argc > 0 && strcmp(basename(argv[0]), "profmill-wrap") == 0)
         return wrap_command(argc, argv);
+    if (argc > 0 && strcmp(basename(argv[0]), BUILD_STEP_PROGRAM) == 0)
+        return build_step_command(argc, argv);
     prepare_process();
     AUTO_FREE struct string_list words = {0};
     struct error *const error = expand_command(argc, argv, &words);

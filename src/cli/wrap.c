@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "jobs/build/step.h"
 #include "jobs/wrap/link_flags.h"
 
 #include <errno.h>
@@ -61,6 +62,15 @@ static struct error *wrap(int argc, char **argv)
 int wrap_command(int argc, char **argv)
 {
     return console_finish(wrap(argc, argv));
+}
+
+int build_step_command(int argc, char **argv)
+{
+    (void)argc;
+    int status = 0;
+    struct error *const error =
+        build_step((const char *const *)argv + 1, &console_warnings, &status);
+    return error ? console_finish(error) : status;
 }
 
 /* What a link with these arguments needs, or without any that matter, the profile runtime. */

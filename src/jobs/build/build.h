@@ -13,6 +13,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/vector.h"
 #include "base/warn.h"
 
@@ -21,7 +22,13 @@ struct path_list VECTOR_OF(const char *);
 struct build_options {
     /* Each list ends in NULL. A NULL list adds nothing. */
     const char *const *clang_flags;
+    const char *const *lto_flags; /* for those of clang's links that have -flto */
     const char *const *rustc_flags;
+    /*
+     * If set, the lines of a successful compiler's standard error that fit this pattern go to the
+     * job's `messages`, and the others are dropped.
+     */
+    const char *message_pattern;
     const char *purpose; /* completes "nothing was compiled ...", as in "with coverage" */
     /*
      * Cargo builds in TARGET/profmill, and what is in its ordinary folder stays as it is. This is
@@ -38,11 +45,15 @@ struct build_job {
     /* build_job_finish() fills these. The paths are absolute, sorted and distinct. */
     struct path_list binaries; /* the programs and shared libraries that were linked and exist */
     struct path_list objects;  /* the object files that clang compiled */
+    struct path_list stale;    /* inputs of links that date from before the job */
+    struct path_list by_gcc;   /* what gcc built, without the flags */
+    struct path_list messages; /* no paths, and in no order */
     size_t clang_compiles, rustc_compiles;
 
     struct build_options options;
     char *folder; /* where the wrapped compilers find the flags and log their work */
     VECTOR(struct saved_variable) saved;
+    struct file log;
     struct arena memory;
 };
 
@@ -67,9 +78,10 @@ MUST_CHECK struct error *build_job_run(struct build_job *job, const char *comman
 MUST_CHECK struct error *build_job_finish(struct build_job *job);
 
 /*
- * Dates the finished job's objects back, so that the project's next build compiles them again
- * and does not take instrumented code for its own. The binaries stay usable.
+ * Dates the job's objects and binaries back, so that the project's next build makes them again and
+ * does not take instrumented code for its own. The binaries stay usable.
  */
 void build_job_outdate(const struct build_job *job);
 
+/* A job that was not finished, as after a failure, is outdated first. */
 void build_job_destroy(struct build_job *job);

@@ -172,6 +172,12 @@ const char *call_find(const struct compiler_call *call, const char *pattern)
     return found;
 }
 
+bool call_is_on(const struct compiler_call *call, const char *pattern)
+{
+    const char *const last = call_find(call, pattern);
+    return last && !word_fits(last, "-fno-*");
+}
+
 const char *call_value_at(const struct compiler_call *call, size_t i, const char *option)
 {
     if (!span_starts_with(span_of(call->expanded.items[i]), span_of(option)))

@@ -37,6 +37,9 @@ bool word_fits(const char *word, const char *pattern);
  */
 const char *call_find(const struct compiler_call *call, const char *pattern);
 
+/* Whether the last of clang's -fNAME and -fno-NAME, which `pattern` matches, is the first kind. */
+bool call_is_on(const struct compiler_call *call, const char *pattern);
+
 /* The value if argument `i` is this option: "-o X" and "-oX", or "--emit X" and "--emit=X". */
 const char *call_value_at(const struct compiler_call *call, size_t i, const char *option);
 

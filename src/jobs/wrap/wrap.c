@@ -2,19 +2,12 @@
 
 #include "jobs/wrap/link_flags.h"
 
-/* Whether the last of clang's -fNAME and -fno-NAME, which `pattern` matches, is the first kind. */
-static bool is_turned_on(const struct compiler_call *call, const char *pattern)
-{
-    const char *const last = call_find(call, pattern);
-    return last && !word_fits(last, "-fno-*");
-}
-
 static struct error *add_clang_compile_flags(struct compiler_call *call)
 {
     /* Most counts are differences of counters, so one lost update gives a count to dead code. */
-    if (is_turned_on(call, "-f?(no-)coverage-mapping") && !call_find(call, "-fprofile-update=*"))
+    if (call_is_on(call, "-f?(no-)coverage-mapping") && !call_find(call, "-fprofile-update=*"))
         TRY(call_add(call, WORDS("-fprofile-update=atomic")));
-    if (!is_turned_on(call, "-f?(no-)memory-profile?(=*)"))
+    if (!call_is_on(call, "-f?(no-)memory-profile?(=*)"))
         return NULL;
     /* Without these, stacks lose frames and a site is credited to its caller. */
     if (!call_find(call, "-f?(no-)omit-frame-pointer"))

@@ -1,0 +1,243 @@
+#include "jobs/build/build.h"
+
+#include "base/folder.h"
+#include "jobs/build/environment.h"
+#include "jobs/build/folder.h"
+#include "jobs/process.h"
+#include "jobs/wrap/call.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const struct build_options build_for_coverage = {
+    .clang_flags = WORDS("-fprofile-instr-generate", "-fcoverage-mapping"),
+    .rustc_flags = WORDS("-Cinstrument-coverage"),
+    .purpose = "with coverage",
+};
+
+bool is_cargo_command(const char *const *argv)
+{
+    return argv[0] && word_fits(basename(argv[0]), "cargo?(-nextest)");
+}
+
+static void write_flags(struct buffer *out, enum entry_kind kind, const char *const *flags)
+{
+    for (; flags && *flags; flags++)
+        entry_write(out, kind, span_of(*flags));
+}
+
+static struct error *write_settings(struct build_job *job)
+{
+    AUTO(buffer) settings = {0};
+    write_flags(&settings, SETTING_CLANG_FLAG, job->options.clang_flags);
+    write_flags(&settings, SETTING_LTO_FLAG, job->options.lto_flags);
+    write_flags(&settings, SETTING_RUSTC_FLAG, job->options.rustc_flags);
+    write_flags(&settings, SETTING_MESSAGE_PATTERN, WORDS(job->options.message_pattern));
+    const char *const path = build_format(job, "%s/" BUILD_SETTINGS, job->folder);
+    const char *const log = build_format(job, "%s/" BUILD_LOG, job->folder);
+    TRY_ALLOC(path && log);
+    TRY(file_replace_with_buffer(path, &settings));
+    return file_replace(log, SPAN(""));
+}
+
+struct error *build_job_start(struct build_job *job, const struct build_options *options)
+{
+    job->options = *options;
+    TRY(folder_make_temporary("profmill-build", &job->folder));
+    TRY(write_settings(job));
+    return build_environment_enter(job);
+}
+
+struct error *build_job_run(struct build_job *job, const char *command, const char *log)
+{
+    CLEANUP(close_descriptor)
+    const int output = log ? open(log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                           : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
+    if (output < 0)
+        return error_system(errno, "%s", log ?: "standard error");
+    const size_t before = job->saved.count;
+    TRY(build_environment_set(job, "LLVM_PROFILE_FILE", "/dev/null"));
+    TRY(build_environment_set(job, "MEMPROF_OPTIONS",
+                              build_format(job, "log_path='%s/heap'", job->folder)));
+    int status = 0;
+    struct error *const error =
+        process_run(WORDS("sh", "-c", command),
+                    (struct process_streams){STDIN_FILENO, output, output}, &status);
+    build_environment_leave(job, before);
+    if (error || status == 0)
+        return error;
+    return error_new(ERROR_SYSTEM, "'%s' ended with status %d", command, status);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Sorts the paths, and drops repeats and files that the build has deleted again. */
+static void tidy(struct path_list *paths)
+{
+    vector_sort(paths, compare_texts);
+    size_t kept = 0;
+    vector_for_each(path, paths)
+        if ((kept == 0 || strcmp(*path, paths->items[kept - 1]) != 0) && access(*path, F_OK) == 0)
+            paths->items[kept++] = *path;
+    paths->count = kept;
+}
+
+static struct path_list *list_for(struct build_job *job, enum entry_kind kind)
+{
+    switch (kind) {
+    case LOG_OBJECT:
+        return &job->objects;
+    case LOG_BINARY:
+        return &job->binaries;
+    case LOG_INPUT:
+        return &job->stale;
+    case LOG_GCC_OUTPUT:
+        return &job->by_gcc;
+    case LOG_MESSAGE:
+        return &job->messages;
+    default:
+        return NULL;
+    }
+}
+
+static struct error *read_log(struct build_job *job)
+{
+    const char *const path = build_format(job, "%s/" BUILD_LOG, job->folder);
+    TRY_ALLOC(path);
+    TRY(file_load(&job->log, path));
+    enum entry_kind kind;
+    const char *text;
+    for (struct span rest = job->log.contents; entry_next(&rest, &kind, &text);) {
+        job->clang_compiles += kind == LOG_CLANG_COMPILE;
+        job->rustc_compiles += kind == LOG_RUSTC_COMPILE;
+        struct path_list *const list = list_for(job, kind);
+        TRY_ALLOC(!list || vector_push(list, text));
+    }
+    tidy(&job->objects);
+    tidy(&job->binaries);
+    tidy(&job->stale);
+    tidy(&job->by_gcc);
+    return NULL;
+}
+
+static bool is_older(const char *path, struct timespec time)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (COMPARE(status.st_mtim.tv_sec, time.tv_sec)
+                                            ?: COMPARE(status.st_mtim.tv_nsec, time.tv_nsec)) < 0;
+}
+
+/* Of the inputs of links, keeps the objects, and the project's libraries, from before the job. */
+static struct error *find_stale_inputs(struct build_job *job)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    const char *const settings = build_format(job, "%s/" BUILD_SETTINGS, job->folder);
+    const char *const project = build_format(job, "%s/", here ?: "");
+    TRY_ALLOC(settings && project);
+    struct stat start;
+    if (stat(settings, &start) != 0)
+        return error_system(errno, "%s", settings);
+    size_t kept = 0;
+    vector_for_each(path, &job->stale) {
+        const bool is_own = span_starts_with(span_of(*path), span_of(project)) ||
+                            (word_fits(*path, "*.o") && !word_fits(*path, "*/?([Sr])crt*([!/])"));
+        if (is_own && is_older(*path, start.st_mtim))
+            job->stale.items[kept++] = *path;
+    }
+    job->stale.count = kept;
+    return NULL;
+}
+
+#define REBUILD_ADVICE "'make -B', 'make clean all' or 'cmake --build FOLDER --clean-first'"
+#define CLANG_ADVICE                                                                             \
+    "choose clang: 'make CC=clang CXX=clang++', or configure a new build folder with those two " \
+    "set"
+
+static struct error *explain_empty_build(const struct build_job *job)
+{
+    const char *const purpose = job->options.purpose;
+    if (job->by_gcc.count)
+        return error_note(
+            error_new(ERROR_USAGE, "nothing was compiled %s: the compiler is gcc", purpose),
+            CLANG_ADVICE);
+    return error_note(error_new(ERROR_USAGE, "nothing was compiled %s", purpose),
+                      "if the build was up to date, give a command that compiles everything "
+                      "again, such as " REBUILD_ADVICE "; a build that clears its environment "
+                      "or runs in a container cannot be reached");
+}
+
+struct error *build_job_finish(struct build_job *job)
+{
+    build_environment_leave(job, 0);
+    TRY(read_log(job));
+    TRY(find_stale_inputs(job));
+    if (job->clang_compiles + job->rustc_compiles == 0)
+        return explain_empty_build(job);
+    const struct build_options *const options = &job->options;
+    if (options->warnings && job->by_gcc.count)
+        warning(options->warnings, "gcc built %zu file%s, and so not %s, such as %s; " CLANG_ADVICE,
+                job->by_gcc.count, plural(job->by_gcc.count), options->purpose,
+                job->by_gcc.items[0]);
+    if (options->warnings && job->stale.count)
+        warning(options->warnings,
+                "the build linked %zu older file%s that it did not compile %s, such as %s; if it "
+                "has the source, compile everything again, as with " REBUILD_ADVICE,
+                job->stale.count, plural(job->stale.count), options->purpose, job->stale.items[0]);
+    return NULL;
+}
+
+static void date_back(const char *path)
+{
+    /* Not 0, which make and ninja take for a missing file. */
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = 86400}};
+    utimensat(AT_FDCWD, path, times, 0);
+}
+
+/* Libtool makes X.o and .libs/X.o, but the target that make knows is X.lo. */
+static void date_back_libtool_target(const char *object)
+{
+    const char *const name = basename(object);
+    size_t folder = (size_t)(name - object);
+    if (word_fits(object, "*/.libs/*([!/])"))
+        folder -= strlen(".libs/");
+    AUTO(buffer) target = {0};
+    buffer_printf(&target, "%.*s%.*slo%c", (int)folder, object, (int)strlen(name) - 1, name, '\0');
+    if (!target.failed)
+        date_back(target.data);
+}
+
+void build_job_outdate(const struct build_job *job)
+{
+    vector_for_each(path, &job->objects) {
+        date_back(*path);
+        date_back_libtool_target(*path);
+    }
+    vector_for_each(path, &job->binaries)
+        date_back(*path);
+}
+
+void build_job_destroy(struct build_job *job)
+{
+    build_environment_leave(job, 0);
+    if (job->folder && !job->log.contents.data) {
+        error_free(read_log(job));
+        build_job_outdate(job);
+    }
+    if (job->folder)
+        folder_remove(job->folder);
+    free(job->folder);
+    vector_destroy(&job->binaries);
+    vector_destroy(&job->objects);
+    vector_destroy(&job->stale);
+    vector_destroy(&job->by_gcc);
+    vector_destroy(&job->messages);
+    vector_destroy(&job->saved);
+    file_destroy(&job->log);
+    arena_destroy(&job->memory);
+    *job = (struct build_job){0};
+}

@@ -1,0 +1,116 @@
+/* The steps of C and C++ tools: clang gets the flags; of gcc and ar the job only takes note. */
+#include "jobs/build/step_internal.h"
+#include "jobs/wrap/compiler.h"
+
+#include <unistd.h>
+
+#define SOURCE "[!-]*.@(c|i|C|cc|cp|cpp|CPP|cxx|c++|ii|cppm|ixx|m|mm)"
+#define LINKED "[!-]*.@(o|obj|a|so|so.+([0-9.]))"
+#define PROBE_PATH "*@(CMakeFiles/@(CMakeScratch|CMakeTmp|*/CompilerId)|meson-private)*"
+
+/*
+ * Whether a build system is only testing the compiler. It must see the plain one: CMake would
+ * store our runtime as a library that every link needs.
+ */
+static bool is_probe(const struct compiler_call *call)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    return (here && word_fits(here, PROBE_PATH)) || call_find(call, PROBE_PATH) ||
+           call_find(call, "?(*/)conftest*([0-9]).*");
+}
+
+static bool generates_code(const struct compiler_call *call)
+{
+    return call_find(call, "@([!-]*|-)") &&
+           !call_find(call, "-@(E|M|MM|fsyntax-only|###|cc1*|-version|-help|?(-)print-*|dump*)") &&
+           !is_probe(call);
+}
+
+static bool compiles(const struct compiler_call *call)
+{
+    return call_find(call, SOURCE) || call_find(call, "-x?(c*|objective-c*)");
+}
+
+/* Code for a kernel's BPF or for bare metal has nowhere to put a profile. */
+static bool is_for_linux(const struct compiler_call *call)
+{
+    const char *const target = call_value(call, "--target") ?: call_value(call, "-target");
+    return !target || strstr(target, "linux");
+}
+
+static const char *named_output(const struct compiler_call *call)
+{
+    return call_value(call, "-o") ?: call_value(call, "--output");
+}
+
+static void log_inputs(struct step *step)
+{
+    vector_for_each(word, &step->call.expanded)
+        if (word_fits(*word, LINKED))
+            step_log_file(step, LOG_INPUT, *word);
+}
+
+static struct error *log_objects(struct step *step)
+{
+    const char *const output = named_output(&step->call);
+    if (output) {
+        step_log_file(step, LOG_OBJECT, output);
+        return NULL;
+    }
+    vector_for_each(word, &step->call.expanded) {
+        if (!word_fits(*word, SOURCE))
+            continue;
+        AUTO_FREE char *object = strdup(basename(*word));
+        TRY_ALLOC(object);
+        memcpy(strrchr(object, '.'), ".o", sizeof(".o"));
+        step_log_file(step, LOG_OBJECT, object);
+    }
+    return NULL;
+}
+
+struct error *step_clang(struct step *step)
+{
+    struct compiler_call *const call = &step->call;
+    const bool has_source = compiles(call);
+    /* A partial link would take in a runtime of its own. */
+    if (!generates_code(call) || !is_for_linux(call) || call_find(call, "-r"))
+        return step_run_unchanged(step);
+    const bool links = clang_may_link(call);
+    if (!links && !has_source)
+        return step_run_unchanged(step);
+
+    TRY(step_add_flags(step, SETTING_CLANG_FLAG));
+    /* Each call gets all the flags, and a project may build with -Werror. */
+    TRY(call_add(call, WORDS("-Qunused-arguments")));
+    if (links)
+        TRY(call_add(call, WORDS("-Wl,--build-id")));
+    if (links && call_is_on(call, "-f?(no-)lto?(=*)"))
+        TRY(step_add_flags(step, SETTING_LTO_FLAG));
+    TRY(step_run_wrapped(step));
+
+    if (has_source)
+        entry_write(&step->log, LOG_CLANG_COMPILE, SPAN(""));
+    if (!links)
+        return log_objects(step);
+    step_log_file(step, LOG_BINARY, named_output(call) ?: "a.out");
+    log_inputs(step);
+    return NULL;
+}
+
+struct error *step_gcc(struct step *step)
+{
+    const struct compiler_call *const call = &step->call;
+    TRY(step_run_unchanged(step));
+    if (generates_code(call) && (compiles(call) || clang_may_link(call)))
+        step_log_file(step, LOG_GCC_OUTPUT,
+                      named_output(call) ?: call_find(call, SOURCE) ?: "a.out");
+    return NULL;
+}
+
+struct error *step_ar(struct step *step)
+{
+    TRY(step_run_unchanged(step));
+    if (!is_probe(&step->call))
+        log_inputs(step);
+    return NULL;
+}
