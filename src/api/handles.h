@@ -1,14 +1,12 @@
 /* What stands behind the library's opaque types. */
 #pragma once
 
-#include "count/model/profile.h"
-#include "heap/model/profile.h"
+#include "jobs/merge/merge.h"
 
 #include <profmill/profmill.h>
 
 struct pm_profile {
-    struct profile counts;
-    struct heap_profile heap;
+    struct merge_result sum;
 };
 
 /* struct pm_error is never defined: it is the public name of struct error. */

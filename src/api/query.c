@@ -5,9 +5,9 @@
 bool pm_profile_function(const struct pm_profile *profile, size_t index,
                          struct pm_function *function)
 {
-    if (index >= profile->counts.functions.count)
+    if (index >= profile->sum.counts.functions.count)
         return false;
-    const struct function *const found = &profile->counts.functions.items[index];
+    const struct function *const found = &profile->sum.counts.functions.items[index];
     const struct pm_function result = {
         .name = found->name.data, /* a merge ends its copies of the names with a NUL */
         .hash = found->hash,
@@ -33,7 +33,7 @@ static size_t functions_before(const struct profile *counts, struct span name)
 bool pm_profile_find_function(const struct pm_profile *profile, const char *name, size_t index,
                               struct pm_function *function)
 {
-    const struct profile *const counts = &profile->counts;
+    const struct profile *const counts = &profile->sum.counts;
     const size_t first = functions_before(counts, span_of(name));
     return index < counts->functions.count - first &&
            span_equal(counts->functions.items[first + index].name, span_of(name)) &&
@@ -42,11 +42,11 @@ bool pm_profile_find_function(const struct pm_profile *profile, const char *name
 
 bool pm_profile_heap_site(const struct pm_profile *profile, size_t index, struct pm_heap_site *site)
 {
-    if (index >= profile->heap.contexts.count)
+    if (index >= profile->sum.heap.contexts.count)
         return false;
-    const struct heap_block block = heap_block_of(&profile->heap, index);
+    const struct heap_block block = heap_block_of(&profile->sum.heap, index);
     const struct pm_heap_site result = {
-        .stack = profile->heap.contexts.items[index].stack,
+        .stack = profile->sum.heap.contexts.items[index].stack,
         .allocations = block.alloc_count,
         .bytes = block.total_size,
         .accesses = block.total_access_count,
@@ -59,9 +59,9 @@ bool pm_profile_find_heap_site(const struct pm_profile *profile, const char *fun
                                struct pm_heap_site *site)
 {
     size_t found;
-    if (!map_find(&profile->heap.record_map, heap_guid(span_of(function)), &found))
+    if (!map_find(&profile->sum.heap.record_map, heap_guid(span_of(function)), &found))
         return false;
-    const struct heap_record *const record = &profile->heap.records.items[found];
+    const struct heap_record *const record = &profile->sum.heap.records.items[found];
     return index < record->contexts.count &&
            pm_profile_heap_site(profile, record->contexts.items[index], site);
 }
@@ -69,7 +69,7 @@ bool pm_profile_find_heap_site(const struct pm_profile *profile, const char *fun
 bool pm_profile_next_frame(const struct pm_profile *profile, uint64_t *stack,
                            struct pm_frame *frame)
 {
-    const struct heap_stacks *const stacks = &profile->heap.stacks;
+    const struct heap_stacks *const stacks = &profile->sum.heap.stacks;
     if (*stack == HEAP_EMPTY_STACK || *stack > stacks->nodes.count)
         return false;
     const struct heap_frame *const top = heap_stack_top(stacks, (uint32_t)*stack);

@@ -1,9 +1,7 @@
 /* Merging, and opening a profile, which is a merge of one input. */
 #include "api/handles.h"
 #include "api/sized.h"
-#include "common/file_settled.h"
-#include "count/ops/correlate.h"
-#include "jobs/merge/merge_file.h"
+#include "jobs/merge/write.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -12,40 +10,27 @@
 
 struct pm_merger {
     struct warnings warnings;
-    struct correlator correlator;
-    struct merger *counts;
-    struct heap_loader heap;
+    struct merge_job job;
     atomic_bool spent; /* it has finished, or its sum is incomplete */
 };
 
-static struct error *begin_counts(struct pm_merger *merger, const struct pm_read_options *options)
-{
-    struct correlator *const correlator = &merger->correlator;
-    correlator->kinds = (struct correlation_kinds){.debug_info = true, .sections = true};
-    correlator->max_warnings = CORRELATE_DEFAULT_MAX_WARNINGS;
-    const struct warnings unheard = {0}; /* the heap loader warns of the same files */
-    for (size_t i = 0; i < options->binary_count; i++)
-        TRY(binary_set_add(&correlator->binaries, options->binaries[i], &unheard));
-    struct merger_options counts = MERGER_DEFAULTS;
-    counts.threads = (unsigned)MIN(options->threads, UINT_MAX);
-    counts.correlator = correlator;
-    return merger_create(&counts, &merger->counts);
-}
-
 static struct error *begin(struct pm_merger *merger, const struct pm_read_options *given)
 {
-    struct pm_read_options options = {0};
-    TRY(sized_import(&options, sizeof(options), given));
-    merger->warnings = (struct warnings){options.warn, options.warn_context};
-    TRY(begin_counts(merger, &options));
+    struct pm_read_options read = {0};
+    TRY(sized_import(&read, sizeof(read), given));
+    merger->warnings = (struct warnings){.emit = read.warn, .context = read.warn_context};
     const struct heap_load_options heap = {
-        .binaries = options.binaries,
-        .binary_count = options.binary_count,
+        .binaries = read.binaries,
+        .binary_count = read.binary_count,
         .detail = HEAP_DETAIL_NAMES,
-        .fields = HEAP_ALL_FIELDS & ~HEAP_FIELD_BIT(access_histogram),
-        .warnings = &merger->warnings,
+        .fields = merge_heap_fields(true),
     };
-    return heap_loader_begin(&merger->heap, &heap);
+    struct merge_options options = MERGE_DEFAULTS(&merger->warnings);
+    options.reading.threads = (unsigned)MIN(read.threads, UINT_MAX);
+    options.correlation.binaries = read.binaries;
+    options.correlation.binary_count = read.binary_count;
+    options.heap = &heap;
+    return merge_begin(&merger->job, &options);
 }
 
 struct pm_error *pm_merger_create(const struct pm_read_options *options, struct pm_merger **merger)
@@ -61,9 +46,7 @@ void pm_merger_free(struct pm_merger *merger)
 {
     if (!merger)
         return;
-    merger_free(merger->counts);
-    correlator_destroy(&merger->correlator);
-    heap_loader_destroy(&merger->heap);
+    merge_job_destroy(&merger->job);
     free(merger);
 }
 
@@ -72,14 +55,11 @@ static struct error *refuse_spent(void)
     return error_new(ERROR_USAGE, "the merger has finished or failed, and can only be freed");
 }
 
-static struct error *add_file(struct pm_merger *merger, const struct file *file, uint64_t weight,
-                              const char *name)
+static struct error *check_adding(const struct pm_merger *merger, uint64_t weight, const char *name)
 {
     if (merger->spent)
         return refuse_spent();
-    if (weight == 0)
-        return error_new(ERROR_USAGE, "%s: a weight is at least 1", name);
-    return merge_file(merger->counts, &merger->heap, file, weight, name);
+    return weight ? NULL : error_new(ERROR_USAGE, "%s: a weight is at least 1", name);
 }
 
 static struct pm_error *end_adding(struct pm_merger *merger, struct error *error)
@@ -91,16 +71,16 @@ static struct pm_error *end_adding(struct pm_merger *merger, struct error *error
 
 struct pm_error *pm_merger_add(struct pm_merger *merger, const char *path, uint64_t weight)
 {
-    AUTO(file) file = {0};
-    return end_adding(merger,
-                      file_load_settled(&file, path) ?: add_file(merger, &file, weight, path));
+    return end_adding(merger, check_adding(merger, weight, path)
+                                  ?: merge_add_path(&merger->job, path, weight));
 }
 
 struct pm_error *pm_merger_add_memory(struct pm_merger *merger, const void *data, size_t size,
                                       uint64_t weight)
 {
-    const struct file file = {.contents = {size ? data : "", size}};
-    return end_adding(merger, add_file(merger, &file, weight, MEMORY_NAME));
+    const struct span contents = {size ? data : "", size};
+    return end_adding(merger, check_adding(merger, weight, MEMORY_NAME)
+                                  ?: merge_add_memory(&merger->job, contents, weight, MEMORY_NAME));
 }
 
 static struct error *finish(struct pm_merger *merger, struct pm_profile *profile)
@@ -108,8 +88,7 @@ static struct error *finish(struct pm_merger *merger, struct pm_profile *profile
     if (atomic_exchange(&merger->spent, true))
         return refuse_spent();
     TRY_ALLOC(profile);
-    TRY(merger_finish(merger->counts, &profile->counts, &merger->warnings));
-    return heap_loader_finish(&merger->heap, &profile->heap);
+    return merge_finish(&merger->job, &profile->sum);
 }
 
 struct pm_error *pm_merger_finish(struct pm_merger *merger, struct pm_profile **profile)
@@ -150,7 +129,6 @@ void pm_profile_free(struct pm_profile *profile)
 {
     if (!profile)
         return;
-    profile_destroy(&profile->counts);
-    heap_profile_destroy(&profile->heap);
+    merge_result_destroy(&profile->sum);
     free(profile);
 }

@@ -18,7 +18,7 @@ struct check {
 
     struct inputs inputs;
     struct finding *findings; /* one for each input */
-    struct correlator correlator;
+    struct merge_job job;
     struct checker checker;
     struct build build;
     struct terminal terminal;
@@ -45,8 +45,7 @@ static void check_destroy(struct check *check)
         finding_destroy(&check->findings[i]);
     free(check->findings);
     inputs_destroy(&check->inputs);
-    merger_free(check->checker.merger);
-    correlator_destroy(&check->correlator);
+    merge_job_destroy(&check->job);
     build_destroy(&check->build);
     input_arguments_destroy(&check->arguments);
     vector_destroy(&check->against);
@@ -86,10 +85,10 @@ static struct error *check_input(void *context, const struct input *input, struc
 
 static struct error *examine(struct check *check)
 {
-    TRY(correlate_arguments_open(&check->correlate, &check->debug, &check->correlator));
-    struct merger_options options = MERGER_DEFAULTS;
-    options.correlator = &check->correlator;
-    TRY(merger_create(&options, &check->checker.merger));
+    struct merge_options options = MERGE_DEFAULTS(&console_warnings);
+    TRY(correlate_arguments_apply(&check->correlate, &check->debug, &options));
+    TRY(merge_begin(&check->job, &options));
+    check->checker.job = &check->job;
     TRY_ALLOC(check->findings = calloc(check->inputs.files.count, sizeof(*check->findings)));
     const struct input_reader reader = {check_input, check, 0, console_progress,
                                         (char[]){"checking"}};
@@ -119,14 +118,14 @@ static struct error *print_findings(struct check *check)
     return file_replace_with_buffer("-", &out);
 }
 
-static struct error *compare_with_build(const struct check *check)
+static struct error *compare_with_build(struct check *check)
 {
-    AUTO(profile) profile = {0};
-    TRY(merger_finish(check->checker.merger, &profile, &console_warnings));
-    if (profile.functions.count == 0)
+    AUTO(merge_result) sum = {0};
+    TRY(merge_finish(&check->job, &sum));
+    if (sum.counts.functions.count == 0)
         return error_new(ERROR_USAGE, "--against needs a count profile, and no input is one");
     AUTO(staleness) staleness = {0};
-    TRY(staleness_measure(&staleness, &profile, &check->build));
+    TRY(staleness_measure(&staleness, &sum.counts, &check->build));
     AUTO(buffer) out = {0};
     report_staleness(&check->terminal, &staleness, check->limit, &out);
     TRY(file_replace_with_buffer("-", &out));
@@ -148,10 +147,10 @@ static struct error *run_check(struct check *check, int argc, char **argv)
         TRY(build_add_binary(&check->build, *path, &console_warnings));
     TRY(examine(check));
     TRY(print_findings(check));
-    correlate_arguments_warn_idle(&check->correlate, &check->debug, &check->correlator);
+    correlate_arguments_warn_unused(&check->correlate, &check->debug, &check->job);
     if (check->against.count)
         return compare_with_build(check);
-    return merger_end_inputs(check->checker.merger, &console_warnings);
+    return merge_finish(&check->job, NULL);
 }
 
 int check_command(int argc, char **argv)

@@ -35,7 +35,20 @@ static void print_warning(void *context, const char *message)
     print_line("warning", message);
 }
 
-const struct warnings console_warnings = {.emit = print_warning};
+static void print_note(void *context, const char *message)
+{
+    (void)context;
+    print_line("note", message);
+}
+
+static void print_bad_input(void *context, const struct error *error, bool is_fatal)
+{
+    (void)context;
+    console_print_error(is_fatal ? "error" : "warning", error);
+}
+
+const struct warnings console_warnings = {
+    .emit = print_warning, .emit_note = print_note, .emit_bad_input = print_bad_input};
 
 void console_print_error(const char *label, const struct error *error)
 {
@@ -79,7 +92,7 @@ void console_progress(void *verb, size_t done, size_t total)
     }
 }
 
-void console_warn_idle(bool was_given, const char *option, const char *reason)
+void console_warn_unused(bool was_given, const char *option, const char *reason)
 {
     if (was_given)
         warning(&console_warnings, "--%s has no effect: %s", option, reason);

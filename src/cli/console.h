@@ -24,4 +24,4 @@ int console_finish(struct error *error);
 void console_progress(void *verb, size_t done, size_t total);
 
 /* If `was_given`, warns: "--OPTION has no effect: REASON". */
-void console_warn_idle(bool was_given, const char *option, const char *reason);
+void console_warn_unused(bool was_given, const char *option, const char *reason);

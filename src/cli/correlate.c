@@ -40,49 +40,45 @@ void correlate_arguments_destroy(struct correlate_arguments *arguments)
 {
     vector_destroy(&arguments->debug_info);
     vector_destroy(&arguments->binary_files);
+    vector_destroy(&arguments->binaries);
 }
 
-static struct error *add_binaries(struct binary_set *set, const struct string_list *paths)
+struct error *correlate_arguments_apply(struct correlate_arguments *arguments,
+                                        const struct debug_options *debug,
+                                        struct merge_options *options)
 {
-    vector_for_each(path, paths)
-        TRY(binary_set_add(set, *path, &console_warnings));
-    return NULL;
-}
-
-struct error *correlate_arguments_open(const struct correlate_arguments *arguments,
-                                       const struct debug_options *debug,
-                                       struct correlator *correlator)
-{
-    struct binary_set *const set = &correlator->binaries;
-    set->search = debug_options_search(debug);
-    if (arguments->choice != CORRELATE_UNSET && !debug_search_was_requested(&set->search))
+    options->search = debug_options_search(debug);
+    if (arguments->choice != CORRELATE_UNSET && !debug_search_was_requested(&options->search))
         return error_new(ERROR_USAGE, "--correlate needs --debuginfod or --debug-file-directory");
-    TRY(add_binaries(set, &arguments->debug_info));
-    TRY(add_binaries(set, &arguments->binary_files));
-    const struct correlation_kinds kinds = {
-        .debug_info = arguments->choice == CORRELATE_DEBUG_INFO || arguments->debug_info.count,
-        .sections = arguments->choice == CORRELATE_BINARY || arguments->binary_files.count,
+    arguments->binaries.count = 0;
+    vector_for_each(path, &arguments->debug_info)
+        TRY_ALLOC(vector_push(&arguments->binaries, *path));
+    vector_for_each(path, &arguments->binary_files)
+        TRY_ALLOC(vector_push(&arguments->binaries, *path));
+    options->correlation = (struct merge_correlation){
+        .binaries = arguments->binaries.items,
+        .binary_count = arguments->binaries.count,
+        .kinds.debug_info =
+            arguments->choice == CORRELATE_DEBUG_INFO || arguments->debug_info.count,
+        .kinds.sections = arguments->choice == CORRELATE_BINARY || arguments->binary_files.count,
+        .max_warnings = arguments->max_warnings,
     };
-    correlator->kinds =
-        kinds.debug_info || kinds.sections ? kinds : (struct correlation_kinds){true, true};
-    correlator->max_warnings = arguments->max_warnings;
     return NULL;
 }
 
-void correlate_arguments_warn_idle(const struct correlate_arguments *arguments,
-                                   const struct debug_options *debug,
-                                   const struct correlator *correlator)
+void correlate_arguments_warn_unused(const struct correlate_arguments *arguments,
+                                     const struct debug_options *debug, const struct merge_job *job)
 {
     static const char reason[] = "no lightweight profile was read";
-    if (correlator_was_needed(correlator))
+    if (merge_needed_correlation(job))
         return;
-    console_warn_idle(arguments->debug_info.count, "debug-info", reason);
-    console_warn_idle(arguments->binary_files.count, "binary-file", reason);
-    console_warn_idle(arguments->choice != CORRELATE_UNSET, "correlate", reason);
-    console_warn_idle(arguments->max_warnings != CORRELATE_DEFAULT_MAX_WARNINGS,
-                      "max-debug-info-correlation-warnings", reason);
-    if (debug)
-        debug_options_warn_idle(debug, "no input needed a binary");
+    console_warn_unused(arguments->debug_info.count, "debug-info", reason);
+    console_warn_unused(arguments->binary_files.count, "binary-file", reason);
+    console_warn_unused(arguments->choice != CORRELATE_UNSET, "correlate", reason);
+    console_warn_unused(arguments->max_warnings != CORRELATE_DEFAULT_MAX_WARNINGS,
+                        "max-debug-info-correlation-warnings", reason);
+    if (!merge_needed_binaries(job))
+        debug_options_warn_unused(debug, "no input needed a binary");
 }
 
 static struct error *open_debug_info(const char *path, const struct debug_options *debug,

@@ -23,10 +23,10 @@ struct debug_search debug_options_search(const struct debug_options *options)
                                  options->debuginfod};
 }
 
-void debug_options_warn_idle(const struct debug_options *options, const char *reason)
+void debug_options_warn_unused(const struct debug_options *options, const char *reason)
 {
-    console_warn_idle(options->folders.count, "debug-file-directory", reason);
-    console_warn_idle(options->debuginfod, "debuginfod", reason);
+    console_warn_unused(options->folders.count, "debug-file-directory", reason);
+    console_warn_unused(options->debuginfod, "debuginfod", reason);
 }
 
 void debug_options_destroy(struct debug_options *options)

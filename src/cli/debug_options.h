@@ -15,6 +15,6 @@ struct option_group debug_option_group(struct debug_options *options);
 struct debug_search debug_options_search(const struct debug_options *options);
 
 /* Only the inputs can show that these were not needed, so it is a warning and no refusal. */
-void debug_options_warn_idle(const struct debug_options *options, const char *reason);
+void debug_options_warn_unused(const struct debug_options *options, const char *reason);
 
 void debug_options_destroy(struct debug_options *options);

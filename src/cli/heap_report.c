@@ -209,8 +209,8 @@ static void warn_of_idle_binaries(const struct heap_job *job)
     static const char reason[] = "no raw heap profile was read";
     if (job->ranking.profile.origin.raw_runs || job->ranking.base.origin.raw_runs)
         return;
-    console_warn_idle(job->binaries.count, "profiled-binary", reason);
-    debug_options_warn_idle(&job->debug, reason);
+    console_warn_unused(job->binaries.count, "profiled-binary", reason);
+    debug_options_warn_unused(&job->debug, reason);
 }
 
 struct error *heap_job_finish(struct heap_job *job, const char *title)

@@ -1,10 +1,11 @@
 /* `profmill merge`: the options that all kinds of profile share, and the choice among the kinds. */
-#include "cli/merge.h"
-
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/merge_counts.h"
+#include "cli/merge_heap.h"
+#include "cli/merge_inputs.h"
+#include "cli/merge_samples.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -14,30 +15,44 @@ enum merge_kind {
     MERGE_SAMPLES,
 };
 
+enum merge_format {
+    MERGE_FORMAT_DEFAULT,
+    MERGE_FORMAT_BINARY,
+    MERGE_FORMAT_EXTBINARY,
+    MERGE_FORMAT_TEXT,
+    MERGE_FORMAT_GCC,
+};
+
 struct merge_arguments {
-    struct merge_job job;
+    struct input_arguments inputs;
+    const char *output;
     enum merge_kind kind;
+    enum merge_format format;
     const char *function, *no_function, *remapping_file;
+    bool salvage;
     struct count_arguments counts;
-    struct sample_arguments samples;
+    struct heap_arguments heap;
+    struct debug_options debug;
+    struct merge_edits edits;
+    struct sample_merge_options samples;
 };
 
 #define ARGS struct merge_arguments
 static const struct option output_options[] = {
     {"output", "o",
-     OPTION_STRING(ARGS, job.output, "FILE", "Write to FILE, or with - to standard output")},
+     OPTION_STRING(ARGS, output, "FILE", "Write to FILE, or with - to standard output")},
     {"instr", NULL,
      OPTION_SELECT(ARGS, kind, MERGE_COUNTS, "The inputs are instrumentation profiles (default)")},
     {"sample", NULL, OPTION_SELECT(ARGS, kind, MERGE_SAMPLES, "The inputs are sample profiles")},
-    {"text", NULL, OPTION_SELECT(ARGS, job.format, MERGE_FORMAT_TEXT, "Write text")},
+    {"text", NULL, OPTION_SELECT(ARGS, format, MERGE_FORMAT_TEXT, "Write text")},
     {"binary", NULL,
-     OPTION_SELECT(ARGS, job.format, MERGE_FORMAT_BINARY,
+     OPTION_SELECT(ARGS, format, MERGE_FORMAT_BINARY,
                    "Write an indexed profile, or the plain binary format of samples")},
     {"extbinary", NULL,
-     OPTION_SELECT(ARGS, job.format, MERGE_FORMAT_EXTBINARY,
+     OPTION_SELECT(ARGS, format, MERGE_FORMAT_EXTBINARY,
                    "Write an indexed profile, or the extensible format of samples (default)")},
     {"gcc", NULL,
-     OPTION_SELECT(ARGS, job.format, MERGE_FORMAT_GCC,
+     OPTION_SELECT(ARGS, format, MERGE_FORMAT_GCC,
                    "GCC's format of samples, which can be read but, as in LLVM, not written")},
     {"function", NULL,
      OPTION_STRING(ARGS, function, "REGEX", "Keep only the functions whose names match")},
@@ -51,21 +66,25 @@ static const struct option output_options[] = {
     {0},
 };
 
+static const struct option salvage_options[] = {
+    {"salvage", NULL,
+     OPTION_FLAG(ARGS, salvage,
+                 "Take the intact parts of truncated count profiles, and say which")},
+    {0},
+};
+
 static void merge_arguments_destroy(struct merge_arguments *arguments)
 {
-    struct merge_job *const job = &arguments->job;
-    input_arguments_destroy(&job->arguments);
-    inputs_destroy(&job->inputs);
-    name_filter_destroy(&job->filter);
-    remapping_destroy(&job->remapping);
-    debug_options_destroy(&job->debug);
-    vector_destroy(&arguments->counts.heap.binaries);
+    input_arguments_destroy(&arguments->inputs);
+    debug_options_destroy(&arguments->debug);
+    vector_destroy(&arguments->heap.binaries);
     correlate_arguments_destroy(&arguments->counts.correlate);
 }
 
-struct error *merge_job_check_output(const struct merge_job *job, bool is_binary)
+static struct error *check_output(const struct merge_arguments *arguments)
 {
-    if (!is_binary || strcmp(job->output, "-") != 0 || !isatty(STDOUT_FILENO))
+    if (arguments->format == MERGE_FORMAT_TEXT || strcmp(arguments->output, "-") != 0 ||
+        !isatty(STDOUT_FILENO))
         return NULL;
     return error_note(error_new(ERROR_USAGE, "will not write a binary profile to a terminal"),
                       "name a file with -o, or pass --text");
@@ -91,41 +110,97 @@ enum {
     GROUP_SAMPLES,
 };
 
-static struct error *refuse_idle_options(const struct merge_arguments *arguments,
-                                         const struct option_group *groups)
+static struct error *refuse_other_kinds(const struct merge_arguments *arguments,
+                                        const struct option_group *groups)
 {
     if (arguments->kind == MERGE_SAMPLES) {
         for (size_t group = GROUP_COUNTS; group < GROUP_SAMPLES; group++)
             TRY(option_group_refuse(&groups[group], "does not apply to --sample"));
         return NULL;
     }
-    if (!arguments->counts.supplement.path)
+    if (!arguments->edits.supplement_path)
         TRY(option_group_refuse(&groups[GROUP_SUPPLEMENT], "needs --supplement-instr-with-sample"));
     return option_group_refuse(&groups[GROUP_SAMPLES], "needs --sample");
+}
+
+static struct reading_options reading_of(const struct merge_arguments *arguments)
+{
+    struct reading_options reading = input_arguments_reading(&arguments->inputs);
+    reading.offers_ways_out = true;
+    return reading;
+}
+
+static struct error *run_sample_merge(const struct merge_arguments *arguments,
+                                      const struct option_group *groups, struct inputs *inputs,
+                                      const struct name_edits *names)
+{
+    static const enum sample_encoding encodings[] = {
+        [MERGE_FORMAT_DEFAULT] = SAMPLE_EXTENSIBLE,
+        [MERGE_FORMAT_EXTBINARY] = SAMPLE_EXTENSIBLE,
+        [MERGE_FORMAT_BINARY] = SAMPLE_BINARY,
+        [MERGE_FORMAT_TEXT] = SAMPLE_TEXT,
+        [MERGE_FORMAT_GCC] = SAMPLE_GCC,
+    };
+    TRY(sample_arguments_apply(&groups[GROUP_SAMPLES], encodings[arguments->format]));
+    TRY(check_output(arguments));
+    const struct reading_options reading = reading_of(arguments);
+    return merge_samples(inputs, &reading, names, &arguments->samples, arguments->output);
+}
+
+/* The job ends here, so that its memory is free again before the output is made. */
+static struct error *add_up(const struct merge_arguments *arguments,
+                            const struct merge_options *options, struct inputs *inputs,
+                            struct merge_result *result)
+{
+    AUTO(merge_job) job = {0};
+    TRY(merge_begin(&job, options));
+    TRY(merge_add_inputs(&job, inputs));
+    correlate_arguments_warn_unused(&arguments->counts.correlate, &arguments->debug, &job);
+    return merge_finish(&job, result);
+}
+
+static struct error *run_count_merge(struct merge_arguments *arguments,
+                                     const struct option_group *groups, struct inputs *inputs,
+                                     const struct name_edits *names)
+{
+    if (arguments->format == MERGE_FORMAT_GCC)
+        return error_new(ERROR_USAGE, "--gcc is a format of sample profiles");
+    struct merge_output *const output = &arguments->counts.output;
+    output->text = arguments->format == MERGE_FORMAT_TEXT;
+    struct heap_load_options heap;
+    struct merge_options options = {
+        .reading = reading_of(arguments), .salvage = arguments->salvage, .heap = &heap};
+    TRY(count_arguments_apply(&arguments->counts, &arguments->debug, &options));
+    TRY(heap_arguments_apply(&groups[GROUP_HEAP], &heap, &arguments->edits, output));
+    TRY(check_output(arguments));
+
+    AUTO(merge_result) result = {0};
+    TRY(add_up(arguments, &options, inputs, &result));
+    heap_arguments_warn_unused(&groups[GROUP_HEAP], &result.heap.origin);
+    TRY(merge_edit(&result, &arguments->edits, names, &console_warnings));
+    return merge_write(&result, output, arguments->output, &console_warnings);
 }
 
 static struct error *merge(int argc, char **argv)
 {
     AUTO(merge_arguments)
     arguments = {
-        .job = {.output = "-", .arguments.failure_mode = FAIL_IF_ANY},
-        .counts.merger = MERGER_DEFAULTS,
-        .counts.correlate = CORRELATE_DEFAULTS,
-        .counts.supplement = SUPPLEMENT_ARGUMENT_DEFAULTS,
-        .samples = SAMPLE_ARGUMENT_DEFAULTS,
+        .output = "-",
+        .counts = COUNT_ARGUMENT_DEFAULTS,
+        .edits = MERGE_EDIT_DEFAULTS,
+        .samples = SAMPLE_MERGE_DEFAULTS,
     };
-    struct merge_job *const job = &arguments.job;
     struct option_group groups[] = {
-        [GROUP_INPUTS] = {"Inputs", input_options, &job->arguments, 0},
+        [GROUP_INPUTS] = {"Inputs", input_options, &arguments.inputs, 0},
         [GROUP_OUTPUT] = {"Output", output_options, &arguments, 0},
         [GROUP_COUNTS] = {"Instrumentation profiles", count_options, &arguments.counts, 0},
-        [GROUP_SALVAGE] = {"Damaged inputs", salvage_options, &arguments.counts, 0},
+        [GROUP_SALVAGE] = {"Damaged inputs", salvage_options, &arguments, 0},
         [GROUP_CORRELATE] = {"Lightweight profiles", merge_correlate_options,
                              &arguments.counts.correlate, 0},
-        [GROUP_HEAP] = heap_option_group(&arguments.counts.heap),
-        [GROUP_DEBUG] = debug_option_group(&job->debug),
-        [GROUP_SUPPLEMENT] = {"Correcting them with samples", supplement_options,
-                              &arguments.counts.supplement, 0},
+        [GROUP_HEAP] = heap_option_group(&arguments.heap),
+        [GROUP_DEBUG] = debug_option_group(&arguments.debug),
+        [GROUP_SUPPLEMENT] = {"Correcting them with samples", supplement_options, &arguments.edits,
+                              0},
         [GROUP_SAMPLES] = {"Sample profiles", sample_options, &arguments.samples, 0},
     };
     const struct command_line line = {
@@ -135,18 +210,20 @@ static struct error *merge(int argc, char **argv)
         "  profmill merge -o app.profdata raw/\n"
         "  clang -O2 -fprofile-use=app.profdata app.c",
         groups, ARRAY_SIZE(groups), false};
-    TRY(command_line_parse(&line, argc, argv, &job->arguments.operands));
-    TRY(refuse_idle_options(&arguments, groups));
+    TRY(command_line_parse(&line, argc, argv, &arguments.inputs.operands));
+    TRY(refuse_other_kinds(&arguments, groups));
 
-    TRY(input_arguments_list(&job->arguments, &job->inputs));
-    if (job->arguments.dump_list)
-        return dump_inputs(&job->inputs);
-    TRY(name_filter_compile(&job->filter, arguments.function, arguments.no_function));
+    AUTO(inputs) inputs = {0};
+    TRY(input_arguments_list(&arguments.inputs, &inputs));
+    if (arguments.inputs.dump_list)
+        return dump_inputs(&inputs);
+    AUTO(name_edits) names = {0};
+    TRY(name_filter_compile(&names.filter, arguments.function, arguments.no_function));
     if (arguments.remapping_file)
-        TRY(remapping_load(&job->remapping, arguments.remapping_file));
+        TRY(remapping_load(&names.remapping, arguments.remapping_file));
     if (arguments.kind == MERGE_SAMPLES)
-        return merge_samples(job, &groups[GROUP_SAMPLES]);
-    return merge_counts(job, &arguments.counts, &groups[GROUP_HEAP]);
+        return run_sample_merge(&arguments, groups, &inputs, &names);
+    return run_count_merge(&arguments, groups, &inputs, &names);
 }
 
 int merge_command(int argc, char **argv)

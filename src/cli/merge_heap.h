@@ -1,9 +1,9 @@
-/* The part of `merge` that deals with heap profiles, which share their output with counts. */
+/* The options of `merge` for heap profiles. */
 #pragma once
 
-#include "cli/merge.h"
-#include "heap/ops/load.h"
-#include "jobs/merge/heap_output.h"
+#include "cli/options.h"
+#include "jobs/merge/edit.h"
+#include "jobs/merge/write.h"
 
 struct heap_arguments {
     struct string_list binaries;
@@ -15,22 +15,11 @@ struct heap_arguments {
 
 struct option_group heap_option_group(struct heap_arguments *arguments);
 
-/* Zeroed, it is ready to begin. */
-struct heap_merge {
-    const struct option_group *options;
-    struct heap_loader loader;
-    struct heap_profile profile;
-    struct heap_output output;
-};
+/* Checks the parsed heap_option_group(), and fills in the heap's part of the other three. */
+MUST_CHECK struct error *heap_arguments_apply(const struct option_group *group,
+                                              struct heap_load_options *load,
+                                              struct merge_edits *edits,
+                                              struct merge_output *output);
 
-/* `options` is the parsed heap_option_group(). */
-MUST_CHECK struct error *heap_merge_begin(struct heap_merge *merge,
-                                          const struct option_group *options,
-                                          struct debug_search search);
-
-/* Makes `output` include the heap data, if any input had some. */
-MUST_CHECK struct error *heap_merge_finish(struct heap_merge *merge, const struct merge_job *job,
-                                           const struct profile *counts,
-                                           struct profile_output *output);
-
-void heap_merge_destroy(struct heap_merge *merge);
+/* Warns of each option that no input needed. */
+void heap_arguments_warn_unused(const struct option_group *group, const struct heap_origin *origin);

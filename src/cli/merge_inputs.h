@@ -1,14 +1,8 @@
-/* The options that name a merge's inputs, and the report on those that were no good. */
+/* The options that name a merge's inputs, and say how to read them. */
 #pragma once
 
 #include "cli/options.h"
-#include "common/inputs.h"
-
-enum failure_mode {
-    FAIL_NEVER,
-    FAIL_IF_ANY,
-    FAIL_IF_ALL,
-};
+#include "jobs/merge/reading.h"
 
 struct input_arguments {
     struct string_list operands;
@@ -25,16 +19,7 @@ extern const struct option input_options[];
 MUST_CHECK struct error *input_arguments_list(const struct input_arguments *arguments,
                                               struct inputs *inputs);
 
-/* The number of threads asked for, or 0. */
-unsigned input_arguments_threads(const struct input_arguments *arguments);
-
-/*
- * Passes each file to `read` (see common/inputs.h), showing progress. Then names the files that
- * were bad or empty, and fails if the failure mode says so.
- */
-MUST_CHECK struct error *read_and_report(
-    const struct input_arguments *arguments, struct inputs *inputs,
-    struct error *(*read)(void *context, const struct input *input, struct span contents),
-    void *context);
+/* Sends warnings and progress to the console. */
+struct reading_options input_arguments_reading(const struct input_arguments *arguments);
 
 void input_arguments_destroy(struct input_arguments *arguments);

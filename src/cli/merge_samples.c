@@ -1,10 +1,6 @@
 #include "cli/merge_samples.h"
 
-#include "base/file.h"
-#include "cli/console.h"
-#include "sample/ops/merger.h"
-
-#define ARGS struct sample_arguments
+#define ARGS struct sample_merge_options
 const struct option sample_options[] = {
     {"convert-sample-profile-layout", NULL,
      OPTION_CHOICE(ARGS, layout, "nest|flat",
@@ -44,34 +40,34 @@ const struct option sample_options[] = {
 };
 #undef ARGS
 
-#define ARGS struct supplement_arguments
+#define ARGS struct merge_edits
 const struct option supplement_options[] = {
     {"supplement-instr-with-sample", NULL,
-     OPTION_STRING(ARGS, path, "FILE",
+     OPTION_STRING(ARGS, supplement_path, "FILE",
                    "Warm up the cold functions that are busy in the sample profile FILE"),
      OPTION_EMPTY_IS_NONE},
     {"suppl-min-size-threshold", NULL,
-     OPTION_NUMBER(ARGS, options.min_counters, "N",
+     OPTION_NUMBER(ARGS, supplement.min_counters, "N",
                    "Leave functions with fewer than N counters alone (default 10)")},
     {"zero-counter-threshold", NULL,
-     OPTION_REAL(ARGS, options.zero_share, "SHARE",
+     OPTION_REAL(ARGS, supplement.zero_share, "SHARE",
                  "Only mark a function if more of its counters are zero (default 0.7)")},
     {"instr-prof-cold-threshold", NULL,
-     OPTION_NUMBER(ARGS, options.cold_count, "N",
+     OPTION_NUMBER(ARGS, supplement.cold_count, "N",
                    "A function is cold if no counter is above N (default: from the summary)")},
     {0},
 };
 
 static struct error *check_arguments(const struct option_group *group)
 {
-    const struct sample_arguments *const arguments = group->values;
+    const struct sample_merge_options *const arguments = group->values;
     const struct sample_write_options *const output = &arguments->output;
     const bool is_extensible = output->encoding == SAMPLE_EXTENSIBLE;
     const bool reduces_cold = arguments->cold.merge || arguments->cold.trim;
     const char *const cold_modes = "--sample-merge-cold-context or --sample-trim-cold-context";
     const struct {
         const char *name;
-        bool is_idle;
+        bool is_unmet;
         const char *needs;
     } rules[] = {
         {"compress-all-sections", output->compress && !is_extensible, "--extbinary"},
@@ -94,80 +90,16 @@ static struct error *check_arguments(const struct option_group *group)
          "at most 999999"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-        if (rules[i].is_idle && option_was_given(group, rules[i].name))
+        if (rules[i].is_unmet && option_was_given(group, rules[i].name))
             return error_new(ERROR_USAGE, "--%s needs %s", rules[i].name, rules[i].needs);
     return NULL;
 }
 
-static struct error *reduce_cold(struct sample_profile *profile, const struct option_group *group)
+struct error *sample_arguments_apply(const struct option_group *group,
+                                     enum sample_encoding encoding)
 {
-    const struct sample_arguments *const arguments = group->values;
-    struct sample_cold_options options = arguments->cold;
-    if (!option_was_given(group, "profile-summary-cold-count")) {
-        AUTO(summary) summary = {0};
-        TRY(sample_profile_summarize(profile, &summary));
-        options.count = summary_threshold(&summary, arguments->cold_cutoff);
-    }
-    return sample_reduce_cold(profile, &options, &console_warnings);
-}
-
-static struct error *edit(struct sample_profile *profile, const struct merge_job *job,
-                          const struct option_group *group)
-{
-    const struct sample_arguments *const arguments = group->values;
-    profile->traits.flow_sensitive |= arguments->flow_sensitive;
-    if (arguments->cold.merge || arguments->cold.trim)
-        TRY(reduce_cold(profile, group));
-    if (arguments->layout == SAMPLE_LAYOUT_FLAT)
-        TRY(sample_flatten(profile, &console_warnings));
-    if (arguments->layout == SAMPLE_LAYOUT_NEST)
-        TRY(sample_nest(profile, arguments->copy_into_base, &console_warnings));
-    if (name_filter_is_set(&job->filter)) {
-        const size_t before = profile->functions.count;
-        TRY(sample_filter(profile, &job->filter));
-        console_note("%zu of %zu functions dropped by filter", before - profile->functions.count,
-                     before);
-    }
-    if (arguments->drop_symbols) {
-        AUTO(sample_names) dropped = TAKE(profile->symbols);
-    }
-    return arguments->symbol_list ? sample_load_symbols(profile, arguments->symbol_list) : NULL;
-}
-
-static struct error *add_input(void *merger, const struct input *input, struct span contents)
-{
-    return sample_merger_add(merger, contents, input->weight, input->path);
-}
-
-struct error *merge_samples(struct merge_job *job, const struct option_group *group)
-{
-    static const enum sample_encoding encodings[] = {
-        [MERGE_FORMAT_DEFAULT] = SAMPLE_EXTENSIBLE,
-        [MERGE_FORMAT_EXTBINARY] = SAMPLE_EXTENSIBLE,
-        [MERGE_FORMAT_BINARY] = SAMPLE_BINARY,
-        [MERGE_FORMAT_TEXT] = SAMPLE_TEXT,
-        [MERGE_FORMAT_GCC] = SAMPLE_GCC,
-    };
-    struct sample_arguments *const arguments = group->values;
-    arguments->output.encoding = encodings[job->format];
-    TRY(check_arguments(group));
-    TRY(merge_job_check_output(job, job->format != MERGE_FORMAT_TEXT));
-
-    AUTO(sample_merger) merger = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(read_and_report(&job->arguments, &job->inputs, add_input, &merger));
-    TRY(sample_merger_finish(&merger, &job->remapping, &console_warnings));
-    TRY(edit(&merger.sum, job, group));
-    AUTO(buffer) bytes = {0};
-    TRY(sample_write(&merger.sum, &arguments->output, &console_warnings, &bytes));
-    return file_replace_with_buffer(job->output, &bytes);
-}
-
-struct error *supplement_counts(struct profile *profile,
-                                const struct supplement_arguments *arguments)
-{
-    if (!arguments->path)
-        return NULL;
-    AUTO(sample_file) samples = {0};
-    TRY(sample_file_load(&samples, arguments->path, &console_warnings));
-    return sample_supplement(profile, &samples, &arguments->options, &console_warnings);
+    struct sample_merge_options *const options = group->values;
+    options->output.encoding = encoding;
+    options->has_cold_count = option_was_given(group, "profile-summary-cold-count");
+    return check_arguments(group);
 }

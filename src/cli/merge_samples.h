@@ -1,44 +1,14 @@
-/* `merge --sample`, and the use of samples to correct an instrumentation profile. */
+/* The options of `merge --sample`, and those that correct counts with samples. */
 #pragma once
 
-#include "cli/merge.h"
-#include "jobs/merge/supplement.h"
-#include "sample/ops/layout.h"
+#include "cli/options.h"
+#include "jobs/merge/samples.h"
 
-enum sample_layout {
-    SAMPLE_LAYOUT_NEST,
-    SAMPLE_LAYOUT_FLAT,
-    SAMPLE_LAYOUT_AS_IT_IS,
-};
+extern const struct option sample_options[];     /* for a struct sample_merge_options */
+extern const struct option supplement_options[]; /* for a struct merge_edits */
 
-struct sample_arguments {
-    enum sample_layout layout;
-    bool copy_into_base;
-    struct sample_cold_options cold;
-    uint64_t cold_cutoff;
-    const char *symbol_list;
-    bool drop_symbols;
-    bool flow_sensitive;
-    struct sample_write_options output;
-};
+#define MERGE_EDIT_DEFAULTS {.supplement = {.min_counters = 10, .zero_share = 0.7}}
 
-#define SAMPLE_ARGUMENT_DEFAULTS \
-    {.layout = SAMPLE_LAYOUT_AS_IT_IS, .cold.depth = 1, .cold_cutoff = SUMMARY_COLD_CUTOFF}
-
-extern const struct option sample_options[];
-
-/* `group` is that of sample_options, after parsing. */
-MUST_CHECK struct error *merge_samples(struct merge_job *job, const struct option_group *group);
-
-struct supplement_arguments {
-    const char *path; /* or NULL */
-    struct sample_supplement_options options;
-};
-
-#define SUPPLEMENT_ARGUMENT_DEFAULTS {.options = {.min_counters = 10, .zero_share = 0.7}}
-
-extern const struct option supplement_options[];
-
-/* Does nothing without a path. */
-MUST_CHECK struct error *supplement_counts(struct profile *profile,
-                                           const struct supplement_arguments *arguments);
+/* Checks the parsed group of sample_options, and completes its values. */
+MUST_CHECK struct error *sample_arguments_apply(const struct option_group *group,
+                                                enum sample_encoding encoding);

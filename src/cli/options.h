@@ -22,7 +22,7 @@ enum option_type {
     OPTION_TYPE_LIST,    /* struct string_list; may be repeated */
     OPTION_TYPE_NUMBER,  /* uint64_t */
     OPTION_TYPE_REAL,    /* double */
-    OPTION_TYPE_CHOICE,  /* an enum, set to the index of the word in `value_name`: "warn|any|all" */
+    OPTION_TYPE_CHOICE,  /* an enum, set to the index of the word in `value_name`: "any|all|warn" */
     OPTION_TYPE_SELECT,  /* an enum, set to `selects`; options on one field exclude each other */
     OPTION_TYPE_REFUSED, /* an error, with `help` as the reason; not shown by --help */
 };

@@ -23,8 +23,7 @@ struct run {
     struct count_arguments counts;
     struct debug_options debug;
 
-    struct profile_output encoding;
-    struct correlator correlator;
+    struct merge_job job;
     struct collector collector;
     struct child child;
     size_t problems_told;
@@ -37,9 +36,8 @@ static const struct option run_options[] = {
 
 static void run_destroy(struct run *run)
 {
-    merger_free(run->collector.merger);
     collector_destroy(&run->collector);
-    correlator_destroy(&run->correlator);
+    merge_job_destroy(&run->job);
     correlate_arguments_destroy(&run->counts.correlate);
     debug_options_destroy(&run->debug);
     vector_destroy(&run->command);
@@ -65,7 +63,7 @@ static struct error *parse(struct run *run, int argc, char **argv)
                                     run->command.count ? "-o before the command" : "a command"),
                           "as in: profmill run -o app.profdata -- ./app");
     TRY_ALLOC(vector_push(&run->command, NULL));
-    return chosen_release(run->counts.llvm_version, &run->encoding.release);
+    return NULL;
 }
 
 static struct error *check_output(const char *path, const char *program)
@@ -101,9 +99,10 @@ static struct error *set_environment(const struct spool *spool)
 static struct error *prepare(struct run *run)
 {
     TRY(check_output(run->output, run->command.items[0]));
-    TRY(correlate_arguments_open(&run->counts.correlate, &run->debug, &run->correlator));
-    run->counts.merger.correlator = &run->correlator;
-    TRY(merger_create(&run->counts.merger, &run->collector.merger));
+    struct merge_options options = MERGE_DEFAULTS(&console_warnings);
+    TRY(count_arguments_apply(&run->counts, &run->debug, &options));
+    TRY(merge_begin(&run->job, &options));
+    run->collector.job = &run->job;
     TRY(error_note(spool_create(&run->collector.spool, variable_or("TMPDIR", "/tmp")),
                    "set TMPDIR to another folder"));
     return set_environment(&run->collector.spool);
@@ -165,16 +164,15 @@ static struct error *rescue(const struct run *run, const struct buffer *bytes, s
     return error;
 }
 
-static struct error *write_profile(const struct run *run)
+static struct error *write_profile(struct run *run)
 {
     if (run->collector.merged == 0)
         return explain_nothing(run);
-    correlate_arguments_warn_idle(&run->counts.correlate, &run->debug, &run->correlator);
-    AUTO(profile) profile = {0};
-    TRY(merger_finish(run->collector.merger, &profile, &console_warnings));
-    count_arguments_trim(&run->counts, &profile);
+    correlate_arguments_warn_unused(&run->counts.correlate, &run->debug, &run->job);
+    AUTO(merge_result) result = {0};
+    TRY(merge_finish(&run->job, &result));
     AUTO(buffer) bytes = {0};
-    TRY(profile_encode(&profile, &run->encoding, &console_warnings, &bytes));
+    TRY(merge_encode(&result, &run->counts.output, &bytes, &console_warnings));
     struct error *const error = file_replace_with_buffer(run->output, &bytes);
     return error ? rescue(run, &bytes, error) : NULL;
 }
@@ -191,7 +189,7 @@ static void point_to_leftovers(const struct run *run)
                      collector->spool.folder);
 }
 
-static struct error *give_up(const struct run *run, struct error *error)
+static struct error *give_up(struct run *run, struct error *error)
 {
     if (error->code != ERROR_NO_MEMORY && run->collector.merged &&
         console_finish(write_profile(run)) == EXIT_SUCCESS)
@@ -217,7 +215,7 @@ static struct error *run_and_merge(struct run *run)
 
 int run_command(int argc, char **argv)
 {
-    struct run run = {.counts = {.merger = MERGER_DEFAULTS, .correlate = CORRELATE_DEFAULTS}};
+    struct run run = {.counts = COUNT_ARGUMENT_DEFAULTS};
     const int ours = console_finish(parse(&run, argc, argv) ?: prepare(&run) ?: run_and_merge(&run));
     const bool incomplete = run.collector.refused > 0;
     run_destroy(&run);

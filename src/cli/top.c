@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/correlate.h"
 #include "cli/merge_inputs.h"
-#include "count/ops/merger.h"
 
 #include <unistd.h>
 
@@ -17,52 +17,64 @@ static const struct option top_option_table[] = {
     {0},
 };
 
-static struct error *add_input(void *merger, const struct input *input, struct span contents)
+struct top_arguments {
+    struct input_arguments inputs;
+    struct correlate_arguments correlate;
+    struct debug_options debug;
+};
+
+static void top_arguments_destroy(struct top_arguments *arguments)
 {
-    return merger_add(merger, contents, input->weight, input->path);
+    input_arguments_destroy(&arguments->inputs);
+    correlate_arguments_destroy(&arguments->correlate);
+    debug_options_destroy(&arguments->debug);
 }
 
-/* Even one raw file needs this: it may hold a function several times. */
-static struct error *add_up(const struct input_arguments *arguments, struct profile *profile)
+/* Even one raw file needs a merge: it may hold a function several times. */
+static struct error *add_up(struct top_arguments *arguments, struct merge_result *result)
 {
     AUTO(inputs) inputs = {0};
-    TRY(input_arguments_list(arguments, &inputs));
-    AUTO_MERGER merger = NULL;
-    TRY(merger_create(&(struct merger_options)MERGER_DEFAULTS, &merger));
-    const struct input_reader reader = {.read = add_input, .context = merger};
-    TRY(inputs_read(&inputs, &reader));
+    TRY(input_arguments_list(&arguments->inputs, &inputs));
+    struct merge_options options = MERGE_DEFAULTS(&console_warnings);
+    options.reading = input_arguments_reading(&arguments->inputs);
+    TRY(correlate_arguments_apply(&arguments->correlate, &arguments->debug, &options));
+    AUTO(merge_job) job = {0};
+    TRY(merge_begin(&job, &options));
+    TRY(merge_add_inputs(&job, &inputs));
     bool has_profile = false;
-    vector_for_each(input, &inputs.files) {
-        TRY(TAKE(input->error));
-        if (input->empty)
-            warning(&console_warnings, "%s: empty file; was its process killed?", input->path);
+    vector_for_each(input, &inputs.files)
         has_profile |= !input->empty;
-    }
     if (!has_profile)
         return error_new(ERROR_TRUNCATED, "nothing to rank: every input is empty");
-    return merger_finish(merger, profile, &console_warnings);
+    correlate_arguments_warn_unused(&arguments->correlate, &arguments->debug, &job);
+    return merge_finish(&job, result);
 }
 
 static struct error *top(int argc, char **argv)
 {
     struct top_options options = {.limit = 20, .terminal = terminal_of(STDOUT_FILENO)};
-    struct option_group group = {"Options", top_option_table, &options, 0};
+    AUTO(top_arguments) arguments = {.correlate = CORRELATE_DEFAULTS};
+    struct option_group groups[] = {
+        {"Options", top_option_table, &options, 0},
+        {"Lightweight profiles", merge_correlate_options, &arguments.correlate, 0},
+        debug_option_group(&arguments.debug),
+    };
     const struct command_line line = {
         "top [OPTIONS] FILES_OR_FOLDERS...",
         "Lists the hottest functions of a count profile, by the sum of their counters, and\n"
         "the main targets of their indirect calls. Several inputs are added up.",
-        &group, 1, false};
-    AUTO(input_arguments) arguments = {0};
-    TRY(command_line_parse(&line, argc, argv, &arguments.operands));
-    AUTO(profile) profile = {0};
-    TRY(add_up(&arguments, &profile));
-    if (profile.variant & VARIANT_HEAP && profile.functions.count == 0)
+        groups, ARRAY_SIZE(groups), false};
+    TRY(command_line_parse(&line, argc, argv, &arguments.inputs.operands));
+    AUTO(merge_result) result = {0};
+    TRY(add_up(&arguments, &result));
+    const struct profile *const profile = &result.counts;
+    if (profile->variant & VARIANT_HEAP && profile->functions.count == 0)
         return error_note(error_new(ERROR_USAGE, "this is a heap profile, without counts"),
                           "'profmill heap report' ranks its allocation sites");
-    if (options.context_sensitive && !(profile.variant & VARIANT_CONTEXT_SENSITIVE))
+    if (options.context_sensitive && !(profile->variant & VARIANT_CONTEXT_SENSITIVE))
         return error_new(ERROR_USAGE, "--showcs needs a profile from -fcs-profile-generate");
     AUTO(buffer) out = {0};
-    TRY(report_top(&profile, &options, &out));
+    TRY(report_top(profile, &options, &out));
     return file_replace_with_buffer("-", &out);
 }
 

@@ -45,7 +45,7 @@ def test_llvms_spellings(inputs, spelling):
 @pytest.mark.parametrize("arguments, words", [
     ("-spars a", "unknown option '-spars'"), ("-sparse=maybe a", "true or false"),
     ("a -j", "needs a value"), ("-j many a", "whole number"), ("--text --binary a", "exclude"),
-    ("--failure-mode=some a", "warn|any|all"), ("--function=( a", "regular expression"),
+    ("--failure-mode=some a", "any|all|warn"), ("--function=( a", "regular expression"),
     ("--weighted-input=0,a", "positive integer"), ("--weighted-input=a", "WEIGHT,FILE"),
     ("--gcc a", "sample"), ("", "no input files")])
 def test_bad_command_lines(inputs, arguments, words):

@@ -18,20 +18,21 @@ static struct error *report(struct merger *merger, struct buffer *out)
 
 static struct error *exercise(struct span contents)
 {
-    AUTO_MERGER merger = NULL;
-    struct merger_options options = MERGER_DEFAULTS;
-    options.threads = 1;
-    TRY(merger_create(&options, &merger));
+    const struct warnings none = {0};
+    struct merge_options options = MERGE_DEFAULTS(&none);
+    options.reading.threads = 1;
+    AUTO(merge_job) job = {0};
+    TRY(merge_begin(&job, &options));
     AUTO(finding) finding = {0};
     AUTO(buffer) out = {0};
-    TRY(check_file(&(struct checker){.merger = merger, .sums = true}, contents, "f", &finding));
+    TRY(check_file(&(struct checker){.job = &job, .sums = true}, contents, "f", &finding));
     report_finding(&narrow, "f", &finding, &out);
     if (salvage_applies(finding.problem, contents)) {
         struct salvage salvage = {0};
-        TRY(salvage_add(merger, contents, 1, "f", &salvage));
+        TRY(salvage_add(job.counts, contents, 1, "f", &salvage));
         salvage_describe(&salvage, &out);
     }
-    return report(merger, &out);
+    return report(job.counts, &out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -104,7 +104,7 @@ static struct error *warn_of_losses(const struct match_request *request,
     struct unclaimed unclaimed = {0};
     TRY(find_unclaimed(request->raw, &unclaimed));
     if (unclaimed.counters)
-        warning(&(struct warnings){keep_warning, &correlation->loss},
+        warning(&(struct warnings){.emit = keep_warning, .context = &correlation->loss},
                 "%s: %" PRIu64 " of its %" PRIu64 " counters belong to no function that it "
                 "describes, and are left out. Debug-info correlation misses all code without debug "
                 "info, and a program that mixes the two kinds needs both options",
@@ -136,7 +136,7 @@ static struct error *forgive_mismatch(const struct match_request *request,
     struct unclaimed unclaimed = {0};
     TRY(find_unclaimed(request->raw, &unclaimed));
     if (unclaimed.counters)
-        warning(&(struct warnings){keep_warning, loss},
+        warning(&(struct warnings){.emit = keep_warning, .context = loss},
                 "%" PRIu64
                 " counters of the program with %.*s have no record, and are left out. If "
                 "some of it was built with -profile-correlate=binary, pass it with --binary-file",
@@ -148,7 +148,7 @@ static struct error *search(struct correlator *correlator, struct raw_binary *bi
                             const struct raw_view *view, struct name_cache *names,
                             struct correlation *correlation)
 {
-    const struct warnings warnings = {keep_warning, &correlation->warnings};
+    const struct warnings warnings = {.emit = keep_warning, .context = &correlation->warnings};
     const struct match_request request = {correlator, binary, names, &warnings};
     const struct binary_set *const set = &correlator->binaries;
     struct error *const error = set->binaries.count || debug_search_was_requested(&set->search)

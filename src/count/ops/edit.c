@@ -76,7 +76,7 @@ static bool any_ran(const void *context, const struct function *records, size_t 
     return false;
 }
 
-void profile_drop_idle(struct profile *profile)
+void profile_make_sparse(struct profile *profile)
 {
     keep_names(profile, any_ran, NULL);
 }

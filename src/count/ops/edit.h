@@ -13,4 +13,4 @@ MUST_CHECK struct error *profile_remap(struct profile *profile, const struct rem
 void profile_filter(struct profile *profile, const struct name_filter *filter);
 
 /* Makes it sparse: drops each name none of whose records ran. */
-void profile_drop_idle(struct profile *profile);
+void profile_make_sparse(struct profile *profile);

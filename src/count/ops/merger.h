@@ -20,7 +20,8 @@ struct merger_options {
     struct correlator *correlator; /* for this merger alone; NULL refuses lightweight profiles */
 };
 
-#define MERGER_DEFAULTS {.trace_limits = {.reservoir_size = 100, .length = 10000}}
+#define TRACE_LIMIT_DEFAULTS {.reservoir_size = 100, .length = 10000}
+#define MERGER_DEFAULTS {.trace_limits = TRACE_LIMIT_DEFAULTS}
 
 MUST_CHECK struct error *merger_create(const struct merger_options *options,
                                        struct merger **merger);

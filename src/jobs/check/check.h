@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "count/ops/merger.h"
 #include "format/readers.h"
+#include "jobs/merge/merge.h"
 
 enum verdict {
     VERDICT_WHOLE,
@@ -26,9 +26,9 @@ struct finding {
 };
 
 struct checker {
-    struct merger *merger; /* checks the raw count profiles, each binary only once */
+    struct merge_job *job; /* checks the raw count profiles, each binary only once */
     bool has_binaries;     /* for lightweight profiles, which are otherwise checked on their own */
-    bool sums;             /* the merger must end up with all count profiles that are readable */
+    bool sums;             /* the job must end up with all count profiles that are readable */
 };
 
 /* Fills the zeroed `finding`, from any thread. What is wrong with the file is no error here. */

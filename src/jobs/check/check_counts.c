@@ -79,7 +79,7 @@ struct error *check_raw(const struct checker *checker, struct span contents, con
 {
     finding->readers = readers_of_raw(describe_version(finding, "raw count profile", contents));
     TRY(describe_raw_parts(contents, finding));
-    struct error *const error = merger_add(checker->merger, contents, 1, path);
+    struct error *const error = merge_add_memory(checker->job, contents, 1, path);
     if (!error || checker->sums)
         return error;
     /* The merger finds a conflict only in a file that is whole. */
@@ -189,7 +189,7 @@ struct error *check_indexed(const struct checker *checker, struct span contents,
         TRY(check_summaries(contents, &profile));
     if (profile.variant & VARIANT_HEAP)
         TRY(check_heap_section(contents, finding));
-    return checker->sums ? merger_add_profile(checker->merger, &profile, 1, path) : NULL;
+    return checker->sums ? merge_add_profile(checker->job, &profile, 1, path) : NULL;
 }
 
 struct error *check_count_text(const struct checker *checker, struct span contents,
@@ -205,5 +205,5 @@ struct error *check_count_text(const struct checker *checker, struct span conten
         has_vtables |= function->site_counts[VALUE_VTABLE] > 0;
     }
     finding->readers = readers_of_text(profile.variant, has_bitmaps, has_vtables);
-    return checker->sums ? merger_add_profile(checker->merger, &profile, 1, path) : NULL;
+    return checker->sums ? merge_add_profile(checker->job, &profile, 1, path) : NULL;
 }

@@ -28,7 +28,7 @@ static struct error *count_binary(struct collector *collector, struct span conte
 static struct error *fold_file(void *context, const struct input *input, struct span contents)
 {
     struct collector *const collector = context;
-    struct error *const error = merger_add(collector->merger, contents, 1, input->path);
+    struct error *const error = merge_add_memory(collector->job, contents, 1, input->path);
     if (error && error->code == ERROR_CONFLICT)
         error->code = ERROR_MISMATCH; /* the command cannot be stopped, so go on with the others */
     TRY(error);

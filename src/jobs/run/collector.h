@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "count/ops/merger.h"
+#include "jobs/merge/merge.h"
 #include "jobs/run/spool.h"
 
 #include <pthread.h>
 
-/* The caller makes the spool, lends the merger and zeroes the rest. */
+/* The caller makes the spool, lends the job and zeroes the rest. */
 struct collector {
     struct spool spool;
-    struct merger *merger;
+    struct merge_job *job;
 
     size_t merged;                   /* files */
     size_t empty;                    /* deleted too: their writers were killed */

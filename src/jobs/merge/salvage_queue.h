@@ -1,14 +1,17 @@
-/* `merge --salvage`: truncated inputs are put aside while the others are read, and then taken up.
+/*
+ * Truncated inputs wait here while the others are read, because those may have the names that a
+ * truncated file has lost. See count/ops/salvage.h.
  */
 #pragma once
 
-#include "cli/merge_inputs.h"
 #include "count/ops/merger.h"
+#include "jobs/merge/reading.h"
 
 #include <pthread.h>
 
 struct salvage_queue {
     bool enabled;
+    const char *way_out; /* otherwise: how to enable it, for a note on the errors */
     pthread_mutex_t lock;
     VECTOR(struct cut_input) inputs;
 };
@@ -17,8 +20,12 @@ struct salvage_queue {
 MUST_CHECK struct error *salvage_queue_offer(struct salvage_queue *queue, const struct input *input,
                                              struct span contents, struct error *error);
 
-/* Says what it takes from each. `mode` rules on other damage, and on an empty result. */
+/*
+ * Adds what is intact of each input in the queue, and says what that was. The failure mode rules
+ * on any other damage, and on a result with nothing in it.
+ */
 MUST_CHECK struct error *salvage_queue_finish(struct salvage_queue *queue, struct merger *merger,
-                                              const struct inputs *inputs, enum failure_mode mode);
+                                              const struct inputs *inputs,
+                                              const struct reading_options *options);
 
 void salvage_queue_destroy(struct salvage_queue *queue);

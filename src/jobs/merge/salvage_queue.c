@@ -1,8 +1,7 @@
-#include "cli/merge_salvage.h"
+#include "jobs/merge/salvage_queue.h"
 
 #include "base/file.h"
 #include "base/lock.h"
-#include "cli/console.h"
 #include "count/ops/salvage.h"
 
 #include <sys/stat.h>
@@ -26,7 +25,7 @@ struct error *salvage_queue_offer(struct salvage_queue *queue, const struct inpu
     if (!salvage_applies(error, contents))
         return error;
     if (!queue->enabled)
-        return error->note ? error : error_note(error, "--salvage takes what is intact");
+        return error->note ? error : error_note(error, "%s takes what is intact", queue->way_out);
     HOLD_LOCK(&queue->lock);
     if (!vector_push(&queue->inputs, (struct cut_input){input, error, contents.size, {0}})) {
         error_free(error);
@@ -55,27 +54,29 @@ static struct error *reread(const struct cut_input *cut, struct merger *merger,
 }
 
 static struct error *take_up(const struct cut_input *cut, struct merger *merger,
-                             enum failure_mode mode, size_t *useful)
+                             const struct reading_options *options, size_t *useful)
 {
     struct salvage salvage = {0};
     struct error *const error = reread(cut, merger, &salvage);
-    if (error &&
-        (mode == FAIL_IF_ANY || error->code == ERROR_NO_MEMORY || error->code == ERROR_CONFLICT))
+    if (error && (options->failure_mode == FAIL_IF_ANY || error->code == ERROR_NO_MEMORY ||
+                  error->code == ERROR_CONFLICT))
         return error;
-    warning(&console_warnings, "%s", cut->error->message);
+    warning(options->warnings, "%s", cut->error->message);
     if (error)
-        console_print_error("warning", error);
+        warning_bad_input(options->warnings, error, false);
     error_free(error);
     *useful += salvage.whole_profiles || salvage.functions;
     AUTO(buffer) text = {0};
     salvage_describe(&salvage, &text);
     TRY(buffer_check(&text));
-    console_note("%s: %.*s", cut->input->path, SPAN_ARGS(buffer_contents(&text)));
+    warning_note(options->warnings, "%s: %.*s", cut->input->path,
+                 SPAN_ARGS(buffer_contents(&text)));
     return NULL;
 }
 
 struct error *salvage_queue_finish(struct salvage_queue *queue, struct merger *merger,
-                                   const struct inputs *inputs, enum failure_mode mode)
+                                   const struct inputs *inputs,
+                                   const struct reading_options *options)
 {
     size_t useful = 0;
     vector_for_each(input, &inputs->files)
@@ -83,8 +84,8 @@ struct error *salvage_queue_finish(struct salvage_queue *queue, struct merger *m
     useful -= queue->inputs.count;
     vector_sort(&queue->inputs, compare_cuts);
     vector_for_each(cut, &queue->inputs)
-        TRY(take_up(cut, merger, mode, &useful));
-    if (queue->inputs.count && !useful && mode != FAIL_NEVER)
+        TRY(take_up(cut, merger, options, &useful));
+    if (queue->inputs.count && !useful && options->failure_mode != FAIL_NEVER)
         return error_new(ERROR_TRUNCATED, "no profile can be merged: nothing is left to salvage");
     return NULL;
 }
