@@ -37,7 +37,7 @@ def unit_source(unit: int) -> str:
     return "\n".join([DECLARATIONS, *bodies, table, ""])
 
 
-def main_source(units: Sequence[int]) -> str:
+def main_source(units: Sequence[int], unit_size: int = FUNCTIONS_PER_UNIT) -> str:
     tables = "".join(f"extern unsigned (*const unit_{unit}[])(unsigned);\n" for unit in units)
     return DECLARATIONS + tables + f"""
 volatile unsigned sink;
@@ -51,9 +51,9 @@ static unsigned draw(unsigned *state) {{ return (*state = *state * 1664525 + 101
 int main(int argc, char **argv)
 {{
     unsigned state = argc > 1 ? atoi(argv[1]) : 0;
-    for (int i = 0; i < {len(units) * FUNCTIONS_PER_UNIT // 10}; i++) {{
+    for (int i = 0; i < {len(units) * unit_size // 10}; i++) {{
         unsigned unit = draw(&state) % {len(units)};
-        unsigned item = draw(&state) % {FUNCTIONS_PER_UNIT};
+        unsigned item = draw(&state) % {unit_size};
         for (int repeat = 0; repeat < 3; repeat++)
             units[unit][item](draw(&state));
     }}
