@@ -69,11 +69,12 @@ static void read_path(struct span text, struct buffer *path)
 
 static struct error *start_file(struct diff_reader *reader, struct span new_path)
 {
-    if (reader->in_file)
-        return NULL;
-    reader->in_file = true;
     read_path(new_path, &reader->new_path);
     TRY(buffer_check(&reader->old_path) ?: buffer_check(&reader->new_path));
+    const bool was_named = reader->in_file; /* by "rename to", which omits a submodule's folder */
+    reader->in_file = true;
+    if (was_named && patch_find(reader->patch, buffer_contents(&reader->new_path)))
+        return NULL;
     return patch_add_file(reader->patch, buffer_contents(&reader->old_path),
                           buffer_contents(&reader->new_path));
 }
