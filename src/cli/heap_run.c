@@ -5,9 +5,9 @@
  */
 #include "base/buffer.h"
 #include "base/installation.h"
-#include "cli/child.h"
 #include "cli/console.h"
 #include "cli/heap_report.h"
+#include "jobs/run/child.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -154,7 +154,7 @@ static struct error *profile(struct profiling *run, int argc, char **argv)
     TRY(preload_runtime());
     TRY(run->keep ? make_kept_folder(run) : make_temporary_folder(run));
     TRY(set_runtime_options(run->folder));
-    TRY(child_start(&run->child, run->job.operands.items));
+    TRY(child_start(&run->child, run->job.operands.items, NULL));
     child_wait(&run->child);
     return report(run);
 }

@@ -65,6 +65,7 @@ def spool(programs, tmp_path, monkeypatch):
     return tmp_path / "spool"
 
 
+UNKNOWN = "LLVM's runtime does not tell whether a process was lost\n"
 either_runtime = pytest.mark.parametrize("program", ["stock", "ours"])
 
 
@@ -84,7 +85,7 @@ def as_text(*paths):
 def test_equals_llvm_on_one_file_for_each_process(program, spool):
     script = f"for i in 1 2 3 4 5 6; do {program} wwo & {program} w; done; wait"
     result = collect(script)
-    assert result.stderr == "profmill: wrote out from 12 processes and 1 binary; no loss seen\n"
+    assert result.stderr == "profmill: wrote out from 12 processes and 1 binary; " + UNKNOWN
     run("sh", "-c", script, env={"LLVM_PROFILE_FILE": "raw/%p.profraw"})
     assert as_text("out") == as_text("raw")
     assert "work:18" in as_text("out")
@@ -109,7 +110,7 @@ def test_folds_processes_that_nobody_waits_for():
 
 @either_runtime
 def test_children_that_outlive_their_parent(program):
-    assert "no loss seen" in collect(f"{program} F").stderr
+    assert "lost:" not in collect(f"{program} F").stderr
     assert calls() == 60
 
 
@@ -125,7 +126,7 @@ def test_a_file_that_will_be_updated_is_counted_once():
 
 @either_runtime
 def test_a_daemon_is_no_loss(program):
-    assert "no loss seen" in collect(f"{program} dsw").stderr
+    assert "lost:" not in collect(f"{program} dsw").stderr
     assert calls() == 1
 
 
@@ -204,7 +205,7 @@ def test_ctrl_c_arrives_once_and_the_server_may_shut_down_slowly():
         read_screen(terminal, until="ready")
         os.write(terminal, b"\x03")
         text = read_screen(terminal)
-    assert "1 interrupts" in text and "no loss seen" in text
+    assert "1 interrupts" in text and "lost:" not in text
     assert process.returncode == 3 and calls() == 1
 
 
@@ -223,7 +224,7 @@ def test_a_process_that_still_runs_is_reported_and_left_alone():
 def test_continuous_mode_survives_a_kill(wrap, programs):
     run(*wrap, tool("clang-22"), "-fprofile-instr-generate", "-fprofile-continuous",
         programs / "p.c")
-    assert "no loss seen" in collect("./a.out wwk; ./a.out w",
+    assert "lost:" not in collect("./a.out wwk; ./a.out w",
                                      env={"LLVM_PROFILE_FILE": "%c"}).stderr
     assert calls() == 3
 

@@ -1,33 +1,32 @@
 /*
- * Adds up the profiles in a spool while their command runs. A file is deleted once it is in the
- * sum, and only then.
+ * Hands the profiles of a command's processes to a sink while the command runs. A file is deleted
+ * once the sink has taken it, and only then.
  */
 #pragma once
 
-#include "jobs/merge/merge.h"
+#include "base/warn.h"
 #include "jobs/run/spool.h"
 
 #include <pthread.h>
 
-/* The caller makes the spool, lends the job and zeroes the rest. */
+/* The caller makes the spool, sets the sink and the warnings, and zeroes the rest. */
 struct collector {
     struct spool spool;
-    struct merge_job *job;
+    struct run_sink sink;
+    const struct warnings *warnings;
 
-    size_t merged;                   /* files */
-    size_t empty;                    /* deleted too: their writers were killed */
-    size_t damaged;                  /* kept */
-    size_t refused;                  /* kept: whole, but of another kind or without their binary */
-    VECTOR(struct error *) problems; /* of the first few that were kept */
-
+    struct tally tally;
+    size_t profiles;         /* that the sink took */
+    size_t kept_files;       /* in the spool's folder, because it did not */
+    struct map binaries;     /* a set of fingerprints */
+    bool command_was_stored; /* the command itself kept its counters in the store */
     pthread_mutex_t lock;
-    struct map binaries; /* a set of fingerprints */
 };
 
 /*
- * Folds in what has become final; with `last`, all that is left. `*busy` tells whether there was
- * any. After an error, fold no more; the sum is sound unless memory ran out.
+ * Hands over what has become final; with `last`, all that is left. `*busy` tells whether there was
+ * any. After an error, collect no more.
  */
-MUST_CHECK struct error *collector_fold(struct collector *collector, bool last, bool *busy);
+MUST_CHECK struct error *collector_collect(struct collector *collector, bool last, bool *busy);
 
 void collector_destroy(struct collector *collector);

@@ -1,7 +1,7 @@
+/* What a run tells its user. run.h declares the rest of report.c. */
 #pragma once
 
-#include "base/buffer.h"
-#include "jobs/run/collector.h"
+#include "jobs/run/run.h"
 
-/* The last line of `profmill run`, without a newline: processes, binaries, anything lost. */
-void report_collection(const struct collector *collector, const char *output, struct buffer *out);
+/* Names the lost processes by their commands, and says where files were left. */
+void run_warn_of_losses(const struct run_job *job, const struct warnings *warnings);

@@ -1,6 +1,6 @@
 /*
- * A temporary folder that instrumented processes write to, and from which their files are taken
- * once they are final.
+ * A temporary folder for the processes that write files, as those with LLVM's runtime do. Their
+ * files are taken from it once they are final.
  *
  *     FOLDER/PID/SIGNATURE.profraw     while the process lives
  *     FOLDER/PID-SERIAL.profraw        once it is taken
@@ -11,39 +11,41 @@
  */
 #pragma once
 
-#include "base/map.h"
-#include "common/inputs.h"
+#include "jobs/run/tally.h"
 
 #include <sys/types.h>
 
-struct spool_tally {
-    size_t writers; /* processes that left a file */
-    size_t silent;  /* that ended without one */
-    size_t running; /* that had not ended at the last take */
+struct spool_file {
+    const char *path;
+    struct run_process process;
+    const char *program; /* that the process ran, or NULL if it had ended before we looked */
 };
+
+struct spool_files VECTOR_OF(struct spool_file);
 
 struct spool {
     char *folder;
-    struct spool_tally tally;
+    int watch; /* becomes readable when a process makes its folder; may be -1 */
 
     VECTOR(struct spool_process) processes;
     struct map by_pid;
-    VECTOR(char *) moved; /* out of their PID folders, but perhaps still open */
+    struct spool_files moved; /* out of their PID folders, but perhaps still open */
     size_t serial;
+    struct arena memory;
 };
 
 /* Makes the folder, in `parent`. */
 MUST_CHECK struct error *spool_create(struct spool *spool, const char *parent);
 
-/* The value for LLVM_PROFILE_FILE, from malloc(). */
-char *spool_pattern(const struct spool *spool, bool continuous);
+/* Gives the command of a process that may end before /proc can tell it. */
+MUST_CHECK struct error *spool_expect(struct spool *spool, pid_t pid, const char *const *argv);
 
 /*
  * Adds the files that have become final to `files`, each once; with `last`, all that are left. The
  * caller deletes them. `now` is in seconds.
  */
-MUST_CHECK struct error *spool_take(struct spool *spool, double now, bool last,
-                                    struct inputs *files);
+MUST_CHECK struct error *spool_take(struct spool *spool, double now, bool last, struct tally *tally,
+                                    struct spool_files *files);
 
 /* Removes the folder if it is empty. */
 void spool_destroy(struct spool *spool);
