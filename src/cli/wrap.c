@@ -68,8 +68,7 @@ int build_step_command(int argc, char **argv)
 {
     (void)argc;
     int status = 0;
-    struct error *const error =
-        build_step((const char *const *)argv + 1, &console_warnings, &status);
+    struct error *const error = build_step((const char *const *)argv + 1, &status);
     return error ? console_finish(error) : status;
 }
 

@@ -76,15 +76,14 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Sorts the paths, and drops repeats and files that the build has deleted again. */
-static void tidy(struct path_list *paths)
+static void sort_distinct(struct path_list *texts)
 {
-    vector_sort(paths, compare_texts);
+    vector_sort(texts, compare_texts);
     size_t kept = 0;
-    vector_for_each(path, paths)
-        if ((kept == 0 || strcmp(*path, paths->items[kept - 1]) != 0) && access(*path, F_OK) == 0)
-            paths->items[kept++] = *path;
-    paths->count = kept;
+    vector_for_each(text, texts)
+        if (kept == 0 || strcmp(*text, texts->items[kept - 1]) != 0)
+            texts->items[kept++] = *text;
+    texts->count = kept;
 }
 
 static struct path_list *list_for(struct build_job *job, enum entry_kind kind)
@@ -100,6 +99,8 @@ static struct path_list *list_for(struct build_job *job, enum entry_kind kind)
         return &job->by_gcc;
     case LOG_MESSAGE:
         return &job->messages;
+    case LOG_WARNING:
+        return &job->warnings;
     default:
         return NULL;
     }
@@ -109,27 +110,26 @@ static struct error *read_log(struct build_job *job)
 {
     const char *const path = build_format(job, "%s/" BUILD_LOG, job->folder);
     TRY_ALLOC(path);
+    struct path_list *const lists[] = {&job->objects, &job->binaries, &job->stale,
+                                       &job->by_gcc,  &job->messages, &job->warnings};
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+        lists[i]->count = 0;
+    job->clang_compiles = job->rustc_compiles = job->optimized_compiles = 0;
     TRY(file_load(&job->log, path));
     enum entry_kind kind;
     const char *text;
     for (struct span rest = job->log.contents; entry_next(&rest, &kind, &text);) {
         job->clang_compiles += kind == LOG_CLANG_COMPILE;
         job->rustc_compiles += kind == LOG_RUSTC_COMPILE;
+        job->optimized_compiles += kind == LOG_OPTIMIZED;
         struct path_list *const list = list_for(job, kind);
-        TRY_ALLOC(!list || vector_push(list, text));
+        /* The build may have deleted a file again. */
+        if (list && (kind == LOG_MESSAGE || kind == LOG_WARNING || access(text, F_OK) == 0))
+            TRY_ALLOC(vector_push(list, text));
     }
-    tidy(&job->objects);
-    tidy(&job->binaries);
-    tidy(&job->stale);
-    tidy(&job->by_gcc);
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+        sort_distinct(lists[i]);
     return NULL;
-}
-
-static bool is_older(const char *path, struct timespec time)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && (COMPARE(status.st_mtim.tv_sec, time.tv_sec)
-                                            ?: COMPARE(status.st_mtim.tv_nsec, time.tv_nsec)) < 0;
 }
 
 /* Of the inputs of links, keeps the objects, and the project's libraries, from before the job. */
@@ -171,19 +171,28 @@ static struct error *explain_empty_build(const struct build_job *job)
                       "or runs in a container cannot be reached");
 }
 
+struct error *build_job_update(struct build_job *job)
+{
+    TRY(read_log(job));
+    TRY(find_stale_inputs(job));
+    return job->clang_compiles + job->rustc_compiles ? NULL : explain_empty_build(job);
+}
+
 struct error *build_job_finish(struct build_job *job)
 {
     build_environment_leave(job, 0);
-    TRY(read_log(job));
-    TRY(find_stale_inputs(job));
-    if (job->clang_compiles + job->rustc_compiles == 0)
-        return explain_empty_build(job);
+    job->is_finished = true;
+    TRY(build_job_update(job));
     const struct build_options *const options = &job->options;
-    if (options->warnings && job->by_gcc.count)
+    if (!options->warnings)
+        return NULL;
+    vector_for_each(message, &job->warnings)
+        warning(options->warnings, "%s", *message);
+    if (job->by_gcc.count)
         warning(options->warnings, "gcc built %zu file%s, and so not %s, such as %s; " CLANG_ADVICE,
                 job->by_gcc.count, plural(job->by_gcc.count), options->purpose,
                 job->by_gcc.items[0]);
-    if (options->warnings && job->stale.count)
+    if (job->stale.count)
         warning(options->warnings,
                 "the build linked %zu older file%s that it did not compile %s, such as %s; if it "
                 "has the source, compile everything again, as with " REBUILD_ADVICE,
@@ -224,7 +233,7 @@ void build_job_outdate(const struct build_job *job)
 void build_job_destroy(struct build_job *job)
 {
     build_environment_leave(job, 0);
-    if (job->folder && !job->log.contents.data) {
+    if (job->folder && !job->is_finished) {
         error_free(read_log(job));
         build_job_outdate(job);
     }
@@ -236,6 +245,7 @@ void build_job_destroy(struct build_job *job)
     vector_destroy(&job->stale);
     vector_destroy(&job->by_gcc);
     vector_destroy(&job->messages);
+    vector_destroy(&job->warnings);
     vector_destroy(&job->saved);
     file_destroy(&job->log);
     arena_destroy(&job->memory);

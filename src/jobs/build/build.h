@@ -42,17 +42,20 @@ struct build_options {
 extern const struct build_options build_for_coverage;
 
 struct build_job {
-    /* build_job_finish() fills these. The paths are absolute, sorted and distinct. */
+    /* An update fills these. The paths are absolute, sorted and distinct. */
     struct path_list binaries; /* the programs and shared libraries that were linked and exist */
     struct path_list objects;  /* the object files that clang compiled */
     struct path_list stale;    /* inputs of links that date from before the job */
     struct path_list by_gcc;   /* what gcc built, without the flags */
-    struct path_list messages; /* no paths, and in no order */
+    struct path_list messages; /* no paths: see `message_pattern` */
     size_t clang_compiles, rustc_compiles;
+    size_t optimized_compiles; /* of both kinds */
 
     struct build_options options;
     char *folder; /* where the wrapped compilers find the flags and log their work */
     VECTOR(struct saved_variable) saved;
+    struct path_list warnings; /* of the steps */
+    bool is_finished;
     struct file log;
     struct arena memory;
 };
@@ -70,10 +73,12 @@ MUST_CHECK struct error *build_job_start(struct build_job *job,
  */
 MUST_CHECK struct error *build_job_run(struct build_job *job, const char *command, const char *log);
 
+/* Reads what the compilers have done so far. Fails, with the way out, if nothing got the flags. */
+MUST_CHECK struct error *build_job_update(struct build_job *job);
+
 /*
- * Restores the environment and reads what the compilers did. Fails, with the way out, if nothing
- * got the flags. Warns of code that was linked without them: objects that were up to date, or that
- * gcc compiled.
+ * Restores the environment, and updates. Warns of code that was linked without the flags: objects
+ * that were up to date, or that gcc compiled.
  */
 MUST_CHECK struct error *build_job_finish(struct build_job *job);
 

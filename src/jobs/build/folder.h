@@ -5,6 +5,9 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/number.h"
+
+#include <sys/stat.h>
 
 #define BUILD_SETTINGS "settings"
 #define BUILD_LOG "log"
@@ -22,11 +25,13 @@ enum entry_kind {
 
     LOG_CLANG_COMPILE = 'C', /* with no text */
     LOG_RUSTC_COMPILE = 'R', /* with no text */
+    LOG_OPTIMIZED = 'Z',     /* with no text: the compile had -O or its like */
     LOG_OBJECT = 'O',        /* that was compiled with the flags */
     LOG_BINARY = 'B',        /* that was linked with them */
     LOG_INPUT = 'I',         /* of a link or an archive */
     LOG_GCC_OUTPUT = 'G',
     LOG_MESSAGE = 'M',
+    LOG_WARNING = 'W',
 };
 
 static inline void entry_write(struct buffer *out, enum entry_kind kind, struct span text)
@@ -45,4 +50,12 @@ static inline bool entry_next(struct span *rest, enum entry_kind *kind, const ch
     *kind = (enum entry_kind)entry.data[0];
     *text = entry.data + 1;
     return true;
+}
+
+/* The settings are written as the job starts, so their time tells what the job has made. */
+static inline bool is_older(const char *path, struct timespec time)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (COMPARE(status.st_mtim.tv_sec, time.tv_sec)
+                                            ?: COMPARE(status.st_mtim.tv_nsec, time.tv_nsec)) < 0;
 }

@@ -64,9 +64,15 @@ static struct error *log_messages(struct step *step, struct span errors, const c
     return NULL;
 }
 
+/* The job says each warning once, and also where it hides the build's output. */
+static void log_warning(void *log, const char *message)
+{
+    entry_write(log, LOG_WARNING, span_of(message));
+}
+
 struct error *step_run_wrapped(struct step *step)
 {
-    TRY(wrap_call(&step->call, step->warnings));
+    TRY(wrap_call(&step->call, &(struct warnings){.emit = log_warning, .context = &step->log}));
     const char *const pattern = step_setting(step, SETTING_MESSAGE_PATTERN);
     if (!pattern)
         return step_run_unchanged(step);
@@ -108,25 +114,30 @@ static void step_destroy(struct step *step)
     buffer_destroy(&step->log);
 }
 
-struct error *build_step(const char *const *argv, const struct warnings *warnings, int *status)
+struct error *build_step(const char *const *argv, int *status)
 {
     const char *const variable = getenv(BUILD_FOLDER_VARIABLE);
     if (!variable || !argv[0] || !argv[1])
         return error_new(ERROR_USAGE, BUILD_STEP_PROGRAM " is only for profmill's own use");
     AUTO_FREE char *path = strdup(variable);
     TRY_ALLOC(path);
-    /* What the tool starts is its own business, and a procedural macro in it is no test. */
-    unsetenv(BUILD_FOLDER_VARIABLE);
-    TRY_ALLOC(setenv("LLVM_PROFILE_FILE", "/dev/null", 1) == 0);
+    unsetenv(BUILD_FOLDER_VARIABLE); /* what the tool starts is its own business */
 
     CLEANUP(close_descriptor) const int folder = open(path, O_DIRECTORY | O_CLOEXEC);
     CLEANUP(close_descriptor) const int file = openat(folder, BUILD_SETTINGS, O_CLOEXEC);
     if (file < 0)
         return error_system(errno, "%s/" BUILD_SETTINGS, path);
+    /* The project may itself be a compiler, which its tests then run. */
+    struct stat start;
+    if (fstat(file, &start) == 0 && !is_older(argv[1], start.st_mtim))
+        return process_run(argv + 1, PROCESS_OWN_STREAMS, status);
+    /* A procedural macro in rustc is no test. */
+    TRY_ALLOC(setenv("LLVM_PROFILE_FILE", "/dev/null", 1) == 0);
+
     AUTO(file) settings = {0};
     TRY(file_load_descriptor(&settings, file, BUILD_SETTINGS));
 
-    AUTO(step) step = {.folder = path, .settings = settings.contents, .warnings = warnings};
+    AUTO(step) step = {.folder = path, .settings = settings.contents};
     TRY(call_open(&step.call, argv + 1));
     TRY(run_tool(&step, argv[0]));
     *status = step.status;

@@ -90,6 +90,8 @@ struct error *step_clang(struct step *step)
 
     if (has_source)
         entry_write(&step->log, LOG_CLANG_COMPILE, SPAN(""));
+    if (has_source && !word_fits(call_find(call, "-O*") ?: "-O0", "-O0"))
+        entry_write(&step->log, LOG_OPTIMIZED, SPAN(""));
     if (!links)
         return log_objects(step);
     step_log_file(step, LOG_BINARY, named_output(call) ?: "a.out");

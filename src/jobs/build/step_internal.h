@@ -1,7 +1,6 @@
 /* What the steps of each kind of tool share. */
 #pragma once
 
-#include "base/warn.h"
 #include "jobs/build/folder.h"
 #include "jobs/wrap/call.h"
 
@@ -9,7 +8,6 @@ struct step {
     struct compiler_call call;
     const char *folder;
     struct span settings;
-    const struct warnings *warnings;
     struct buffer log; /* kept only if the tool succeeds */
     int status;
 };

@@ -133,8 +133,9 @@ struct error *step_rustc(struct step *step)
     TRY(step_run_wrapped(step));
     if (step->status != 0)
         return NULL;
-    if (step_setting(step, SETTING_RUSTC_FLAG))
-        entry_write(&step->log, LOG_RUSTC_COMPILE, SPAN(""));
+    entry_write(&step->log, LOG_RUSTC_COMPILE, SPAN(""));
+    if (call_find(call, "-O") || word_fits(codegen_option(call, "opt-level="), "[1-3sz]"))
+        entry_write(&step->log, LOG_OPTIMIZED, SPAN(""));
     if (from_cargo)
         TRY(add_cargo_dependency(step));
     return rustc.links ? log_binaries(step) : NULL;
