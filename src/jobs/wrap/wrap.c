@@ -1,5 +1,6 @@
 #include "jobs/wrap/wrap.h"
 
+#include "jobs/wrap/hints.h"
 #include "jobs/wrap/link_flags.h"
 
 static struct error *add_clang_compile_flags(struct compiler_call *call)
@@ -45,6 +46,7 @@ struct error *wrap_call(struct compiler_call *call, const struct warnings *warni
     if (call_find(call, "-cc1*"))
         return NULL;
     TRY(call->rustc ? add_rustc_compile_flags(call) : add_clang_compile_flags(call));
+    TRY(add_hint_flags(call, warnings));
     struct error *const error = add_runtimes(call);
     if (!error || error->code != ERROR_UNSUPPORTED)
         return error;

@@ -6,6 +6,7 @@
 
 /*
  * Adds what an instrumented compile needs for right counts and stacks, and gives an instrumented
- * link our runtimes. Any other call stays as it is.
+ * link our runtimes. One that uses a heap profile gets what its hints need. Any other call stays as
+ * it is.
  */
 MUST_CHECK struct error *wrap_call(struct compiler_call *call, const struct warnings *warnings);
