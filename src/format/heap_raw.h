@@ -6,7 +6,7 @@
  * a multiple of 8, and offsets count from the start of the dump.
  *
  *   header      struct heap_raw_header
- *   extension   only from profmill's runtime: see struct heap_extension
+ *   extension   only from profmill's runtime: see heap_extension.h
  *   segments    u64 count, then the executable segments of the program and its libraries
  *   blocks      u64 count, then per context: u64 stack id, the packed fields, the histogram
  *   stacks      u64 count, then per context: u64 stack id, u64 depth, the addresses
@@ -15,6 +15,8 @@
  * from the innermost frame outwards and already point into the call instruction.
  */
 #pragma once
+
+#include "format/heap_extension.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -240,6 +242,22 @@ static inline bool heap_block_ends_before(const struct heap_block *a, const stru
     return a->alloc_cpu_id < b->alloc_cpu_id;
 }
 
+/* Like heap_block_append, but either side may be empty, and either may have ended first. */
+static inline void heap_block_join(struct heap_block *into, const struct heap_block *other)
+{
+    if (other->alloc_count == 0)
+        return;
+    if (into->alloc_count == 0) {
+        *into = *other;
+    } else if (heap_block_ends_before(other, into)) {
+        const struct heap_block later = *into;
+        *into = *other;
+        heap_block_append(into, &later);
+    } else {
+        heap_block_append(into, other);
+    }
+}
+
 /* Like heap_block_append for unrelated runs: any order of merging gives the same result. */
 static inline void heap_block_merge(struct heap_block *into, const struct heap_block *other)
 {
@@ -250,45 +268,3 @@ static inline void heap_block_merge(struct heap_block *into, const struct heap_b
     }
     heap_block_apply_rules(into, &later);
 }
-
-/*
- * Our extension lies between the header and the segments, where LLVM's reader never looks. A dump
- * has one if there is room for it before segments_offset and the magic matches. It is followed by
- *
- *   one context record per info block, in the same order, context_size bytes each
- *   one NUL-terminated path per segment, in the same order, empty if there is no file
- *
- * Both structures may grow at their ends, so step by the stored sizes.
- *
- * Every dump with an extension covers its process from the start. Of dumps with the same run_id,
- * only the one with the highest sequence counts. Its stacks hold no frame of the runtime.
- */
-#define HEAP_EXTENSION_MAGIC UINT64_C(0x6c6c696d666f7270) /* "profmill" in a file */
-
-enum heap_extension_flag {
-    HEAP_NO_ACCESS_COUNTS = 1, /* the program was not instrumented: zero accesses means unknown */
-    HEAP_DUMPED_AT_EXIT = 2,   /* so the live blocks are leaks */
-};
-
-struct heap_extension {
-    uint64_t magic;
-    uint32_t size;         /* of this structure */
-    uint32_t context_size; /* of struct heap_extension_context */
-    uint64_t flags;        /* enum heap_extension_flag */
-    uint64_t run_id;       /* random; a forked child has its own */
-    uint64_t sequence;     /* 1 for the first dump of the process */
-    uint64_t duration;     /* milliseconds from the start of the program to the dump */
-    uint64_t peak_bytes;   /* the most bytes live at once: the sum of the contexts' peak_bytes */
-    uint64_t stack_limit;  /* the most frames that a stack may have */
-};
-
-enum heap_context_flag {
-    HEAP_STACK_CUT = 1, /* the outermost frames are missing */
-};
-
-struct heap_extension_context {
-    uint64_t alloc_count, min_size, max_size; /* in full; the info block clamps them to 32 bits */
-    uint64_t peak_bytes;                      /* live when the whole process was at its peak */
-    uint64_t live_blocks, live_bytes;         /* not freed at the dump; in the info block too */
-    uint64_t flags;                           /* enum heap_context_flag */
-};

@@ -117,12 +117,12 @@ static struct error *read_extension(struct heap_dump *dump, struct cursor in)
 {
     struct heap_extension *const extension = &dump->extension;
     const size_t start = in.offset;
-    if (cursor_left(&in) < sizeof(*extension) ||
+    if (cursor_left(&in) < HEAP_EXTENSION_LEAST_SIZE ||
         load_u64(in.input.data + start) != HEAP_EXTENSION_MAGIC)
         return NULL;
-    memcpy(extension, in.input.data + start, sizeof(*extension));
-    if (extension->size < sizeof(*extension) ||
-        extension->context_size < sizeof(struct heap_extension_context))
+    memcpy(extension, in.input.data + start, HEAP_EXTENSION_LEAST_SIZE);
+    if (extension->size < HEAP_EXTENSION_LEAST_SIZE ||
+        extension->context_size < HEAP_EXTENSION_CONTEXT_LEAST_SIZE)
         return malformed_at(start, "the extension states sizes that are too small");
     cursor_take(&in, extension->size);
     dump->extension_contexts =
@@ -236,7 +236,7 @@ static struct heap_extension_context extension_of(const struct heap_dump *dump, 
     struct heap_extension_context extra = {0};
     if (heap_dump_is_ours(dump))
         memcpy(&extra, dump->extension_contexts + context * dump->extension.context_size,
-               sizeof(extra));
+               MIN(sizeof(extra), dump->extension.context_size));
     return extra;
 }
 
