@@ -25,6 +25,7 @@ enum {
     /* The sizes in the oldest files, which have nothing from `pid` and `short_lived_blocks` on. */
     HEAP_EXTENSION_LEAST_SIZE = 64,
     HEAP_EXTENSION_CONTEXT_LEAST_SIZE = 56,
+    HEAP_NEUTRAL_DENSITY = 100, /* the lifetime access density stored under HEAP_NO_ACCESS_COUNTS */
     HEAP_TIMELINE_POINTS = 512, /* at most, and then one for the time since the last of them */
     HEAP_POINT_SITES = 8,       /* at most, of each kind of memory */
     HEAP_SERIES_SAMPLES = 32,   /* at most */
@@ -83,7 +84,7 @@ struct heap_extension {
     struct heap_extension_table command;  /* bytes: each argument and a NUL; long ones are cut */
     struct heap_extension_table mappings; /* struct heap_extension_mapping */
     struct heap_extension_table frames;   /* u64: the stacks of those, back to back */
-    struct heap_extension_table points;   /* struct heap_point, in the order of time */
+    struct heap_extension_table points;   /* struct heap_interval, in the order of time */
     struct heap_extension_table sites;    /* struct heap_point_site: those of each point in turn */
     struct heap_extension_table samples;  /* u64: the series, back to back */
 };
@@ -140,7 +141,7 @@ struct heap_level {
 };
 
 /* An interval of the timeline. It starts where the one before it ends, or at start_ms. */
-struct heap_point {
+struct heap_interval {
     uint64_t end_ms;
     uint64_t rss_bytes; /* the most that was seen, or 0 if nothing was */
     struct heap_level levels[HEAP_MEMORY_KINDS];

@@ -48,20 +48,20 @@ enum heap_record_kind {
     HEAP_RECORD_DEATH,
 };
 
-struct heap_record {
+struct heap_record_header {
     uint32_t kind;
     uint32_t context; /* the id of the one that it belongs to, or 0; ids count from 1 */
     uint64_t size;    /* with this header */
 };
 
-/* The maximum of one kind of memory. See struct heap_share for epochs. */
+/* The maximum of one kind of memory. See struct heap_live_share for epochs. */
 struct heap_peak {
     uint64_t bytes, ms;      /* in the intervals that have ended */
     uint64_t epoch, rose_ms; /* in the present interval */
 };
 
 struct heap_process_record {
-    struct heap_record record;
+    struct heap_record_header record;
     uint64_t flags, run_id, sequence, stack_limit; /* these are as in struct heap_extension */
     uint32_t pid, parent_pid, ending, ending_code;
     uint64_t clock_origin, start_ms, max_rss_bytes, runtime_bytes, sample_interval, sample_count;
@@ -76,13 +76,13 @@ struct heap_process_record {
 };
 
 struct heap_segment_record {
-    struct heap_record record;
+    struct heap_record_header record;
     struct heap_raw_segment segment;
     char path[];
 };
 
 struct heap_context_record {
-    struct heap_record record;
+    struct heap_record_header record;
     uint16_t kind;  /* enum heap_memory_kind */
     uint16_t flags; /* enum heap_context_flag */
     uint32_t depth;
@@ -95,20 +95,20 @@ struct heap_context_record {
  * share saves its value the first time that it changes in an epoch, so until then `live` stands for
  * both. Either can be negative, where one thread frees what another allocated.
  */
-struct heap_share {
+struct heap_live_share {
     int64_t live, at_peak;
     uint64_t epoch;
 };
 
-static inline int64_t heap_share_at_peak(const struct heap_share *share, uint64_t epoch)
+static inline int64_t heap_share_at_peak(const struct heap_live_share *share, uint64_t epoch)
 {
     return share->epoch == epoch ? share->at_peak : share->live;
 }
 
 /* What some threads did in one context. A context's tallies add up. */
 struct heap_tally_record {
-    struct heap_record record;
-    struct heap_share share;
+    struct heap_record_header record;
+    struct heap_live_share share;
     uint64_t live_blocks, live_births; /* the count and the sum of birth times; both can wrap */
     uint64_t min_size, max_size;       /* of all that were allocated */
     uint64_t short_lived_blocks;
@@ -120,7 +120,7 @@ struct heap_tally_record {
  * replaces the context's tallies.
  */
 struct heap_census_record {
-    struct heap_record record;
+    struct heap_record_header record;
     uint64_t census;
     uint64_t live_blocks, live_bytes, lost_blocks, lost_bytes;
     struct heap_block sum; /* of all blocks, as if the live ones were freed */
@@ -128,20 +128,20 @@ struct heap_census_record {
 
 /* Accesses for each 8 bytes. A later record of the same context and `of_census` replaces it. */
 struct heap_histogram_record {
-    struct heap_record record;
+    struct heap_record_header record;
     uint64_t of_census; /* 0 if it counts the freed blocks, and 1 if it goes with the census */
     uint64_t length;
     uint64_t counts[];
 };
 
 struct heap_series_record {
-    struct heap_record record;
+    struct heap_record_header record;
     uint64_t samples[HEAP_SERIES_SAMPLES];
 };
 
 struct heap_point_record {
-    struct heap_record record;
-    struct heap_point point;
+    struct heap_record_header record;
+    struct heap_interval point;
     struct heap_point_site sites[HEAP_MEMORY_KINDS][HEAP_POINT_SITES]; /* by context id */
 };
 
@@ -157,7 +157,7 @@ enum heap_launch_flag {
  * with the same path. system and popen leave a record only if the environment lacked something.
  */
 struct heap_launch_record {
-    struct heap_record record;
+    struct heap_record_header record;
     uint64_t ms, flags;
     uint64_t text_size;
     char text[]; /* as in a process record */
@@ -165,7 +165,7 @@ struct heap_launch_record {
 
 /* The process waited for a child, and learnt that a signal had ended it. */
 struct heap_death_record {
-    struct heap_record record;
+    struct heap_record_header record;
     uint64_t ms;
     uint32_t pid, signal;
 };

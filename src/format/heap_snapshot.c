@@ -35,7 +35,7 @@ static bool ends_in_nul(const char *text, uint64_t size, uint64_t room)
 }
 
 /* Whether a record holds all that its kind and its counts promise. */
-static bool is_whole(const struct heap_record *record)
+static bool is_whole(const struct heap_record_header *record)
 {
     static const size_t least_sizes[] = {
         [HEAP_RECORD_PROCESS] = sizeof(struct heap_process_record),
@@ -74,14 +74,14 @@ static bool is_whole(const struct heap_record *record)
     }
 }
 
-static const struct heap_record *next_record(struct walk *walk)
+static const struct heap_record_header *next_record(struct walk *walk)
 {
     for (; walk->chunk < walk->source->chunk_count; walk->chunk++, walk->offset = 0) {
         const struct heap_chunk *chunk = walk->source->chunks[walk->chunk];
         const size_t start = sizeof *chunk + walk->offset;
         if (start >= chunk->used)
             continue;
-        const struct heap_record *record = (const void *)((const char *)chunk + start);
+        const struct heap_record_header *record = (const void *)((const char *)chunk + start);
         const uint64_t left = chunk->used - start;
         walk->is_damaged = left < sizeof *record || record->size > left ||
                            record->size % HEAP_RECORD_ALIGNMENT != 0 || !is_whole(record);
@@ -96,11 +96,11 @@ static const struct heap_record *next_record(struct walk *walk)
 static bool count_records(struct builder *builder)
 {
     struct walk walk = {.source = builder->source};
-    const struct heap_record *first = next_record(&walk);
+    const struct heap_record_header *first = next_record(&walk);
     if (!first || first->kind != HEAP_RECORD_PROCESS)
         return false;
     builder->snapshot->process = (const void *)first;
-    for (const struct heap_record *record; (record = next_record(&walk));)
+    for (const struct heap_record_header *record; (record = next_record(&walk));)
         builder->counts[record->kind]++;
     return !walk.is_damaged;
 }
@@ -156,7 +156,7 @@ static void add_point(struct builder *builder, const struct heap_point_record *r
         snapshot->points[(*count)++] = *record;
 }
 
-static void add_record(struct builder *builder, const struct heap_record *record)
+static void add_record(struct builder *builder, const struct heap_record_header *record)
 {
     struct heap_snapshot *snapshot = builder->snapshot;
     struct entry *entry = entry_of(builder, record->context);
@@ -259,6 +259,13 @@ static void finish_context(struct entry *entry, uint64_t now_ms)
     extension->flags = context->record->flags;
 }
 
+/* A reader that knows nothing of HEAP_NO_ACCESS_COUNTS would take zero for cold. */
+static void make_neither_hot_nor_cold(struct heap_block *sum)
+{
+    sum->min_lifetime_access_density = sum->max_lifetime_access_density = HEAP_NEUTRAL_DENSITY;
+    sum->total_lifetime_access_density = HEAP_NEUTRAL_DENSITY * sum->alloc_count;
+}
+
 static void list_contexts(struct builder *builder)
 {
     struct heap_snapshot *snapshot = builder->snapshot;
@@ -270,6 +277,8 @@ static void list_contexts(struct builder *builder)
         finish_context(entry, extension->duration);
         if (entry->context.sum.alloc_count == 0)
             continue;
+        if (extension->flags & HEAP_NO_ACCESS_COUNTS)
+            make_neither_hot_nor_cold(&entry->context.sum);
         const unsigned kind = entry->context.record->kind;
         snapshot->contexts[kind][snapshot->context_counts[kind]] = &entry->context;
         entry->number = ++snapshot->context_counts[kind];
@@ -393,7 +402,7 @@ enum heap_snapshot_result heap_snapshot_take(struct heap_snapshot *snapshot,
         return HEAP_SNAPSHOT_NO_MEMORY;
     describe_process(snapshot, source->now_ms);
     struct walk walk = {.source = source};
-    for (const struct heap_record *record; (record = next_record(&walk));)
+    for (const struct heap_record_header *record; (record = next_record(&walk));)
         add_record(&builder, record);
     list_contexts(&builder);
     uint64_t series_count = 0;

@@ -68,7 +68,7 @@ static uint64_t lay_out_extension(const struct heap_snapshot *snapshot,
     offset += -offset % WORD;
     place_table(&extension->mappings, sizeof(struct heap_extension_mapping), &offset);
     place_table(&extension->frames, WORD, &offset);
-    place_table(&extension->points, sizeof(struct heap_point), &offset);
+    place_table(&extension->points, sizeof(struct heap_interval), &offset);
     place_table(&extension->sites, sizeof(struct heap_point_site), &offset);
     place_table(&extension->samples, WORD, &offset);
     return offset;
