@@ -14,6 +14,7 @@ RICH = [Function("helper", 7, [3], bitmap=bytes(range(1, 10))),
         Function("main", 9, [1, 2], sites={CALLS: [[("helper", 3)]], VTABLES: [[("_ZTV1A", 3)]]})]
 
 SMALL_HASH, LONG_HASH, SHORT_HASH = 0x46d161f, 0x9d0f8a94fc88685a, 0x0d0f8a94fc88685a
+SHORT_HASHES = [SHORT_HASH + 64 * i for i in range(8)]  # too many to be chance
 
 
 def hashed(*hashes):
@@ -140,24 +141,25 @@ def test_each_release_gets_its_version(release, version):
     (raw(hashed(SMALL_HASH)), 12),
     (raw(hashed(SMALL_HASH, LONG_HASH)), 12),
     (raw(hashed(SHORT_HASH, LONG_HASH, LONG_HASH)), 12),
-    (raw(hashed(SMALL_HASH, SHORT_HASH)), 13),
+    (raw(hashed(SMALL_HASH, SHORT_HASH)), 12),
+    (raw(hashed(*SHORT_HASHES)), 13),
     (raw([Function("_RNvC1a4main", SHORT_HASH, [1])]), 12),
     (raw(hashed(SHORT_HASH), version=8), 7),
     (raw(PLAIN, version=11), 13),
     (text(PLAIN), 7),
     (text(RICH), 12),
-    (text(hashed(SHORT_HASH)), 13),
-], ids=range(14))
+    (text(hashed(*SHORT_HASHES)), 13),
+], ids=range(15))
 def test_default_version_suits_the_inputs_compiler(profile, version):
     assert profmill("merge", write("a", profile), "-o", "out").stderr == ""
     assert indexed_version("out") == version
 
 
 @pytest.mark.parametrize("option", ["-sparse", "--function=ran"])
-@pytest.mark.parametrize("ran, idle, version", [(SHORT_HASH, LONG_HASH, 12),
-                                                (SMALL_HASH, SHORT_HASH, 13)])
+@pytest.mark.parametrize("ran, idle, version", [(SHORT_HASH, [LONG_HASH], 12),
+                                                (SMALL_HASH, SHORT_HASHES, 13)])
 def test_dropped_functions_still_tell_the_compiler(option, ran, idle, version):
-    functions = [Function("ran", ran, [1]), Function("idle", idle, [0])]
+    functions = [Function("ran", ran, [1]), *(Function("idle", each, [0]) for each in idle)]
     messages = profmill("merge", option, write("a", raw(functions)), "-o", "out").stderr
     assert "warning" not in messages
     assert (merged("out"), indexed_version("out")) == (functions[:1], version)
@@ -170,7 +172,7 @@ def test_dropped_functions_still_tell_the_compiler(option, ran, idle, version):
     (raw(PLAIN, ids=[b"12345678"]), 14, "cannot hold the 1 binary id"),
     (raw([Function("f", 1, [1, 1])], variant=IR | TEMPORAL), 16, "cannot hold the 1 temporal"),
     (raw(hashed(LONG_HASH)), 22, "such as f0, come from a clang before 22"),
-    (raw(hashed(SHORT_HASH)), 19, "such as f0, come from clang 22 or later"),
+    (raw(hashed(*SHORT_HASHES)), 19, "such as f7, come from clang 22 or later"),
     (raw(PLAIN, version=4), 14, "a clang before 12"),
     (text(PLAIN, ":ir", ":instrument_loop_entries"), 19, "no loop-entry counters"),
 ], ids=range(9))

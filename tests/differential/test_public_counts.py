@@ -18,7 +18,10 @@ def test_public_profile(path):
     functions = parse_text(expected.decode(errors="surrogateescape"))
     profmill("merge", path, "-o", "ours")
     assert merged(path) == merged("ours") == functions
-    assert parse_text(llvm_profdata("merge", "--text", "ours").stdout) == functions
+    # LLVM also sees the copies of a short hash, which differ from it in the top four bits.
+    hashes = {function.hash for function in functions}
+    assert [function for function in parse_text(llvm_profdata("merge", "--text", "ours").stdout)
+            if function.hash in hashes or function.hash % 2**60 not in hashes] == functions
 
     theirs = llvm_profdata("show", *EVERYTHING, path, status=None)
     if theirs.returncode == 0:

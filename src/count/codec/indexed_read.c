@@ -3,6 +3,7 @@
 #include "count/codec/name_section.h"
 #include "count/codec/profile_read.h"
 #include "count/codec/value_block.h"
+#include "count/model/hashes.h"
 
 #include <inttypes.h>
 
@@ -241,6 +242,7 @@ static struct error *read_file(struct reader *reader)
     struct cursor in = cursor_of(reader->file);
     TRY(read_opening(reader, &in));
     TRY(read_functions(reader, &in));
+    TRY(hashes_fold_copies(reader->profile));
     if (has(reader, INDEXED_BINARY_IDS))
         TRY(read_binary_ids(reader));
     if (has(reader, INDEXED_VTABLES))
@@ -260,8 +262,12 @@ struct error *indexed_read_functions(struct span contents, struct profile *profi
     TRY(read_opening(&reader, &in));
     profile->variant &= ~(VARIANT_HEAP | VARIANT_TEMPORAL);
     const uint64_t table = reader.header.offsets[INDEXED_SECTION_TABLE];
-    while (cursor_left(&in) && in.offset + ENTRY_HEADER_SIZE <= table)
-        for (unsigned left = cursor_u16(&in); left > 0; left--)
-            TRY(read_entry(&reader, &in, 0));
-    return NULL;
+    struct error *error = NULL;
+    while (!error && cursor_left(&in) && in.offset + ENTRY_HEADER_SIZE <= table)
+        for (unsigned left = cursor_u16(&in); left > 0 && !error; left--)
+            error = read_entry(&reader, &in, 0);
+    struct error *const fold_error = hashes_fold_copies(profile);
+    if (fold_error)
+        error_free(error);
+    return fold_error ?: error;
 }

@@ -10,6 +10,7 @@
 #include "count/codec/binary_ids.h"
 #include "count/codec/name_section.h"
 #include "count/codec/value_block.h"
+#include "count/model/hashes.h"
 #include "format/indexed.h"
 
 enum {
@@ -21,6 +22,7 @@ enum {
 
 struct writer {
     const struct profile *profile;
+    const struct profile *stored; /* the functions to write: the profile's, with any copies */
     unsigned version;
     enum value_kind kind_count;
     struct buffer *out;
@@ -70,7 +72,7 @@ static char *put_record(const struct writer *writer, char *out, const struct fun
 
 static size_t entry_size(const struct writer *writer, const struct table_entry *entry)
 {
-    const struct function *const first = &writer->profile->functions.items[entry->first_function];
+    const struct function *const first = &writer->stored->functions.items[entry->first_function];
     size_t size = ENTRY_HEADER_SIZE + first->name.size;
     for (uint32_t i = 0; i < entry->function_count; i++)
         size += record_size(writer, first + i);
@@ -80,7 +82,7 @@ static size_t entry_size(const struct writer *writer, const struct table_entry *
 static void put_entry(const struct writer *writer, size_t index)
 {
     const struct table_entry *const entry = &writer->table.entries.items[index];
-    const struct function *const first = &writer->profile->functions.items[entry->first_function];
+    const struct function *const first = &writer->stored->functions.items[entry->first_function];
     char *const header = writer->out->data + writer->offsets[index];
     char *const data = mempcpy(header + ENTRY_HEADER_SIZE, first->name.data, first->name.size);
     char *end = data;
@@ -179,7 +181,7 @@ static struct error *write_functions(struct writer *writer, unsigned threads)
     writer->summaries_offset = writer->out->size;
     writer->summary_count = writer->profile->variant & VARIANT_CONTEXT_SENSITIVE ? 2 : 1;
     buffer_zeros(writer->out, writer->summary_count * SUMMARY_SIZE);
-    TRY(build_table(&writer->table, writer->profile));
+    TRY(build_table(&writer->table, writer->stored));
     writer->offsets = reallocarray(NULL, writer->table.entries.count + 1, sizeof(size_t));
     TRY_ALLOC(writer->offsets);
     TRY(place_entries(writer));
@@ -251,9 +253,13 @@ struct error *indexed_write(const struct profile *profile, const struct indexed_
     buffer_u64(out, variant | version);
     buffer_zeros(out, OFFSETS_IN_HEADER - 16 + 8 * (size_t)indexed_section_count(version));
 
+    AUTO(profile) copied = {0};
+    if (options->copies_hashes)
+        TRY(hashes_copy(profile, &copied));
     AUTO(writer)
     writer = {
         .profile = profile,
+        .stored = options->copies_hashes ? &copied : profile,
         .version = version,
         .kind_count = indexed_has(version, INDEXED_VTABLES) ? VALUE_KIND_COUNT : VALUE_VTABLE,
         .out = out,

@@ -29,7 +29,8 @@ static const char *find_fault(struct raw_binary *binary, const struct raw_functi
     if (function->counter_count <= raw_timestamp_slots(&binary->view))
         return "has no counters";
     if (first * raw_counter_size(binary->view.variant) != function->counter_offset ||
-        !lies_within(first, function->counter_count, header->counter_count))
+        !lies_within(first, function->counter_count,
+                     header->counter_count - (binary->counter_skew > 0)))
         return "has its counters outside their section";
     if (function->bitmap_size &&
         !lies_within(function->bitmap_offset, function->bitmap_size, header->bitmap_size))
@@ -193,7 +194,7 @@ static struct origin origin_of(const struct raw_layout *layout)
     const unsigned newest = release_last_with_raw(layout->version)->indexed_version;
     return (struct origin){
         .indexed_versions = 1U << oldest,
-        .hashes_undecided =
+        .hashes_unexamined =
             indexed_has(oldest, INDEXED_SHORT_HASHES) != indexed_has(newest, INDEXED_SHORT_HASHES),
     };
 }

@@ -19,6 +19,8 @@ struct raw_binary {
     size_t site_count;
     VECTOR(struct site_owner) site_owners;
     struct address_map addresses[VALUE_KIND_COUNT];
+    /* Bytes before the first counter that only the correlated binary tells of, as on Windows. */
+    unsigned counter_skew;
     uint64_t claimed; /* counters and bitmap bytes, over all functions */
 
     uint64_t run_count;

@@ -7,6 +7,7 @@
 #include "count/codec/name_section.h"
 #include "count/codec/profile_read.h"
 #include "count/codec/text_write.h"
+#include "count/model/hashes.h"
 
 #include <inttypes.h>
 
@@ -261,12 +262,12 @@ struct error *text_read(struct span contents, struct profile *profile)
 {
     struct reader reader = {.profile = profile};
     TRY(lines_open(&reader.lines, contents));
-    profile->origin.hashes_undecided = true;
+    profile->origin.hashes_unexamined = true;
     for (struct span line; lines_next_content(&reader.lines, &line);) {
         if (line.data[0] == ':' && profile->functions.count == 0)
             TRY(read_directive(&reader, line));
         else
             TRY(read_function(&reader, line));
     }
-    return NULL;
+    return hashes_fold_copies(profile);
 }

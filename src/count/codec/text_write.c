@@ -106,3 +106,68 @@ void text_write(struct buffer *out, const struct profile *profile, const struct 
     vector_for_each(function, &profile->functions)
         text_write_function(out, function, names);
 }
+
+/* What keeps a name from standing at the start of a line, or NULL. */
+static const char *fault_of(struct span name)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if ((uint8_t)name.data[i] < ' ' && name.data[i] != '\t' && name.data[i] != '\1' &&
+            name.data[i] != '\33')
+            return "has a line break or another control character";
+    if (span_trim(name).size != name.size || span_starts_with(name, SPAN("\xef\xbb\xbf")))
+        return "starts or ends with white space";
+    return !name.size || name.data[0] == '#' ? "would be read as a comment" : NULL;
+}
+
+static const char *fault_of_function(struct span name, bool is_first)
+{
+    uint64_t number;
+    if (span_to_u64(span_trim(span_from(name, span_starts_with(name, SPAN("$")))), 0, &number))
+        return "would be read as a number";
+    if (is_first && span_starts_with(name, SPAN(":")))
+        return "would be read as a directive";
+    return fault_of(name);
+}
+
+static struct error *refuse(struct span name, const char *fault)
+{
+    if (!fault)
+        return NULL;
+    return error_note(error_new(ERROR_UNSUPPORTED, "text cannot hold the name '%.*s', which %s",
+                                SPAN_ARGS(name), fault),
+                      "write an indexed profile, or leave that function out with --no-function");
+}
+
+static struct error *check_targets(const struct function *function, enum value_kind kind,
+                                   const struct symbols *names)
+{
+    for (size_t i = 0; i < function->site_counts[kind]; i++) {
+        const struct value_site *const site = function_site(function, kind, i);
+        for (uint32_t j = 0; j < site->count; j++) {
+            const struct symbol *const target = symbols_find(names, site->items[j].value);
+            if (target)
+                TRY(refuse(target->name, span_equal(target->name, SPAN(TEXT_UNKNOWN_TARGET))
+                                             ? "stands for an unknown target"
+                                             : fault_of(target->name)));
+        }
+    }
+    return NULL;
+}
+
+struct error *text_check_names(const struct profile *profile, const struct symbols *names)
+{
+    vector_for_each(function, &profile->functions) {
+        TRY(refuse(function->name,
+                   fault_of_function(function->name, function == profile->functions.items)));
+        TRY(check_targets(function, VALUE_CALL_TARGET, names));
+        TRY(check_targets(function, VALUE_VTABLE, names));
+    }
+    vector_for_each(trace, &profile->traces.kept) {
+        for (size_t i = 0; i < trace->length; i++) {
+            const struct symbol *const function = symbols_find(names, trace->functions[i]);
+            if (function && span_contains(function->name, SPAN(",")))
+                return refuse(function->name, "has a comma, the separator within a trace");
+        }
+    }
+    return NULL;
+}

@@ -1,5 +1,7 @@
 #include "count/model/profile.h"
 
+#include "count/model/hashes.h"
+
 void profile_destroy(struct profile *profile)
 {
     vector_destroy(&profile->functions);
@@ -14,8 +16,10 @@ void profile_destroy(struct profile *profile)
 void profile_adopt_traits(struct profile *profile, const struct profile *part)
 {
     profile->variant |= part->variant;
-    profile->origin.indexed_versions |= part->origin.indexed_versions;
-    profile->origin.hashes_undecided |= part->origin.hashes_undecided;
+    const struct origin origin = hashes_examine(part);
+    profile->origin.indexed_versions |= origin.indexed_versions;
+    profile->origin.may_shorten_hashes |= origin.may_shorten_hashes;
+    profile->origin.needs_old_version |= origin.needs_old_version;
     profile->has_gpu_uniformity |= part->has_gpu_uniformity;
 }
 

@@ -23,7 +23,10 @@ struct function {
 /* Which compilers the counts came from. That decides the version that they are written in. */
 struct origin {
     uint32_t indexed_versions; /* bit N: one that writes version N, or for all we know does */
-    bool hashes_undecided;     /* only the front-end hashes can tell whether one shortens them */
+    /* The rest concerns front-end hashes, which hashes.h explains. */
+    bool hashes_unexamined;  /* it is one input, whose format does not tell how they were made */
+    bool may_shorten_hashes; /* one of the compilers may be clang 22 */
+    bool needs_old_version;  /* functions that were dropped showed that one may be older */
 };
 
 struct profile {

@@ -43,7 +43,7 @@ typedef bool name_test(const void *context, const struct function *records, size
 
 static void keep_names(struct profile *profile, name_test *keeps, const void *context)
 {
-    target_settle_hashes(profile);
+    output_version_keep_evidence(profile);
     struct function *const functions = profile->functions.items;
     size_t kept = 0;
     for (size_t first = 0, count; first < profile->functions.count; first += count) {

@@ -33,6 +33,7 @@ static struct error *encode_text(const struct profile *profile, const struct war
 {
     AUTO(symbols) names = {0};
     TRY(profile_names(profile, &names));
+    TRY(text_check_names(profile, &names));
     const size_t targets = count_nameless(profile, VALUE_CALL_TARGET, &names);
     if (targets)
         warning(warnings, "text cannot name %zu call target%s without a record in the profile",
@@ -51,9 +52,10 @@ static struct error *encode_indexed(const struct profile *profile,
 {
     const struct release *const release = output->release;
     struct indexed_options options = output->indexed;
-    options.version = release ? target_version_of(release)
-                              : MAX(options.version, target_default_version(profile));
-    target_warn(profile, options.version, release, warnings);
+    options.version = release ? output_version_of(release)
+                              : MAX(options.version, output_version_default(profile));
+    options.copies_hashes = !release && output_version_needs_copies(profile, options.version);
+    output_version_warn(profile, options.version, release, warnings);
 
     /* Older releases would take this flag for part of the version number. */
     struct profile flagged = *profile;

@@ -1,111 +1,21 @@
-/*
- * Clang 19 to 22 write the same raw version, and text has none, but 22 hashes differently: it
- * clears the top four bits. Only large functions show that. A small one's hash is the list of its
- * statement kinds, six bits each, and a large one's is an MD5. So MD5s whose top bits are all clear
- * come from clang 22 or later, or, with a chance of one in 16 each, from an earlier one.
- */
 #include "count/ops/output_version.h"
 
+#include "count/model/hashes.h"
 #include "format/indexed.h"
 
-enum {
-    LAST_STATEMENT_KIND = 32,
-    /* Rust's own hashes mean nothing to clang, and its unmangled names hide among C's. */
-    RUST_ALLOWANCE = 2,
-};
-
-struct large_functions {
-    size_t count;
-    struct span example;
-};
-
-struct census {
-    struct large_functions long_hashes, short_hashes;
-    struct large_functions long_of_clang, short_of_clang; /* those that cannot be Rust's */
-    bool has_rust;
+/* What only later versions have a place for. */
+struct extras {
     size_t with_bitmaps, with_vtables;
 };
 
-static bool is_md5(uint64_t hash)
+static struct extras count_extras(const struct profile *profile)
 {
-    if (hash >> 60)
-        return true;
-    if (hash >> 42 == 0)
-        return false;
-    for (; hash; hash >>= 6)
-        if (hash % 64 == 0 || hash % 64 > LAST_STATEMENT_KIND)
-            return true;
-    return false;
-}
-
-static bool is_rust_name(struct span name)
-{
-    const size_t legacy_suffix = sizeof("17h0123456789abcdefE") - 1;
-    return span_starts_with(name, SPAN("_R")) ||
-           (name.size > legacy_suffix && name.data[name.size - 1] == 'E' &&
-            span_starts_with(span_from(name, name.size - legacy_suffix), SPAN("17h")));
-}
-
-/* Rust's #[no_mangle] functions have plain names too, but never C++'s or a file before them. */
-static bool is_clang_name(struct span name)
-{
-    return span_starts_with(name, SPAN("_Z")) || memchr(name.data, ':', name.size) ||
-           memchr(name.data, ';', name.size);
-}
-
-static void count_in(struct large_functions *functions, struct span name)
-{
-    *functions = (struct large_functions){functions->count + 1, name};
-}
-
-static void count_hash(struct census *census, const struct function *function)
-{
-    if (!is_md5(function->hash))
-        return;
-    if (is_rust_name(function->name)) {
-        census->has_rust = true;
-        return;
-    }
-    const bool is_long = function->hash >> 60;
-    count_in(is_long ? &census->long_hashes : &census->short_hashes, function->name);
-    if (is_clang_name(function->name))
-        count_in(is_long ? &census->long_of_clang : &census->short_of_clang, function->name);
-}
-
-static struct census take_census(const struct profile *profile)
-{
-    struct census census = {0};
+    struct extras extras = {0};
     vector_for_each(function, &profile->functions) {
-        census.with_bitmaps += function->bitmap_size > 0;
-        census.with_vtables += function->site_counts[VALUE_VTABLE] > 0;
-        if (!(profile->variant & VARIANT_IR))
-            count_hash(&census, function);
+        extras.with_bitmaps += function->bitmap_size > 0;
+        extras.with_vtables += function->site_counts[VALUE_VTABLE] > 0;
     }
-    return census;
-}
-
-static bool hashes_were_shortened(const struct census *census)
-{
-    return census->short_hashes.count >
-           census->long_hashes.count + (census->has_rust ? RUST_ALLOWANCE : 0);
-}
-
-/* One MD5 in 16 is short by chance. Far more than that come from a second compiler. */
-static bool some_hashes_were_shortened(const struct census *census)
-{
-    return hashes_were_shortened(census) ||
-           census->short_hashes.count > census->long_hashes.count / 6 + 4;
-}
-
-void target_settle_hashes(struct profile *profile)
-{
-    struct origin *const origin = &profile->origin;
-    if (!origin->hashes_undecided)
-        return;
-    const struct census census = take_census(profile);
-    if (hashes_were_shortened(&census))
-        origin->indexed_versions |= 1U << INDEXED_SHORT_HASHES;
-    origin->hashes_undecided = some_hashes_were_shortened(&census);
+    return extras;
 }
 
 /* Both are 0 if no input had a version. */
@@ -125,40 +35,77 @@ static unsigned written_version(unsigned version)
     return MIN(MAX(version, INDEXED_VERSION_FIRST_WRITTEN), INDEXED_VERSION_LAST_WRITTEN);
 }
 
-unsigned target_default_version(const struct profile *profile)
+/* Which kinds of clang a front-end profile must serve. With neither, its origin alone decides. */
+struct clangs {
+    bool shortening; /* clang 22 or later */
+    bool older;
+};
+
+static struct clangs clangs_to_serve(const struct profile *profile)
 {
-    const struct census census = take_census(profile);
+    const struct origin origin = hashes_examine(profile);
+    const bool is_known = indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES);
+    if (profile->variant & VARIANT_IR || !(is_known || origin.may_shorten_hashes))
+        return (struct clangs){0};
+    const struct hash_census census = hash_census_take(profile);
+    /* Rust's hashes tell nothing, and its llvm-cov may be older than the clang beside it. */
+    const bool may_be_older =
+        census.has_rust ? census.long_of_clang.count || !is_known : census.long_hashes.count;
+    return (struct clangs){true, origin.needs_old_version || may_be_older ||
+                                     !(is_known || census.short_is_no_chance)};
+}
+
+void output_version_keep_evidence(struct profile *profile)
+{
+    const struct clangs clangs = clangs_to_serve(profile);
+    profile->origin = hashes_examine(profile);
+    profile->origin.needs_old_version |= clangs.older;
+    if (clangs.shortening && !clangs.older)
+        profile->origin.indexed_versions |= 1U << INDEXED_SHORT_HASHES;
+}
+
+unsigned output_version_default(const struct profile *profile)
+{
+    const struct extras extras = count_extras(profile);
     unsigned version =
         MAX(newest_origin(profile), release_first_with_variant(profile->variant)->indexed_version);
-    if (census.with_bitmaps && !indexed_has(version, INDEXED_BITMAPS))
+    if (extras.with_bitmaps && !indexed_has(version, INDEXED_BITMAPS))
         version = INDEXED_BITMAPS_PACKED;
-    if (census.with_vtables)
+    if (extras.with_vtables)
         version = MAX(version, INDEXED_VTABLES);
-    if (profile->origin.hashes_undecided && hashes_were_shortened(&census))
+    const struct clangs clangs = clangs_to_serve(profile);
+    if (clangs.older)
+        version = MIN(version, INDEXED_SHORT_HASHES - 1);
+    else if (clangs.shortening)
         version = MAX(version, INDEXED_SHORT_HASHES);
     return written_version(version);
 }
 
-unsigned target_version_of(const struct release *release)
+bool output_version_needs_copies(const struct profile *profile, unsigned version)
+{
+    return !indexed_has(version, INDEXED_SHORT_HASHES) && clangs_to_serve(profile).shortening;
+}
+
+unsigned output_version_of(const struct release *release)
 {
     return written_version(release->indexed_version);
 }
 
 /* Beside Rust, a plain name is evidence only if short hashes are too many to be chance. */
-static struct large_functions mismatched_hashes(const struct profile *profile,
-                                                const struct census *census, bool wants_short)
+static struct large_functions mismatched_hashes(const struct profile *profile, bool wants_short)
 {
+    const struct hash_census census = hash_census_take(profile);
     if (wants_short)
-        return census->has_rust ? census->long_of_clang : census->long_hashes;
-    const bool is_evident = some_hashes_were_shortened(census);
+        return census.has_rust ? census.long_of_clang : census.long_hashes;
+    if (census.short_is_no_chance)
+        return census.short_hashes;
     if (indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES))
-        return census->has_rust && !is_evident ? census->short_of_clang : census->short_hashes;
-    return profile->origin.hashes_undecided && is_evident ? census->short_hashes
-                                                          : (struct large_functions){0};
+        return census.has_rust ? census.short_of_clang : census.short_hashes;
+    return (struct large_functions){0};
 }
 
-static void warn_of_hashes(const struct profile *profile, const struct census *census,
-                           unsigned version, const struct warnings *warnings)
+static void warn_of_hashes(const struct profile *profile, unsigned version, bool is_chosen,
+                           const struct warnings *warnings)
 {
     const unsigned oldest = oldest_origin(profile);
     if (oldest &&
@@ -167,7 +114,9 @@ static void warn_of_hashes(const struct profile *profile, const struct census *c
                           "match in -fprofile-instr-use; llvm-cov is not affected");
 
     const bool wants_short = indexed_has(version, INDEXED_SHORT_HASHES);
-    const struct large_functions found = mismatched_hashes(profile, census, wants_short);
+    if (!wants_short && !is_chosen)
+        return; /* any short hashes are copied */
+    const struct large_functions found = mismatched_hashes(profile, wants_short);
     if (found.count)
         warning(warnings,
                 "the front-end hashes of %zu large function%s, such as %.*s, come from %s, and "
@@ -193,13 +142,26 @@ static void warn_of_bitmaps(const struct profile *profile, size_t count, unsigne
                 version);
 }
 
-static void warn_of_release(const struct profile *profile, unsigned version,
-                            const struct release *release, const struct warnings *warnings)
+/* Clang 14 to 17 write the same raw version, and only the last two have a place for binary ids. */
+static void warn_of_binary_ids(const struct profile *profile, unsigned version, bool is_chosen,
+                               const struct warnings *warnings)
 {
     const size_t ids = profile->binary_ids.count;
-    if (ids && !indexed_has(version, INDEXED_BINARY_IDS))
+    if (!ids || indexed_has(version, INDEXED_BINARY_IDS))
+        return;
+    if (!is_chosen)
+        warning(warnings,
+                "indexed version %u, which suits every clang from 14 to 17, cannot hold the %zu "
+                "binary id%s; name your clang with --llvm-version, and from 16 on they are kept",
+                version, ids, plural(ids));
+    else if (indexed_has(newest_origin(profile), INDEXED_BINARY_IDS))
         warning(warnings, "indexed version %u cannot hold the %zu binary id%s", version, ids,
                 plural(ids));
+}
+
+static void warn_of_release(const struct profile *profile, const struct release *release,
+                            const struct warnings *warnings)
+{
     const uint64_t unknown = profile->variant & ~release->variants;
     if (unknown & VARIANT_BYTE_COVERAGE)
         warning(warnings, "LLVM %u would take single-byte coverage for counts", release->llvm);
@@ -208,21 +170,22 @@ static void warn_of_release(const struct profile *profile, unsigned version,
                 release->llvm);
 }
 
-void target_warn(const struct profile *profile, unsigned version, const struct release *release,
-                 const struct warnings *warnings)
+void output_version_warn(const struct profile *profile, unsigned version,
+                         const struct release *release, const struct warnings *warnings)
 {
-    const struct census census = take_census(profile);
+    const struct extras extras = count_extras(profile);
     if (profile->functions.count && !(profile->variant & VARIANT_IR))
-        warn_of_hashes(profile, &census, version, warnings);
-    if (census.with_bitmaps)
-        warn_of_bitmaps(profile, census.with_bitmaps, version, warnings);
-    if (census.with_vtables && !indexed_has(version, INDEXED_VTABLES))
+        warn_of_hashes(profile, version, release, warnings);
+    if (extras.with_bitmaps)
+        warn_of_bitmaps(profile, extras.with_bitmaps, version, warnings);
+    if (extras.with_vtables && !indexed_has(version, INDEXED_VTABLES))
         warning(warnings, "indexed version %u cannot hold the vtable profiles of %zu function%s",
-                version, census.with_vtables, plural(census.with_vtables));
+                version, extras.with_vtables, plural(extras.with_vtables));
     const size_t traces = profile->traces.kept.count;
     if (traces && !indexed_has(version, INDEXED_TRACES))
         warning(warnings, "indexed version %u cannot hold the %zu temporal trace%s", version,
                 traces, plural(traces));
+    warn_of_binary_ids(profile, version, release, warnings);
     if (release)
-        warn_of_release(profile, version, release, warnings);
+        warn_of_release(profile, release, warnings);
 }

@@ -8,15 +8,18 @@
 #include "count/model/profile.h"
 #include "format/release.h"
 
-unsigned target_default_version(const struct profile *profile);
+unsigned output_version_default(const struct profile *profile);
+
+/* Whether a `version` that the user did not choose needs the copies of model/hashes.h. */
+bool output_version_needs_copies(const struct profile *profile, unsigned version);
 
 /* Notes what the hashes tell of the compiler. Call it before dropping functions, their evidence. */
-void target_settle_hashes(struct profile *profile);
+void output_version_keep_evidence(struct profile *profile);
 
 /* The version to write for a release. */
-unsigned target_version_of(const struct release *release);
+unsigned output_version_of(const struct release *release);
 
 /* Warns of what `version` cannot hold or would not match. `release` is NULL unless one was chosen.
  */
-void target_warn(const struct profile *profile, unsigned version, const struct release *release,
-                 const struct warnings *warnings);
+void output_version_warn(const struct profile *profile, unsigned version,
+                         const struct release *release, const struct warnings *warnings);

@@ -33,7 +33,7 @@ static unsigned default_release(const struct heap_output *heap, const struct pro
         release = MAX(release, heap->layout->first_release);
     else if (needs_latest_layout(heap->profile))
         release = heap_indexed_layout_of(HEAP_INDEXED_LAST_VERSION)->first_release;
-    return MAX(release, release_first_with_indexed(target_default_version(counts))->llvm);
+    return MAX(release, release_first_with_indexed(output_version_default(counts))->llvm);
 }
 
 static struct error *choose_layout(struct heap_output *heap, unsigned release)
@@ -113,7 +113,7 @@ struct error *heap_output_attach(struct heap_output *heap, const struct profile 
     TRY(choose_layout(heap, release));
     warn_of_losses(heap, warnings);
     warn_of_origin(heap, warnings);
-    output->indexed.version = target_version_of(release_find(release));
+    output->indexed.version = output_version_of(release_find(release));
     output->indexed.write_heap = write_section;
     output->indexed.heap = heap;
     return NULL;
