@@ -25,6 +25,18 @@ struct error *dwarf_file_begin(struct dwarf_file *file)
     return file->dwarf ? NULL : dwarf_failure(file->object.path);
 }
 
+/*
+ * libdw 0.188 refuses a dwz file that has only strings. It accepts one with .debug_frame, which we
+ * never read, so the section of the build id takes that name in our private copy of the file.
+ */
+static void allow_strings_alone(const struct object_file *file)
+{
+    static const char accepted[] = ".debug_frame";
+    const struct elf_section note = elf_file_section(file, ".note.gnu.build-id");
+    if (note.handle && !object_file_holds(file, SECTION_DEBUG_INFO))
+        memcpy((char *)note.name, accepted, sizeof(accepted));
+}
+
 struct error *dwarf_file_join_dwz(struct dwarf_file *file, const struct debug_search *search,
                                   const char **missing)
 {
@@ -40,6 +52,7 @@ struct error *dwarf_file_join_dwz(struct dwarf_file *file, const struct debug_se
         *missing = name;
         return NULL;
     }
+    allow_strings_alone(&file->dwz->object);
     TRY(dwarf_file_begin(file->dwz));
     dwarf_setalt(file->dwarf, file->dwz->dwarf);
     return NULL;

@@ -280,3 +280,23 @@ def test_only_raw_heap_profiles_need_debug_files(command):
     assert profmill(*command.split(), *options, "raw").stderr == ""
     messages = profmill(*command.split(), *options, "indexed").stderr
     assert all(f"{option.split('=')[0]} has no effect" in messages for option in options)
+
+
+def test_a_dwz_file_is_found_by_name_or_by_build_id():
+    raw = train(build("p", "debug-info", "-gdwarf-4"))
+    whole = merged("--debug-info=p", raw)
+    Path("sibling").write_bytes(Path("p").read_bytes())
+    run(tool("dwz"), "-m", "common", "-M", "common", "p", "sibling")
+    assert merged("--debug-info=p", raw) == whole
+    identity = build_id("common")
+    place = Path(f"debug/.build-id/{identity[:2]}/{identity[2:]}.debug")
+    place.parent.mkdir(parents=True)
+    Path("common").rename(place)
+    assert "is in common, which is missing" in refusal("--debug-info=p", raw)
+    assert merged("--debug-info=p", "--debug-file-directory=debug", raw) == whole
+
+
+def test_a_match_without_any_build_id_is_not_silent():
+    raw = train(build("p", "binary", "-Wl,--build-id=none"))
+    assert "by the size of its counters alone" in profmill("merge", "--text", "--binary-file=p",
+                                                           raw).stderr

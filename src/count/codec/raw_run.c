@@ -101,11 +101,11 @@ static struct error *check_each_counter(const struct raw_run *run, const struct 
     return NULL;
 }
 
-static uint64_t bound_counters(const struct raw_view *view)
+static uint64_t bound_counters(const struct raw_run *run, const struct raw_view *view)
 {
     if (view->variant & VARIANT_BYTE_COVERAGE)
         return 1;
-    const uint64_t bits = simd_or_words(view->counters.data, view->header.counter_count);
+    const uint64_t bits = simd_or_words(run->counters.data, run->counters.size / 8);
     return view->layout.big_endian ? __builtin_bswap64(bits) : bits;
 }
 
@@ -119,15 +119,17 @@ struct error *raw_run_decode(struct raw_run *run, const struct raw_binary *binar
 
     /* The counters come last, so that they are still in the cache when they are added. */
     run->counters = view->counters;
+    if (binary->counter_skew)
+        run->counters = span_slice(view->counters, binary->counter_skew, view->counters.size - 8);
     run->bitmap = view->bitmap;
-    run->counter_bound = bound_counters(view);
+    run->counter_bound = bound_counters(run, view);
     return run->counter_bound > RAW_COUNT_PLAUSIBLE ? check_each_counter(run, binary, view) : NULL;
 }
 
 static void add_counters(const struct raw_run *run, struct raw_binary *binary, uint64_t weight)
 {
     const struct raw_view *const view = &binary->view;
-    const size_t count = view->header.counter_count;
+    const size_t count = view->header.counter_count - (binary->counter_skew > 0);
     binary->counter_bound =
         saturating_add(binary->counter_bound, saturating_multiply(run->counter_bound, weight));
     if (weight != 1 || binary->counter_bound > COUNT_LIMIT || view->layout.big_endian) {

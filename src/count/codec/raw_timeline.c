@@ -19,7 +19,8 @@ struct error *raw_timeline_add(struct raw_timeline *timeline, const struct raw_b
     vector_for_each(function, &binary->profile.functions) {
         const size_t offset =
             (size_t)(function->counters - binary->counters) * raw_counter_size(view->variant) - 8;
-        const uint64_t time = load_uint(view->counters.data + offset, 8, view->layout.big_endian);
+        const uint64_t time = load_uint(view->counters.data + binary->counter_skew + offset, 8,
+                                        view->layout.big_endian);
         /* A function that never ran has the initial bytes of counters or of coverage. */
         if (time != 0 && time != UINT64_MAX)
             TRY_ALLOC(vector_push(&timeline->calls, (struct first_call){time, function->name_md5}));

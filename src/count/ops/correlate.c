@@ -60,6 +60,7 @@ static struct error *add_probes(struct raw_binary *binary, const struct probe_ta
     AUTO_FREE uint8_t *claimed = claimed_counters(binary);
     TRY_ALLOC(claimed && vector_reserve(&binary->profile.functions,
                                         binary->profile.functions.count + table->probes.count));
+    binary->counter_skew = binary->view.header.record_count ? 0 : table->counter_skew;
     vector_for_each(probe, &table->probes) {
         const uint64_t first = probe->counter_offset / raw_counter_size(binary->view.variant);
         if (first < binary->view.header.counter_count && claimed[first])
@@ -90,7 +91,7 @@ static struct error *find_unclaimed(const struct raw_binary *binary, struct uncl
 {
     AUTO_FREE uint8_t *claimed = claimed_counters(binary);
     TRY_ALLOC(claimed);
-    for (size_t i = 0; i < binary->view.header.counter_count; i++) {
+    for (size_t i = 0; i < binary->view.header.counter_count - (binary->counter_skew > 0); i++) {
         unclaimed->counters += !claimed[i];
         unclaimed->ran |= !claimed[i] && binary->counters[i] && !may_be_padding(binary, claimed, i);
     }

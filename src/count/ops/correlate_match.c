@@ -24,7 +24,7 @@ static struct span raw_build_id(const struct raw_binary *raw)
 
 static bool explains_all(const struct raw_binary *raw, const struct probe_table *table)
 {
-    uint64_t claimed = raw->claimed;
+    uint64_t claimed = raw->claimed + (table->counter_skew > 0);
     vector_for_each(probe, &table->probes)
         claimed += (uint64_t)probe->counter_count + probe->bitmap_size;
     return claimed >= raw->view.header.counter_count + raw->view.header.bitmap_size;
@@ -34,8 +34,12 @@ static bool explains_all(const struct raw_binary *raw, const struct probe_table 
 static struct error *check_fit(const struct raw_binary *raw, struct probe_table *table,
                                const struct object_file *file)
 {
+    table->counter_size = raw_counter_size(raw->view.variant);
     TRY(probe_table_begin(table, file));
-    if (has_counter_bytes(file->format, table->counters.size, raw) &&
+    if (has_counter_bytes(file->format,
+                          table->counters.size +
+                              (raw->view.header.record_count ? 0 : table->counter_skew),
+                          raw) &&
         table->bitmap.size == raw->view.header.bitmap_size &&
         file->pointer_size == raw->view.layout.pointer_size &&
         file->big_endian == raw->view.layout.big_endian)
@@ -184,10 +188,11 @@ static struct error *match_by_size(const struct match_request *request, bool wit
             has_counter_bytes(binary->format, correlator->counter_sizes.items[i], request->raw))
             TRY(try_candidate(request, binary, table));
     }
-    if (table->probes.count && (with_id || raw_build_id(request->raw).size))
+    if (table->probes.count)
         warning(request->warnings,
-                "%s: matched by the size of its counters alone, as %s has no build id", table->path,
-                with_id ? "the profile" : "it");
+                "%s: matched by the size of its counters alone, as %s has no build id; another "
+                "program with as many counters would pass too, so link with -Wl,--build-id",
+                table->path, with_id ? "the profile" : "it");
     return NULL;
 }
 

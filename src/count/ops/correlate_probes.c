@@ -10,6 +10,12 @@ struct error *probe_table_begin(struct probe_table *table, const struct object_f
 {
     TRY_ALLOC(table->path = arena_copy_span(&table->arena, span_of(file->path)).data);
     table->counters = extent_of(file, SECTION_COUNTERS);
+    /* On Windows the section opens with a marker byte, and then padding up to the first counter. */
+    table->counter_skew = 0;
+    if (file->format == OBJECT_COFF && table->counter_size && table->counters.size >= 8)
+        table->counter_skew = (unsigned)(-table->counters.address % table->counter_size);
+    table->counters.address += table->counter_skew;
+    table->counters.size -= table->counter_skew;
     table->bitmap = extent_of(file, SECTION_BITMAP);
     if (table->counters.size)
         return NULL;

@@ -34,11 +34,13 @@ struct section_extent {
 /* It keeps nothing of the file that it was read from. */
 struct probe_table {
     struct name_cache
-        *names; /* for the caller to set; it holds the names, and outlives the table */
+        *names;            /* for the caller to set; it holds the names, and outlives the table */
+    unsigned counter_size; /* for a caller that has a raw profile to set */
     VECTOR(struct raw_function) probes;  /* in the file's order */
     VECTOR(struct probe_source) sources; /* one for each probe, in a listing */
     const char *path;
     struct section_extent counters, bitmap;
+    unsigned counter_skew; /* bytes that a raw profile has before `counters` */
     struct map by_counter_offset;
     struct arena arena;
 };
