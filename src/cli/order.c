@@ -1,12 +1,12 @@
 #include "count/ops/order.h"
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
 #include "count/codec/profile_read.h"
 #include "count/report/order.h"
+#include "output/terminal.h"
 
 #include <inttypes.h>
 
@@ -53,7 +53,7 @@ static struct error *write_order(const char *path, const struct order_options *o
         warning(&console_warnings, "%s: left out %zu traced function%s with no name in the profile",
                 path, order.nameless_count, plural(order.nameless_count));
     order_report(&order, options->test_count > 0, &out);
-    return file_replace_with_buffer(options->output, &out);
+    return terminal_write_plain(options->output, &out);
 }
 
 static struct error *run(int argc, char **argv)

@@ -1,11 +1,11 @@
 /* `profmill overlap`: the options, and the choice between count and sample profiles. */
 #include "count/report/overlap.h"
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "output/terminal.h"
 #include "sample/report/show.h"
 
 enum overlap_kind {
@@ -107,7 +107,7 @@ static struct error *run(int argc, char **argv)
                    : option_group_refuse(&groups[2], "needs --sample"));
     AUTO(buffer) out = {0};
     TRY(of_samples ? overlap_samples(&arguments, &out) : overlap_counts(&arguments, &out));
-    return file_replace_with_buffer(arguments.output, &out);
+    return terminal_write_plain(arguments.output, &out);
 }
 
 int overlap_command(int argc, char **argv)

@@ -9,6 +9,7 @@
 #include "cli/show_counts.h"
 #include "cli/show_heap.h"
 #include "cli/show_samples.h"
+#include "output/terminal.h"
 
 enum show_kind {
     SHOW_COUNTS,
@@ -155,7 +156,7 @@ static struct error *show(int argc, char **argv)
     if (arguments.kind == SHOW_HEAP)
         return show_memory(&arguments, groups);
     TRY(show_kind(&arguments, groups));
-    return file_replace_with_buffer(arguments.output, &job->out);
+    return terminal_write_plain(arguments.output, &job->out);
 }
 
 int show_command(int argc, char **argv)

@@ -16,6 +16,12 @@ static void escape(struct buffer *out, unsigned char byte)
         buffer_printf(out, "\\u%04x", byte);
 }
 
+/* The C1 controls, U+0080 to U+009F, are valid in JSON, but a terminal obeys them. */
+static bool is_c1_control(const unsigned char *bytes, size_t size)
+{
+    return size > 1 && bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0;
+}
+
 static bool is_plain_ascii(const struct json *json, unsigned char byte)
 {
     return byte >= ' ' && byte != '"' && byte != '\\' && (byte != '<' || !json->for_html);
@@ -29,13 +35,19 @@ void json_string(struct json *json, const char *key, struct span text)
     size_t written = 0;
     buffer_char(out, '"');
     for (size_t i = 0; i < text.size;) {
+        const size_t left = text.size - i;
         const size_t plain = bytes[i] > 0x7f ? utf8_sequence_length(bytes + i, text.size - i)
                                              : is_plain_ascii(json, bytes[i]);
-        i += plain;
-        if (plain)
+        const bool is_control = plain == 2 && !json->compact && is_c1_control(bytes + i, left);
+        if (plain && !is_control) {
+            i += plain;
             continue;
+        }
         buffer_bytes(out, bytes + written, i - written);
-        escape(out, bytes[i]);
+        if (is_control)
+            buffer_printf(out, "\\u%04x", bytes[++i]);
+        else
+            escape(out, bytes[i]);
         written = ++i;
     }
     if (written < text.size)

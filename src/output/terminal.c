@@ -1,11 +1,15 @@
 #include "output/terminal.h"
 
+#include "base/cleanup.h"
+#include "base/file.h"
 #include "base/number.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define ELLIPSIS "..."
@@ -83,6 +87,36 @@ void terminal_text(const struct terminal *terminal, struct span text, size_t use
     append_harmless(out, span_slice(text, 0, character_offset(text, head)));
     buffer_text(out, ELLIPSIS);
     append_harmless(out, span_from(text, character_offset(text, length - (kept - head))));
+}
+
+static bool is_terminal(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return isatty(STDOUT_FILENO);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISCHR(status.st_mode))
+        return false;
+    const int descriptor = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    const bool result = isatty(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    return result;
+}
+
+struct error *terminal_write_plain(const char *path, const struct buffer *text)
+{
+    if (text->failed || !is_terminal(path))
+        return file_replace_with_buffer(path, text);
+    AUTO(buffer) harmless = {0};
+    for (size_t start = 0, i = 0; i <= text->size; i++) {
+        if (i < text->size && text->data[i] != '\n' && text->data[i] != '\t')
+            continue;
+        append_harmless(&harmless, span_slice(buffer_contents(text), start, i - start));
+        if (i < text->size)
+            buffer_char(&harmless, text->data[i]);
+        start = i + 1;
+    }
+    return file_replace_with_buffer(path, &harmless);
 }
 
 struct grouped grouped(uint64_t number)

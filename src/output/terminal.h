@@ -32,6 +32,13 @@ void terminal_style(const struct terminal *terminal, enum style style, struct bu
 void terminal_text(const struct terminal *terminal, struct span text, size_t used,
                    struct buffer *out);
 
+/*
+ * file_replace_with_buffer() for text without styles that holds names from a profile. On a
+ * terminal, control characters other than line ends and tabs become "?". Files and pipes get the
+ * exact bytes.
+ */
+MUST_CHECK struct error *terminal_write_plain(const char *path, const struct buffer *text);
+
 /* A number as in 1,234,567: `grouped(n).text`, within one expression. */
 struct grouped {
     char text[27];

@@ -107,7 +107,7 @@ def test_refusals(profile):
     (["--topn=2"], ["main", "src/a.cc;_ZL4stepi"]),
     (["--value-cutoff=1001"], ["src/a.cc;_ZL4stepi", "main"]),
     (["--value-cutoff=501", "--list-below-cutoff"], ["idle", LONG]),
-    (["--value-cutoff=501", "--list-below-cutoff", "--covered"], [LONG]),
+    (["--function=ai", "--covered"], [RUST, "src/a.cc;_ZL4stepi", LONG, "main"]),
 ])
 def test_show_chooses_among_functions(profile, options, names):
     listing = shown(profile, *options)

@@ -14,7 +14,8 @@ struct side {
     const char *path;
     struct profile *profile;
     struct overlap_sums *totals;
-    struct map by_name;
+    struct map by_identity; /* by name and hash */
+    struct map by_name;     /* of the base alone, and only once a function was not found */
 };
 
 struct comparison {
@@ -26,18 +27,34 @@ struct comparison {
 static void comparison_destroy(struct comparison *comparison)
 {
     map_destroy(&comparison->base.by_name);
-    map_destroy(&comparison->test.by_name);
+    map_destroy(&comparison->base.by_identity);
+    map_destroy(&comparison->test.by_identity);
 }
 
-static struct function *find_function(const struct side *side, const struct function *wanted,
-                                      bool *name_is_known)
+static uint64_t identity_of(const struct function *function)
 {
-    struct map_search search = map_search(&side->by_name, wanted->name_md5);
+    return function->name_md5 + function->hash * 0x9e3779b97f4a7c15U;
+}
+
+static struct function *find_function(const struct side *side, const struct function *wanted)
+{
+    struct map_search search = map_search(&side->by_identity, identity_of(wanted));
     for (size_t i; map_next(&search, &i);) {
-        *name_is_known = true;
-        if (side->profile->functions.items[i].hash == wanted->hash)
-            return &side->profile->functions.items[i];
+        struct function *const found = &side->profile->functions.items[i];
+        if (found->name_md5 == wanted->name_md5 && found->hash == wanted->hash)
+            return found;
     }
+    return NULL;
+}
+
+static struct error *find_name(struct side *side, uint64_t name_md5, bool *is_known)
+{
+    size_t unused;
+    if (!side->by_name.count)
+        vector_for_each(function, &side->profile->functions)
+            if (!map_find(&side->by_name, function->name_md5, &unused))
+                TRY_ALLOC(map_add(&side->by_name, function->name_md5, 0));
+    *is_known = map_find(&side->by_name, name_md5, &unused);
     return NULL;
 }
 
@@ -55,7 +72,8 @@ static struct error *add_repeat(struct function *first, const struct function *r
 
 static uint64_t key_ahead(const struct profile *profile, size_t index)
 {
-    return profile->functions.items[MIN(index + LOOKAHEAD, profile->functions.count - 1)].name_md5;
+    return identity_of(
+        &profile->functions.items[MIN(index + LOOKAHEAD, profile->functions.count - 1)]);
 }
 
 static struct error *keep_chosen_records(const struct side *side, bool context_sensitive)
@@ -79,17 +97,17 @@ static struct error *keep_chosen_records(const struct side *side, bool context_s
 static struct error *index_functions(struct side *side)
 {
     struct profile *const profile = side->profile;
-    TRY_ALLOC(map_reserve(&side->by_name, profile->functions.count));
+    TRY_ALLOC(map_reserve(&side->by_identity, profile->functions.count));
     size_t kept = 0;
     for (size_t i = 0; i < profile->functions.count; i++) {
-        map_prefetch(&side->by_name, key_ahead(profile, i));
+        map_prefetch(&side->by_identity, key_ahead(profile, i));
         const struct function *const function = &profile->functions.items[i];
-        struct function *const first = find_function(side, function, &(bool){false});
+        struct function *const first = find_function(side, function);
         if (first) {
             TRY(add_repeat(first, function, &profile->arena));
             continue;
         }
-        TRY_ALLOC(map_add(&side->by_name, function->name_md5, kept));
+        TRY_ALLOC(map_add(&side->by_identity, identity_of(function), kept));
         profile->functions.items[kept++] = *function;
     }
     profile->functions.count = kept;
@@ -209,12 +227,14 @@ static bool is_scored_alone(const struct function *test, const struct overlap_op
            (options->name_part.size && span_contains(test->name, options->name_part));
 }
 
-static struct error *compare(const struct comparison *comparison, const struct function *test)
+static struct error *compare(struct comparison *comparison, const struct function *test)
 {
     struct overlap *const overlap = comparison->overlap;
     const struct overlap_sums sums = sums_of(test);
-    bool name_is_known = false;
-    const struct function *const base = find_function(&comparison->base, test, &name_is_known);
+    const struct function *const base = find_function(&comparison->base, test);
+    bool name_is_known = true;
+    if (!base)
+        TRY(find_name(&comparison->base, test->name_md5, &name_is_known));
     const bool matches = base && have_one_shape(base, test);
     /* A function that never ran has nothing to disagree about, whatever its structure. */
     if (!name_is_known || (!matches && sums.edges > 0)) {
@@ -240,11 +260,11 @@ struct error *overlap_compute(struct overlap *overlap, const char *base_path, co
     AUTO(comparison)
     comparison = {overlap,
                   options,
-                  {base_path, &overlap->base, &overlap->score.base, {0}},
-                  {test_path, &overlap->test, &overlap->score.test, {0}}};
+                  {base_path, &overlap->base, &overlap->score.base, {0}, {0}},
+                  {test_path, &overlap->test, &overlap->score.test, {0}, {0}}};
     TRY(parallel_for(2, parallel_width(0, 2), load_side, &comparison));
     for (size_t i = 0; i < overlap->test.functions.count; i++) {
-        map_prefetch(&comparison.base.by_name, key_ahead(&overlap->test, i));
+        map_prefetch(&comparison.base.by_identity, key_ahead(&overlap->test, i));
         TRY(compare(&comparison, &overlap->test.functions.items[i]));
     }
     return NULL;

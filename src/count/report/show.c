@@ -104,43 +104,56 @@ static bool has_name_filter(const struct show_options *options)
     return options->function && *options->function;
 }
 
-static struct error *show_counted(struct show *show, const struct function *function, bool chosen)
+static bool is_asked_for(const struct show_options *options, const struct function *function)
 {
-    const struct show_options *const options = show->options;
+    return options->all_functions ||
+           (has_name_filter(options) && span_contains(function->name, span_of(options->function)));
+}
+
+unsigned show_lists_of(const struct show_options *options, const struct function *function)
+{
+    if (options->covered)
+        return function_max_count(function) ? SHOW_IN_NAMES : 0;
+    const unsigned details = is_asked_for(options, function) ? SHOW_IN_DETAILS : 0;
+    if (function_is_pseudo(function))
+        return details;
+    if (options->value_cutoff && function_max_count(function) < options->value_cutoff)
+        return options->list_below_cutoff ? SHOW_IN_NAMES : 0;
+    if (options->list_below_cutoff)
+        return 0;
+    return details | (options->top || options->hot_functions ? SHOW_IN_RANKING : 0);
+}
+
+static struct error *show_counted(struct show *show, const struct function *function,
+                                  unsigned lists)
+{
     TRY(summary_add_function(&show->summary, function->counters, function->counter_count));
     for (uint32_t i = 0; i < function->counter_count; i++)
         show->wrapped_total += function->counters[i];
     const uint64_t max_count = function_max_count(function);
-    if (max_count < options->value_cutoff) {
-        show->below_cutoff++;
-        if (options->list_below_cutoff) {
-            show_name(show->out, "  ", function->name, ": ");
-            buffer_printf(show->out, "(Max = %" PRIu64 " Sum = %" PRIu64 ")\n", max_count,
-                          function_total(function));
-        }
-        return NULL;
+    show->below_cutoff += max_count < show->options->value_cutoff;
+    if (lists & SHOW_IN_NAMES) {
+        show_name(show->out, "  ", function->name, ": ");
+        buffer_printf(show->out, "(Max = %" PRIu64 " Sum = %" PRIu64 ")\n", max_count,
+                      function_total(function));
     }
-    if (options->list_below_cutoff)
-        return NULL;
-    if (options->top || options->hot_functions)
+    if (lists & SHOW_IN_RANKING)
         TRY_ALLOC(vector_push(&show->ranking, (struct ranked_function){function, max_count}));
-    return chosen ? show_details(show, function) : NULL;
+    return lists & SHOW_IN_DETAILS ? show_details(show, function) : NULL;
 }
 
 static struct error *show_function(struct show *show, const struct function *function)
 {
     const struct show_options *const options = show->options;
-    const bool chosen =
-        options->all_functions ||
-        (has_name_filter(options) && span_contains(function->name, span_of(options->function)));
-    if (chosen && options->text) {
+    const unsigned lists = show_lists_of(options, function);
+    if (options->text && is_asked_for(options, function)) {
         text_write_function(show->out, function, &show->names);
     } else if (options->covered) {
-        if (function_max_count(function))
+        if (lists)
             show_name(show->out, "", function->name, "\n");
     } else if (!function_is_pseudo(function)) {
-        return show_counted(show, function, chosen);
-    } else if (chosen) {
+        return show_counted(show, function, lists);
+    } else if (lists) {
         show_heading(show, function);
     }
     return NULL;

@@ -32,6 +32,15 @@ struct show_options {
     bool traces;
 };
 
+/* The lists that a function can be in. Text and JSON both choose by them. */
+enum {
+    SHOW_IN_DETAILS = 1, /* --function or --all-functions asks for it */
+    SHOW_IN_RANKING = 2, /* it competes for --topn and --hot-func-list */
+    SHOW_IN_NAMES = 4,   /* --covered or --list-below-cutoff lists it */
+};
+
+unsigned show_lists_of(const struct show_options *options, const struct function *function);
+
 /* `version` is that of the file that the profile was read from. */
 MUST_CHECK struct error *show_profile(const struct profile *profile, uint64_t version,
                                       const struct show_options *options,

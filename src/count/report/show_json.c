@@ -6,6 +6,7 @@
 struct listed {
     const struct function *function;
     uint64_t max_count;
+    unsigned lists;
 };
 
 struct listing {
@@ -24,16 +25,6 @@ static void listing_destroy(struct listing *listing)
     vector_destroy(&listing->functions);
 }
 
-static bool is_chosen(const struct show_options *options, struct listed listed)
-{
-    if (options->function && !options->all_functions &&
-        !span_contains(listed.function->name, span_of(options->function)))
-        return false;
-    if (options->covered && listed.max_count == 0)
-        return false;
-    return (listed.max_count < options->value_cutoff) == options->list_below_cutoff;
-}
-
 static struct error *survey(struct listing *listing)
 {
     const struct profile *const profile = listing->profile;
@@ -42,13 +33,13 @@ static struct error *survey(struct listing *listing)
         if (profile->variant & VARIANT_IR &&
             function_is_context_sensitive(profile, function) != options->context_sensitive)
             continue;
-        struct listed listed = {function, 0};
+        struct listed listed = {function, 0, show_lists_of(options, function)};
         if (!function_is_pseudo(function)) {
             listed.max_count = function_max_count(function);
             TRY(summary_add_function(&listing->summary, function->counters,
                                      function->counter_count));
         }
-        if (is_chosen(options, listed))
+        if (listed.lists)
             TRY_ALLOC(vector_push(&listing->functions, listed));
     }
     if (options->cutoff_count)
@@ -61,6 +52,19 @@ static int compare_max_counts(const void *left, const void *right)
     const struct listed *const a = left, *const b = right;
     return a->max_count != b->max_count ? COMPARE(b->max_count, a->max_count)
                                         : COMPARE(a->function, b->function);
+}
+
+/* Of the functions that are there for the ranking alone, only its best stay. */
+static void keep_top(struct listing *listing)
+{
+    vector_sort(&listing->functions, compare_max_counts);
+    size_t kept = 0, rank = 0;
+    vector_for_each(listed, &listing->functions) {
+        rank += (listed->lists & SHOW_IN_RANKING) != 0;
+        if (listed->lists != SHOW_IN_RANKING || rank <= listing->options->top)
+            listing->functions.items[kept++] = *listed;
+    }
+    listing->functions.count = kept;
 }
 
 /* Hashes are strings, because many JSON readers round numbers to 53 bits. */
@@ -217,13 +221,15 @@ struct error *show_profile_json(const struct profile *profile, unsigned version,
     if (options->text || options->hot_functions)
         return error_new(ERROR_USAGE, "--%s does not go with JSON",
                          options->text ? "text" : "hot-func-list");
-    AUTO(listing) listing = {.profile = profile, .options = options, .json.out = out};
+    /* Where text would list no function at all, JSON lists every one. */
+    struct show_options chosen = *options;
+    chosen.all_functions |=
+        !(options->function && *options->function) && !options->top && !options->list_below_cutoff;
+    AUTO(listing) listing = {.profile = profile, .options = &chosen, .json.out = out};
     TRY(profile_names(profile, &listing.names));
     TRY(survey(&listing));
-    if (options->top) {
-        vector_sort(&listing.functions, compare_max_counts);
-        listing.functions.count = MIN(listing.functions.count, options->top);
-    }
+    if (options->top)
+        keep_top(&listing);
     write_listing(&listing, version);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "jobs/merge/samples.h"
 
+#include "output/terminal.h"
 #include "sample/ops/merger.h"
 
 static struct error *reduce_cold(struct sample_profile *profile,
@@ -53,5 +54,5 @@ struct error *merge_samples(struct inputs *inputs, const struct reading_options 
     TRY(edit(&merger.sum, &names->filter, options, reading->warnings));
     AUTO(buffer) bytes = {0};
     TRY(sample_write(&merger.sum, &options->output, reading->warnings, &bytes));
-    return file_replace_with_buffer(path, &bytes);
+    return terminal_write_plain(path, &bytes);
 }

@@ -2,6 +2,7 @@
 
 #include "count/ops/edit.h"
 #include "jobs/merge/heap_output.h"
+#include "output/terminal.h"
 
 struct error *merge_encode(const struct merge_result *result, const struct merge_output *output,
                            struct buffer *bytes, const struct warnings *warnings)
@@ -34,5 +35,5 @@ struct error *merge_write(const struct merge_result *result, const struct merge_
 {
     AUTO(buffer) bytes = {0};
     TRY(merge_encode(result, output, &bytes, warnings));
-    return file_replace_with_buffer(path, &bytes);
+    return terminal_write_plain(path, &bytes);
 }
