@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -53,6 +55,20 @@ struct span arena_copy_span(struct arena *arena, struct span span)
         memcpy(copy, span.data, span.size);
     copy[span.size] = '\0';
     return (struct span){copy, span.size};
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        return NULL;
+    char *const copy = arena_copy(arena, text, (size_t)size + 1);
+    free(text);
+    return copy;
 }
 
 void arena_absorb(struct arena *arena, struct arena *other)

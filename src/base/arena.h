@@ -1,6 +1,7 @@
 /* Bump allocation for many small objects that die together. A zeroed arena is ready for use. */
 #pragma once
 
+#include "base/error.h"
 #include "base/number.h"
 #include "base/span.h"
 
@@ -29,6 +30,9 @@ void *arena_copy(struct arena *arena, const void *data, size_t size);
 
 /* The copy also ends in a NUL. Its `data` is NULL when memory runs out. */
 struct span arena_copy_span(struct arena *arena, struct span span);
+
+/* NULL when memory runs out. */
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* An array of `count` zeroed objects. */
 #define arena_new(arena, type, count) \

@@ -35,8 +35,8 @@ static struct error *write_settings(struct build_job *job)
     write_flags(&settings, SETTING_LTO_FLAG, job->options.lto_flags);
     write_flags(&settings, SETTING_RUSTC_FLAG, job->options.rustc_flags);
     write_flags(&settings, SETTING_MESSAGE_PATTERN, WORDS(job->options.message_pattern));
-    const char *const path = build_format(job, "%s/" BUILD_SETTINGS, job->folder);
-    const char *const log = build_format(job, "%s/" BUILD_LOG, job->folder);
+    const char *const path = arena_printf(&job->memory, "%s/" BUILD_SETTINGS, job->folder);
+    const char *const log = arena_printf(&job->memory, "%s/" BUILD_LOG, job->folder);
     TRY_ALLOC(path && log);
     TRY(file_replace_with_buffer(path, &settings));
     return file_replace(log, SPAN(""));
@@ -60,7 +60,7 @@ struct error *build_job_run(struct build_job *job, const char *command, const ch
     const size_t before = job->saved.count;
     TRY(build_environment_set(job, "LLVM_PROFILE_FILE", "/dev/null"));
     TRY(build_environment_set(job, "MEMPROF_OPTIONS",
-                              build_format(job, "log_path='%s/heap'", job->folder)));
+                              arena_printf(&job->memory, "log_path='%s/heap'", job->folder)));
     int status = 0;
     struct error *const error =
         process_run(WORDS("sh", "-c", command),
@@ -108,7 +108,7 @@ static struct path_list *list_for(struct build_job *job, enum entry_kind kind)
 
 static struct error *read_log(struct build_job *job)
 {
-    const char *const path = build_format(job, "%s/" BUILD_LOG, job->folder);
+    const char *const path = arena_printf(&job->memory, "%s/" BUILD_LOG, job->folder);
     TRY_ALLOC(path);
     struct path_list *const lists[] = {&job->objects, &job->binaries, &job->stale,
                                        &job->by_gcc,  &job->messages, &job->warnings};
@@ -136,8 +136,8 @@ static struct error *read_log(struct build_job *job)
 static struct error *find_stale_inputs(struct build_job *job)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
-    const char *const settings = build_format(job, "%s/" BUILD_SETTINGS, job->folder);
-    const char *const project = build_format(job, "%s/", here ?: "");
+    const char *const settings = arena_printf(&job->memory, "%s/" BUILD_SETTINGS, job->folder);
+    const char *const project = arena_printf(&job->memory, "%s/", here ?: "");
     TRY_ALLOC(settings && project);
     struct stat start;
     if (stat(settings, &start) != 0)

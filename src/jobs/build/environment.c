@@ -11,8 +11,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 struct saved_variable {
@@ -20,25 +18,11 @@ struct saved_variable {
     const char *value; /* NULL if it was not set */
 };
 
-const char *build_format(struct build_job *job, const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    const int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (size < 0)
-        return NULL;
-    const char *const copy = arena_copy(&job->memory, text, (size_t)size + 1);
-    free(text);
-    return copy;
-}
-
 struct error *build_environment_set(struct build_job *job, const char *name, const char *value)
 {
     TRY_ALLOC(name && value);
     const char *old = getenv(name);
-    TRY_ALLOC(!old || (old = build_format(job, "%s", old)));
+    TRY_ALLOC(!old || (old = arena_printf(&job->memory, "%s", old)));
     TRY_ALLOC(vector_push(&job->saved, (struct saved_variable){name, old}));
     TRY_ALLOC(setenv(name, value, 1) == 0);
     return NULL;
@@ -60,14 +44,14 @@ static struct error *append(struct build_job *job, const char *name, const char 
 {
     TRY_ALLOC(name && more);
     const char *const old = getenv(name) ?: "";
-    return build_environment_set(job, name,
-                                 build_format(job, "%s%s%s", old, *old ? separator : "", more));
+    return build_environment_set(
+        job, name, arena_printf(&job->memory, "%s%s%s", old, *old ? separator : "", more));
 }
 
 static struct error *link_into_folder(struct build_job *job, const char *target, const char *name,
                                       const char **path)
 {
-    TRY_ALLOC(*path = build_format(job, "%s/%s", job->folder, name));
+    TRY_ALLOC(*path = arena_printf(&job->memory, "%s/%s", job->folder, name));
     return symlink(target, *path) == 0 ? NULL : error_system(errno, "%s", *path);
 }
 
@@ -89,12 +73,13 @@ static struct error *preload_hook(struct build_job *job)
 }
 
 /* The first line that a command prints, or NULL if it cannot run or fails. */
-static const char *first_line_of(struct build_job *job, const char *const *argv)
+static char *first_line_of(struct build_job *job, const char *const *argv)
 {
     AUTO_FREE char *text = NULL;
     int status = 1;
     error_free(process_capture(argv, CAPTURE_OUTPUT, &text, &status));
-    return text && status == 0 ? build_format(job, "%.*s", (int)strcspn(text, "\n"), text) : NULL;
+    return text && status == 0 ? arena_printf(&job->memory, "%.*s", (int)strcspn(text, "\n"), text)
+                               : NULL;
 }
 
 /*
@@ -103,8 +88,8 @@ static const char *first_line_of(struct build_job *job, const char *const *argv)
  */
 static struct error *has_target_rustflags(struct build_job *job, bool *has)
 {
-    const char *const manifest = build_format(job, "%s/Cargo.toml", job->folder);
-    const char *const source = build_format(job, "%s/empty.rs", job->folder);
+    const char *const manifest = arena_printf(&job->memory, "%s/Cargo.toml", job->folder);
+    const char *const source = arena_printf(&job->memory, "%s/empty.rs", job->folder);
     TRY_ALLOC(manifest && source);
     TRY(file_replace(manifest, SPAN("[package]\nname = 'empty'\nversion = '0.0.0'\n"
                                     "[lib]\npath = 'empty.rs'\n[workspace]\n")));
@@ -128,7 +113,7 @@ static const char *target_rustflags_variable(struct build_job *job)
     host[strcspn(host, "\n")] = '\0';
     for (char *c = host; *c; c++)
         *c = isalnum((unsigned char)*c) ? (char)toupper((unsigned char)*c) : '_';
-    return build_format(job, "CARGO_TARGET_%s_RUSTFLAGS", host);
+    return arena_printf(&job->memory, "CARGO_TARGET_%s_RUSTFLAGS", host);
 }
 
 /* Adds the marker to the flags that the user gives rustc, wherever cargo has them from. */
@@ -148,11 +133,13 @@ static struct error *separate_cargo_target(struct build_job *job)
 {
     const char *target = getenv("CARGO_TARGET_DIR") ?: getenv("CARGO_BUILD_TARGET_DIR");
     if (!target) {
-        char *const manifest = (char *)first_line_of(
+        char *const manifest = first_line_of(
             job, WORDS("cargo", "locate-project", "--workspace", "--message-format=plain"));
-        TRY_ALLOC(target = build_format(job, "%s/target", manifest ? dirname(manifest) : "."));
+        TRY_ALLOC(target =
+                      arena_printf(&job->memory, "%s/target", manifest ? dirname(manifest) : "."));
     }
-    return build_environment_set(job, "CARGO_TARGET_DIR", build_format(job, "%s/profmill", target));
+    return build_environment_set(job, "CARGO_TARGET_DIR",
+                                 arena_printf(&job->memory, "%s/profmill", target));
 }
 
 /* Equal flags give an equal text, so that cargo can keep a project's dependencies between jobs. */
@@ -160,8 +147,8 @@ static const char *describe_flags(struct build_job *job)
 {
     const char *text = "";
     for (const char *const *flag = job->options.rustc_flags; text && flag && *flag; flag++)
-        text = build_format(job, "%s %s", text, *flag);
-    return text ? build_format(job, "%" PRIx64, hash_span(span_of(text))) : NULL;
+        text = arena_printf(&job->memory, "%s %s", text, *flag);
+    return text ? arena_printf(&job->memory, "%" PRIx64, hash_span(span_of(text))) : NULL;
 }
 
 struct error *build_environment_enter(struct build_job *job)

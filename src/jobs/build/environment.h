@@ -12,6 +12,3 @@ MUST_CHECK struct error *build_environment_set(struct build_job *job, const char
 
 /* Undoes all but the first `kept` changes. */
 void build_environment_leave(struct build_job *job, size_t kept);
-
-/* Formats a text that lives as long as the job. NULL when memory runs out. */
-const char *build_format(struct build_job *job, const char *format, ...) PRINTF_LIKE(2, 3);
