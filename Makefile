@@ -9,7 +9,12 @@ define build
 endef
 CHECKED = -DPROFMILL_TESTS=ON -DPROFMILL_WERROR=ON
 SANITIZED = $(CHECKED) -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
-CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error
+
+# $(call check,NAME,CTEST OPTIONS) runs tests in build/NAME, and lists their skips in skips.txt.
+define check
+	cd build/$(1) && : >skips.txt && PROFMILL_SKIPS=$$PWD/skips.txt \
+	    ctest -j $(JOBS) --output-on-failure --no-tests=error $(2)
+endef
 
 .PHONY: all demo test test-sanitized test-threads lint bench package clean
 
@@ -24,18 +29,19 @@ demo: all
 test:
 	scripts/install-packages test pack
 	$(call build,release,$(CHECKED))
-	cd build/release && $(CTEST)
+	$(call check,release)
 
 # The runtimes live in programs of their own, which the tool's sanitizers do not see.
 test-sanitized:
 	scripts/install-packages test
 	$(call build,sanitized,$(SANITIZED) -DPROFMILL_SANITIZE=address$(COMMA)undefined)
-	cd build/sanitized && $(CTEST) -E '^runtime/'
+	$(call check,sanitized,-E '^runtime/')
 
+# The suites whose commands start threads, under TSan.
 test-threads:
 	scripts/install-packages test
 	$(call build,threads,$(SANITIZED) -DPROFMILL_SANITIZE=thread)
-	cd build/threads && $(CTEST) -R '^(unit|cli)/'
+	$(call check,threads,-L threads)
 
 lint:
 	scripts/install-packages lint

@@ -27,6 +27,10 @@ foreach(script IN LISTS scripts)
     "PROFMILL_BUILD=${PROJECT_BINARY_DIR};PROFMILL_SANITIZE=${PROFMILL_SANITIZE}")
 endforeach()
 
+# These reach the code that runs on several threads, and so run under TSan too.
+set_tests_properties(unit/test_base cli/test_merge cli/test_finding_binaries cli/test_heap_merge
+                     cli/test_samples differential/test_overlap PROPERTIES LABELS threads)
+
 # Without libFuzzer the targets are still compiled, so that they cannot rot.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source IN LISTS fuzz_targets)
