@@ -114,3 +114,20 @@ void folder_remove(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
+
+struct error *folder_make_parents(const char *path)
+{
+    const char *const slash = strrchr(path, '/');
+    if (!slash || slash == path)
+        return NULL;
+    AUTO_FREE char *folder = strndup(path, (size_t)(slash - path));
+    TRY_ALLOC(folder);
+    int failure = mkdir(folder, 0777) ? errno : 0;
+    if (failure == ENOENT) {
+        TRY(folder_make_parents(folder));
+        failure = mkdir(folder, 0777) ? errno : 0;
+    }
+    if (failure && !is_folder(folder))
+        return error_system(failure, "cannot make the folder %s", folder);
+    return NULL;
+}

@@ -32,3 +32,6 @@ MUST_CHECK struct error *folder_make_temporary(const char *name, char **path);
 
 /* Deletes a folder with all that is in it, as far as it can. It follows no symbolic link. */
 void folder_remove(const char *path);
+
+/* Makes the folders that lead to the file `path`, where they are missing. Threads may race. */
+MUST_CHECK struct error *folder_make_parents(const char *path);
