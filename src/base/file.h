@@ -3,6 +3,9 @@
 
 #include "base/buffer.h"
 
+/* How the name of an output starts while it is being written. */
+#define TEMPORARY_FILE_PREFIX ".profmill-"
+
 struct file {
     struct span contents;
     bool mapped;
@@ -25,7 +28,8 @@ void file_destroy(struct file *file);
 
 /*
  * Gives `path` new contents in one step: whatever fails, and wherever the process is killed, the
- * path holds either all of the old or all of the new. Devices and pipes are simply written to.
+ * path holds either all of the old or all of the new. Devices and pipes are simply written to,
+ * and so is a writable file that cannot be replaced. A write-protected file is refused.
  */
 MUST_CHECK struct error *file_replace(const char *path, struct span contents);
 

@@ -1,6 +1,8 @@
 /* Atomic output: the contents go to a hidden file beside the target, which then takes its name. */
 #include "base/file.h"
 
+#include "base/cleanup.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -56,10 +58,41 @@ static int write_and_close(int descriptor, const struct contents *contents)
     return close(descriptor) != 0 && !failure ? errno : failure;
 }
 
-static int write_in_place(const char *path, const struct contents *contents)
+static int write_to_device(const char *path, const struct contents *contents)
 {
-    const int descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
     return descriptor < 0 ? errno : write_and_close(descriptor, contents);
+}
+
+/* The space is claimed first where its size is known, so that a full disk spares the old file. */
+static int overwrite(const char *path, const struct contents *contents)
+{
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    const off_t size = (off_t)contents->ready.size;
+    const bool lacks_space = size && fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, size) != 0 &&
+                             (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    if (!lacks_space && ftruncate(descriptor, size) == 0)
+        return write_and_close(descriptor, contents);
+    const int failure = errno;
+    close(descriptor);
+    return failure;
+}
+
+static int overwrite_with_copy(const char *path, const char *original)
+{
+    AUTO(file) file = {0};
+    struct error *const error = file_load(&file, original);
+    const int failure = error ? EIO : overwrite(path, &(struct contents){.ready = file.contents});
+    error_free(error);
+    return failure;
+}
+
+/* A file may be writable where its name is not: in a read-only or sticky folder, or as a mount. */
+static bool is_name_fixed(int failure)
+{
+    return failure == EACCES || failure == EPERM || failure == EROFS || failure == EBUSY;
 }
 
 static int folder_length(const char *path)
@@ -76,18 +109,19 @@ static int write_and_rename(const char *path, const struct stat *old,
     if (getrandom(&unique, sizeof(unique), 0) < 0)
         return errno;
     char temporary[PATH_MAX + 32];
-    snprintf(temporary, sizeof(temporary), "%.*s.profmill-%016" PRIx64, folder_length(path), path,
-             unique);
+    snprintf(temporary, sizeof(temporary), "%.*s" TEMPORARY_FILE_PREFIX "%016" PRIx64,
+             folder_length(path), path, unique);
     const int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
-        return errno;
+        return old && is_name_fixed(errno) ? overwrite(path, contents) : errno;
     if (old)
         fchmod(descriptor, old->st_mode & 0777); /* some file systems have no modes */
     int failure = write_and_close(descriptor, contents);
-    if (!failure && rename(temporary, path) != 0)
-        failure = errno;
-    if (failure)
-        unlink(temporary);
+    if (!failure && rename(temporary, path) == 0)
+        return 0;
+    if (!failure)
+        failure = old && is_name_fixed(errno) ? overwrite_with_copy(path, temporary) : errno;
+    unlink(temporary);
     return failure;
 }
 
@@ -122,7 +156,9 @@ static int replace(const char *path, const struct contents *contents)
     if (strcmp(path, "-") == 0 || (exists && is_standard_output(&old)))
         return write_contents(STDOUT_FILENO, contents);
     if (exists && !S_ISREG(old.st_mode))
-        return write_in_place(path, contents);
+        return write_to_device(path, contents);
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+        return errno;
     char target[PATH_MAX];
     if (snprintf(target, sizeof(target), "%s", path) >= PATH_MAX)
         return ENAMETOOLONG;

@@ -56,7 +56,7 @@ struct error *check_writable(const char *path)
         return error_system(*path ? EISDIR : ENOENT, "cannot write %s", *path ? path : "''");
     AUTO_FREE char *copy = strdup(path);
     TRY_ALLOC(copy);
-    if (access(path, W_OK) != 0 && access(dirname(copy), W_OK | X_OK) != 0)
+    if (access(path, W_OK) != 0 && (errno != ENOENT || access(dirname(copy), W_OK | X_OK) != 0))
         return error_system(errno, "cannot write %s", path);
     return NULL;
 }

@@ -213,7 +213,7 @@ static struct error *merge(int argc, char **argv)
     TRY(command_line_parse(&line, argc, argv, &arguments.inputs.operands));
     TRY(refuse_other_kinds(&arguments, groups));
 
-    AUTO(inputs) inputs = {0};
+    AUTO(inputs) inputs = {.output = arguments.output};
     TRY(input_arguments_list(&arguments.inputs, &inputs));
     if (arguments.inputs.dump_list)
         return dump_inputs(&inputs);

@@ -24,12 +24,14 @@ const struct option input_options[] = {
 
 struct error *input_arguments_list(const struct input_arguments *arguments, struct inputs *inputs)
 {
+    inputs->warnings = &console_warnings;
     vector_for_each(path, &arguments->operands)
         TRY(inputs_add(inputs, span_of(*path), 1));
     vector_for_each(entry, &arguments->weighted)
         TRY(error_context(inputs_add_weighted(inputs, span_of(*entry)), "--weighted-input"));
     vector_for_each(list, &arguments->lists)
         TRY(inputs_add_list(inputs, *list));
+    inputs_note_passed_output(inputs);
     if (inputs->files.count)
         return NULL;
     return error_note(error_new(ERROR_USAGE, "no input files specified"), "%s",

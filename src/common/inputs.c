@@ -1,26 +1,106 @@
 #include "common/inputs.h"
 
 #include "base/folder.h"
+#include "base/hash.h"
 #include "base/lines.h"
 #include "base/lock.h"
 #include "base/parallel.h"
 #include "common/file_settled.h"
 
+#include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct folder_listing {
     struct inputs *inputs;
     uint64_t weight;
+    struct stat output; /* zeroed if there is none yet */
 };
 
-static struct error *add_listed_file(void *context, const char *path)
+static struct input *find_file(const struct inputs *inputs, const struct stat *file)
+{
+    struct map_search search = map_search(&inputs->by_identity, file->st_ino);
+    for (size_t i; map_next(&search, &i);)
+        if (inputs->files.items[i].device == file->st_dev)
+            return &inputs->files.items[i];
+    return NULL;
+}
+
+/* `file` is NULL unless it is a file that is new to the list. */
+static struct error *append(struct inputs *inputs, struct input input, const struct stat *file)
+{
+    input.device = file ? file->st_dev : 0;
+    TRY_ALLOC(input.path && vector_push(&inputs->files, input));
+    TRY_ALLOC(!file || map_add(&inputs->by_identity, file->st_ino, inputs->files.count - 1));
+    return NULL;
+}
+
+/* The runtime adds ".unusable-N" to the name of a pool that it cannot add to. */
+static bool was_set_aside(const char *name)
+{
+    static const char mark[] = ".unusable-";
+    const char *const suffix = strrchr(name, '.');
+    uint64_t number;
+    return suffix && span_starts_with(span_of(suffix), span_of(mark)) &&
+           span_to_u64(span_of(suffix + strlen(mark)), 10, &number);
+}
+
+static struct error *add_found_file(void *context, const char *path)
 {
     const struct folder_listing *const listing = context;
-    const struct input input = {
-        .path = arena_copy_span(&listing->inputs->paths, span_of(path)).data,
-        .weight = listing->weight,
-    };
-    TRY_ALLOC(input.path && vector_push(&listing->inputs->files, input));
+    struct inputs *const inputs = listing->inputs;
+    const struct warnings *const warnings = inputs->warnings ?: &(struct warnings){0};
+    if (span_starts_with(span_of(basename(path)), SPAN(TEMPORARY_FILE_PREFIX)))
+        return NULL;
+    if (was_set_aside(basename(path))) {
+        warning_note(warnings,
+                     "passed over %s, which its program set aside as unusable; "
+                     "'profmill check' of that file says why",
+                     path);
+        return NULL;
+    }
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return error_system(errno, "%s", path);
+    struct input *const known = find_file(inputs, &file);
+    if (known) {
+        if (known->was_found) /* the larger weight, so that the order makes no difference */
+            known->weight = MAX(known->weight, listing->weight);
+        return NULL;
+    }
+    if (file.st_dev == listing->output.st_dev && file.st_ino == listing->output.st_ino) {
+        inputs->passed_output = file;
+        return NULL;
+    }
+    const struct input input = {.path = arena_copy_span(&inputs->paths, span_of(path)).data,
+                                .weight = listing->weight,
+                                .was_found = true};
+    return append(inputs, input, &file);
+}
+
+static struct error *walk_folder(struct inputs *inputs, const char *path, uint64_t weight)
+{
+    struct folder_listing listing = {.inputs = inputs, .weight = weight};
+    if (inputs->output && strcmp(inputs->output, "-") == 0)
+        fstat(STDOUT_FILENO, &listing.output);
+    else if (inputs->output)
+        stat(inputs->output, &listing.output);
+    return folder_walk(path, add_found_file, &listing);
+}
+
+/* A folder that is named again in the same words is meant again, as a file is. */
+static struct error *add_folder(struct inputs *inputs, const char *path, uint64_t weight)
+{
+    size_t unused;
+    if (!map_find(&inputs->folders, hash_span(span_of(path)), &unused)) {
+        TRY_ALLOC(map_add(&inputs->folders, hash_span(span_of(path)), 0));
+        return walk_folder(inputs, path, weight);
+    }
+    AUTO(inputs) again = {.output = inputs->output};
+    TRY(walk_folder(&again, path, weight));
+    arena_absorb(&inputs->paths, &again.paths);
+    vector_for_each(input, &again.files)
+        TRY(append(inputs, *input, NULL));
     return NULL;
 }
 
@@ -29,9 +109,15 @@ struct error *inputs_add(struct inputs *inputs, struct span path, uint64_t weigh
     const struct input input = {.path = arena_copy_span(&inputs->paths, path).data,
                                 .weight = weight};
     TRY_ALLOC(input.path);
-    if (is_folder(input.path))
-        return folder_walk(input.path, add_listed_file, &(struct folder_listing){inputs, weight});
-    TRY_ALLOC(vector_push(&inputs->files, input));
+    struct stat file;
+    if (stat(input.path, &file) != 0)
+        return append(inputs, input, NULL);
+    if (S_ISDIR(file.st_mode))
+        return add_folder(inputs, input.path, weight);
+    struct input *const known = find_file(inputs, &file);
+    if (!known || !known->was_found)
+        return append(inputs, input, known ? NULL : &file);
+    *known = (struct input){.path = input.path, .weight = weight, .device = known->device};
     return NULL;
 }
 
@@ -71,6 +157,15 @@ struct error *inputs_add_list(struct inputs *inputs, const char *list)
                                            : inputs_add(inputs, line, 1),
                           "%s: line %zu", list, lines.number));
     return NULL;
+}
+
+void inputs_note_passed_output(const struct inputs *inputs)
+{
+    if (inputs->passed_output.st_size && !find_file(inputs, &inputs->passed_output))
+        warning_note(inputs->warnings,
+                     "passed over %s, which is the output; to add to it, "
+                     "name it as an input too",
+                     inputs->output);
 }
 
 struct reading {
@@ -128,4 +223,6 @@ void inputs_destroy(struct inputs *inputs)
         error_free(input->error);
     vector_destroy(&inputs->files);
     arena_destroy(&inputs->paths);
+    map_destroy(&inputs->by_identity);
+    map_destroy(&inputs->folders);
 }

@@ -3,11 +3,17 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/vector.h"
+#include "base/warn.h"
+
+#include <sys/stat.h>
 
 struct input {
     const char *path;
     uint64_t weight;
+    dev_t device;
+    bool was_found;          /* in a folder, and not named */
     const struct file *file; /* while it is being read */
 
     /* What inputs_read() found. */
@@ -17,11 +23,21 @@ struct input {
 };
 
 struct inputs {
+    /* The caller may set these two before adding anything. */
+    const char *output;              /* is passed over in folders */
+    const struct warnings *warnings; /* hears of what is passed over */
+
     VECTOR(struct input) files;
     struct arena paths;
+    struct map by_identity;    /* the first entry of each file, by its inode */
+    struct map folders;        /* the hashes of the paths that named one */
+    struct stat passed_output; /* zeroed unless a folder held the output */
 };
 
-/* A folder stands for all files in and below it. */
+/*
+ * A file counts as often as it is named. A folder stands for the files in and below it, but for
+ * those that are there already or are named later, the output, and what profmill has left behind.
+ */
 MUST_CHECK struct error *inputs_add(struct inputs *inputs, struct span path, uint64_t weight);
 
 /* Adds "WEIGHT,PATH". */
@@ -29,6 +45,9 @@ MUST_CHECK struct error *inputs_add_weighted(struct inputs *inputs, struct span 
 
 /* Adds each line of the file `list`: "PATH" or "WEIGHT,PATH". */
 MUST_CHECK struct error *inputs_add_list(struct inputs *inputs, const char *list);
+
+/* Once all inputs are added: says so if an earlier output in a folder is not among them. */
+void inputs_note_passed_output(const struct inputs *inputs);
 
 struct input_reader {
     /* Called from several threads, and not for empty files. Its errors name the path. */

@@ -67,7 +67,7 @@ def test_help_and_version():
 def test_folders_lists_and_weights(inputs):
     write("tree/deep/größe, 1.bin", raw(one(100, 0)))
     write("list", "\ufeff# comment\r\n\r\n 3, a \r\nb\r\ntree/deep/größe, 1.bin\r\n")
-    assert merged("-f", "list", "tree", "--weighted-input=2,tree")[0].counters == [413, 26]
+    assert merged("-f", "list", "tree", "--weighted-input=2,tree")[0].counters == [313, 26]
     assert merged("-f", "", "b") == one(10, 20)
     assert merged("-f", "-", input="b\n2,b\n") == one(30, 60)
     assert profmill("merge", "--dump-input-file-list", "b", "--weighted-input=4,a").stdout == (
