@@ -112,12 +112,6 @@ static inline uint64_t cursor_uleb128(struct cursor *cursor)
 /* Moves to an offset from the start of the input, which may be its very end. */
 void cursor_seek(struct cursor *cursor, uint64_t offset);
 
-/* Skips padding, up to a multiple of `alignment` from the start of the input. */
-static inline void cursor_align(struct cursor *cursor, size_t alignment)
-{
-    cursor_take(cursor, align_up(cursor->offset, alignment) - cursor->offset);
-}
-
 /* Takes the next `size` bytes as a cursor of their own, which still reports file offsets. */
 static inline struct cursor cursor_take_part(struct cursor *cursor, uint64_t size)
 {

@@ -41,6 +41,7 @@ static struct error *prepend(struct error *error, char *context)
     if (context && asprintf(&message, "%s: %s", context, error->message) >= 0) {
         free(error->message);
         error->message = message;
+        error->llvm_phrase_at += strlen(context) + 2;
     } else {
         error_free(error);
         error = &error_no_memory;

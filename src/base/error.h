@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <stddef.h>
+
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define NEVER_NULL __attribute__((returns_nonnull))
@@ -27,6 +29,10 @@ struct error {
     enum error_code code;
     char *message; /* no "error: " before it, no full stop or newline after it */
     char *note;    /* the way out, or NULL */
+
+    /* What LLVM's tools say of this fault, or NULL, and where in the message they would say it. */
+    const char *llvm_phrase;
+    size_t llvm_phrase_at;
 };
 
 /* Stands in whenever memory runs out, also while building another error. Never written to. */

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#if defined(__x86_64__) && !defined(PROFMILL_NO_DISPATCH)
+#ifdef __x86_64__
 #define DISPATCHED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define DISPATCHED

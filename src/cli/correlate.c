@@ -99,8 +99,10 @@ struct error *show_debug_info(struct show_job *job, bool list_names,
     if (job->format == SHOW_FORMAT_JSON)
         return error_new(ERROR_USAGE, "--debug-info has only --show-format=text and yaml");
     if (job->all_functions || job->function || job->top || job->hot_functions)
-        return error_note(error_new(ERROR_USAGE, "--debug-info cannot choose among functions"),
-                          "--show-format=yaml lists all of them");
+        TRY(console_refuse_or_ignore(error_note(
+            error_new(ERROR_USAGE,
+                      "an option that chooses among functions does not apply to --debug-info"),
+            "--show-format=yaml lists all of them")));
     AUTO(object_file) file = {0};
     AUTO(name_cache) names = {0};
     AUTO(probe_table) table = {.names = &names};

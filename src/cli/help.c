@@ -1,12 +1,15 @@
 #include "cli/help.h"
 
+#include "cli/console.h"
+#include "cli/merge_counts.h"
 #include "format/release.h"
 
 #include <stdio.h>
 
 enum {
     HELP_COLUMN = 32,
-    PAGE_WIDTH = 80
+    PAGE_WIDTH = 80,
+    USUAL_RELEASE = 22, /* whose tools we follow */
 };
 
 bool is_help_option(struct span name)
@@ -55,19 +58,33 @@ static void print_help(const struct command_line *line)
     }
 }
 
-void print_version(void)
+/* Scripts take the first number for the release, and some compare it with their compiler's. */
+static struct error *print_llvm_version(void)
 {
+    const struct release *release;
+    TRY(chosen_release(NULL, &release));
+    printf("LLVM version %u.0.0 compatible\n", release ? release->llvm : USUAL_RELEASE);
+    return NULL;
+}
+
+int print_version(void)
+{
+    struct error *const error = console_has_llvm_style() ? print_llvm_version() : NULL;
+    if (error)
+        return console_finish(error);
     printf("profmill %s\nReads the profiles of LLVM up to %d, and writes them for LLVM %d to %d.\n",
            PROFMILL_VERSION, RELEASE_LAST, RELEASE_FIRST_WRITTEN, RELEASE_LAST);
+    return EXIT_SUCCESS;
 }
 
 void exit_if_information_option(struct span name, const struct command_line *line)
 {
+    int status = EXIT_SUCCESS;
     if (is_help_option(name))
         print_help(line);
     else if (span_equal(name, SPAN("version")))
-        print_version();
+        status = print_version();
     else
         return;
-    exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    exit(fflush(stdout) == 0 ? status : EXIT_FAILURE);
 }

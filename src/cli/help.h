@@ -9,4 +9,5 @@ bool is_help_option(struct span name);
 /* Answers --help and --version. */
 void exit_if_information_option(struct span name, const struct command_line *line);
 
-void print_version(void);
+/* In LLVM's style, it starts with "LLVM version N". Returns the exit status. */
+int print_version(void);

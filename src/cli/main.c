@@ -1,4 +1,4 @@
-/* Picks the subcommand. Under the name llvm-profdata the program is the same. */
+/* Picks the subcommand. */
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -44,13 +44,12 @@ static int dispatch(int argc, char **argv)
         if (strcmp(argv[0], commands[i].name) == 0)
             return commands[i].run(argc, argv);
     const struct span name = span_of(argv[0] + strspn(argv[0], "-"));
-    if (is_help_option(name))
-        print_commands(stdout);
-    else if (span_equal(name, SPAN("version")))
-        print_version();
-    else
+    if (span_equal(name, SPAN("version")))
+        return print_version();
+    if (!is_help_option(name))
         return console_finish(error_note(error_new(ERROR_USAGE, "unknown command '%s'", argv[0]),
                                          "'profmill --help' lists the commands"));
+    print_commands(stdout);
     return EXIT_SUCCESS;
 }
 
@@ -72,6 +71,10 @@ int main(int argc, char **argv)
         return wrap_command(argc, argv);
     if (argc > 0 && strcmp(basename(argv[0]), BUILD_STEP_PROGRAM) == 0)
         return build_step_command(argc, argv);
+    /* Distributions and toolchains add to these names, as in llvm-profdata-22. */
+    if (argc > 0 &&
+        (strstr(basename(argv[0]), "llvm-profdata") || strstr(basename(argv[0]), "llvm-cov")))
+        console_use_llvm_style();
     prepare_process();
     AUTO_FREE struct string_list words = {0};
     struct error *const error = expand_command(argc, argv, &words);

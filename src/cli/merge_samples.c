@@ -1,5 +1,7 @@
 #include "cli/merge_samples.h"
 
+#include "cli/console.h"
+
 #define ARGS struct sample_merge_options
 const struct option sample_options[] = {
     {"convert-sample-profile-layout", NULL,
@@ -58,40 +60,42 @@ const struct option supplement_options[] = {
     {0},
 };
 
-static struct error *check_arguments(const struct option_group *group)
+/* Refuses, or switches off, each option that would have no effect beside the others. */
+static struct error *check_combinations(const struct option_group *group)
 {
-    const struct sample_merge_options *const arguments = group->values;
-    const struct sample_write_options *const output = &arguments->output;
+    struct sample_merge_options *const options = group->values;
+    struct sample_write_options *const output = &options->output;
     const bool is_extensible = output->encoding == SAMPLE_EXTENSIBLE;
-    const bool reduces_cold = arguments->cold.merge || arguments->cold.trim;
+    const bool reduces_cold = options->cold.merge || options->cold.trim;
     const char *const cold_modes = "--sample-merge-cold-context or --sample-trim-cold-context";
     const struct {
         const char *name;
-        bool is_unmet;
+        bool *flag; /* NULL for a number, which is simply not read */
+        bool has_effect;
         const char *needs;
     } rules[] = {
-        {"compress-all-sections", output->compress && !is_extensible, "--extbinary"},
-        {"use-md5", output->md5 && !is_extensible, "--extbinary"},
-        {"gen-partial-profile", output->partial && !is_extensible, "--extbinary"},
-        {"extbinary-write-vtable-type-prof", output->vtables && !is_extensible, "--extbinary"},
-        {"split-layout", output->split && output->encoding == SAMPLE_BINARY,
+        {"compress-all-sections", &output->compress, is_extensible, "--extbinary"},
+        {"use-md5", &output->md5, is_extensible, "--extbinary"},
+        {"gen-partial-profile", &output->partial, is_extensible, "--extbinary"},
+        {"extbinary-write-vtable-type-prof", &output->vtables, is_extensible, "--extbinary"},
+        {"split-layout", &output->split, output->encoding != SAMPLE_BINARY,
          "--extbinary or --text"},
-        {"generate-merged-base-profiles",
-         arguments->copy_into_base && arguments->layout != SAMPLE_LAYOUT_NEST,
-         "--convert-sample-profile-layout=nest"},
-        {"sample-frame-depth-for-cold-context", !arguments->cold.merge,
+        {"generate-merged-base-profiles", &options->copy_into_base,
+         options->layout == SAMPLE_LAYOUT_NEST, "--convert-sample-profile-layout=nest"},
+        {"sample-frame-depth-for-cold-context", NULL, options->cold.merge,
          "--sample-merge-cold-context"},
-        {"sample-frame-depth-for-cold-context", !arguments->cold.depth, "at least 1"},
-        {"profile-summary-cold-count", !reduces_cold, cold_modes},
-        {"profile-summary-cutoff-cold", !reduces_cold, cold_modes},
-        {"profile-summary-cutoff-cold", option_was_given(group, "profile-summary-cold-count"),
+        {"profile-summary-cold-count", NULL, reduces_cold, cold_modes},
+        {"profile-summary-cutoff-cold", NULL, reduces_cold, cold_modes},
+        {"profile-summary-cutoff-cold", NULL, !options->has_cold_count,
          "to be given without --profile-summary-cold-count"},
-        {"profile-summary-cutoff-cold", arguments->cold_cutoff > SUMMARY_COLD_CUTOFF,
-         "at most 999999"},
     };
-    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-        if (rules[i].is_unmet && option_was_given(group, rules[i].name))
-            return error_new(ERROR_USAGE, "--%s needs %s", rules[i].name, rules[i].needs);
+    for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
+        if (rules[i].has_effect ||
+            !(rules[i].flag ? TAKE(*rules[i].flag) : option_was_given(group, rules[i].name)))
+            continue;
+        TRY(console_refuse_or_ignore(
+            error_new(ERROR_USAGE, "--%s needs %s", rules[i].name, rules[i].needs)));
+    }
     return NULL;
 }
 
@@ -101,5 +105,12 @@ struct error *sample_arguments_apply(const struct option_group *group,
     struct sample_merge_options *const options = group->values;
     options->output.encoding = encoding;
     options->has_cold_count = option_was_given(group, "profile-summary-cold-count");
-    return check_arguments(group);
+    TRY(check_combinations(group));
+    if (!options->cold.merge)
+        options->cold.depth = 1;
+    if (!options->cold.depth)
+        return error_new(ERROR_USAGE, "--sample-frame-depth-for-cold-context needs at least 1");
+    if (options->cold_cutoff > SUMMARY_COLD_CUTOFF)
+        return error_new(ERROR_USAGE, "--profile-summary-cutoff-cold needs at most 999999");
+    return NULL;
 }

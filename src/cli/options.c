@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/span.h"
+#include "cli/console.h"
 #include "cli/help.h"
 #include "cli/response_file.h"
 
@@ -68,6 +69,16 @@ static struct error *set_choice(const struct option *option, const char *value, 
     return bad_value(option, value, option->value_name);
 }
 
+/* LLVM takes the last of two options that exclude each other. */
+static struct error *refuse_or_override(const struct option *earlier, const struct option *later)
+{
+    if (!console_has_llvm_style())
+        return error_new(ERROR_USAGE, "--%s and --%s exclude each other", earlier->name,
+                         later->name);
+    warning(&console_warnings, "--%s gives way to the later --%s", earlier->name, later->name);
+    return NULL;
+}
+
 static struct error *set_selection(const struct option_group *group, const struct option *option,
                                    const char *value, unsigned *selection)
 {
@@ -76,8 +87,7 @@ static struct error *set_selection(const struct option_group *group, const struc
     for (const struct option *other = group->options; other->name; other++)
         if ((group->given & row_bit(group, other)) && other->type == OPTION_TYPE_SELECT &&
             other->offset == option->offset && other->selects != option->selects)
-            return error_new(ERROR_USAGE, "--%s and --%s exclude each other", other->name,
-                             option->name);
+            TRY(refuse_or_override(other, option));
     *selection = option->selects;
     return NULL;
 }
@@ -140,6 +150,32 @@ static const struct option *find_joined_number(const struct option_group *group,
     return option && option->type == OPTION_TYPE_NUMBER ? option : NULL;
 }
 
+/* Each of LLVM's commands accepts these, though one at most has a use for them. */
+static bool skip_global_option(struct parser *parser, struct span name, bool has_value)
+{
+    static const struct {
+        const char *name;
+        bool takes_value;
+    } options[] = {
+        {"correlate", true},
+        {"debug-file-directory", true},
+        {"enable-name-compression", false},
+        {"extbinary-write-vtable-type-prof", false},
+        {"generate-merged-base-profiles", false},
+        {"profile-isfs", false},
+        {"write-prev-version", false},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+        if (!span_equal(name, span_of(options[i].name)))
+            continue;
+        if (options[i].takes_value && !has_value && parser->next < parser->arguments.count)
+            parser->next++;
+        warning(&console_warnings, "--%s has no effect here, and is ignored", options[i].name);
+        return true;
+    }
+    return false;
+}
+
 static struct error *parse_option(struct parser *parser, const char *argument)
 {
     struct span value = span_of(argument + (argument[1] == '-' ? 2 : 1));
@@ -155,6 +191,8 @@ static struct error *parse_option(struct parser *parser, const char *argument)
             return apply(parser, group, joined, name.data + 1);
     }
     exit_if_information_option(name, parser->line);
+    if (console_has_llvm_style() && skip_global_option(parser, name, has_value))
+        return NULL;
     return error_note(error_new(ERROR_USAGE, "unknown option '%s'", argument),
                       "--help lists the options");
 }
@@ -212,7 +250,7 @@ struct error *option_group_refuse(const struct option_group *group, const char *
             continue;
         /* -flag=false asks for nothing. */
         if (option->type != OPTION_TYPE_FLAG || *((const char *)group->values + option->offset))
-            return error_new(ERROR_USAGE, "--%s %s", option->name, reason);
+            TRY(console_refuse_or_ignore(error_new(ERROR_USAGE, "--%s %s", option->name, reason)));
     }
     return NULL;
 }

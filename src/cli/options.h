@@ -82,7 +82,8 @@ MUST_CHECK struct error *command_line_parse(const struct command_line *line, int
 bool option_was_given(const struct option_group *group, const char *name);
 
 /*
- * No option is accepted and ignored: call this for each group that the chosen mode does not read.
- * If any of its options was given, the error reads "--NAME <reason>".
+ * No option is ignored in silence: call this for each group that the chosen mode does not read. If
+ * any of its options was given, the error reads "--NAME <reason>". In LLVM's style that is a
+ * warning, and the call succeeds.
  */
 MUST_CHECK struct error *option_group_refuse(const struct option_group *group, const char *reason);

@@ -95,9 +95,13 @@ static struct error *show_binary(struct show_arguments *arguments,
                                  const struct option_group *groups)
 {
     TRY(option_group_refuse(&groups[GROUP_COUNTS], "does not apply to --debug-info"));
-    if (arguments->kind != SHOW_COUNTS ||
-        option_was_given(&groups[GROUP_SAMPLES], "show-sec-info-only"))
-        return error_new(ERROR_USAGE, "--debug-info applies to instrumentation alone");
+    if (arguments->samples.sections_only || arguments->samples.flow_sensitive)
+        TRY(console_refuse_or_ignore(
+            error_new(ERROR_USAGE, "--%s does not apply to --debug-info",
+                      arguments->samples.sections_only ? "show-sec-info-only" : "profile-isfs")));
+    if (arguments->kind != SHOW_COUNTS)
+        TRY(console_refuse_or_ignore(
+            error_new(ERROR_USAGE, "--sample does not apply to --debug-info")));
     return show_debug_info(&arguments->job,
                            option_was_given(&groups[GROUP_SAMPLES], "show-prof-sym-list"),
                            &arguments->correlate);

@@ -78,7 +78,7 @@ struct error *show_counts(struct show_job *job, const struct show_count_argument
     AUTO(file) file = {0};
     AUTO(profile) profile = {0};
     TRY(file_load_settled(&file, job->path));
-    TRY(error_context(profile_read(file.contents, &profile), "%s", job->path));
+    TRY(profile_read_named(file.contents, job->path, &profile));
     if (profile.has_gpu_uniformity)
         warning(&console_warnings, "%s: GPU uniform counters are not shown", job->path);
     if (job->format == SHOW_FORMAT_JSON)

@@ -10,6 +10,9 @@ const struct option show_sample_options[] = {
     {"show-prof-sym-list", NULL, OPTION_FLAG(ARGS, symbols, "Show the profile symbol list")},
     {"show-sec-info-only", NULL,
      OPTION_FLAG(ARGS, sections_only, "Only show the sections of an extensible profile")},
+    {"profile-isfs", NULL,
+     OPTION_FLAG(ARGS, flow_sensitive,
+                 "The discriminators are flow-sensitive; they are shown whole either way")},
     {0},
 };
 
@@ -17,13 +20,15 @@ static struct error *show_sections(struct show_job *job, bool symbols)
 {
     if (symbols || job->format == SHOW_FORMAT_JSON || job->all_functions || job->function ||
         job->detailed_summary || job->hot_functions || job->top)
-        return error_new(ERROR_USAGE, "--show-sec-info-only excludes the options that show more");
+        TRY(console_refuse_or_ignore(error_new(
+            ERROR_USAGE, "an option that shows more does not go with --show-sec-info-only")));
     AUTO(file) file = {0};
     TRY(file_load(&file, job->path));
     if (sample_encoding_of(file.contents) != SAMPLE_EXTENSIBLE)
-        return error_new(ERROR_USAGE,
-                         "%s: --show-sec-info-only needs a sample profile in the extensible format",
-                         job->path);
+        return console_refuse_or_ignore(error_new(
+            ERROR_USAGE,
+            "--show-sec-info-only needs a sample profile in the extensible format, unlike %s",
+            job->path));
     return error_context(sample_show_sections(file.contents, &job->out), "%s", job->path);
 }
 
@@ -46,6 +51,7 @@ struct error *show_samples(struct show_job *job, const struct show_sample_argume
         return show_sections(job, arguments->symbols);
     AUTO(sample_file) file = {0};
     TRY(sample_file_load(&file, job->path, &console_warnings));
+    file.profile.traits.flow_sensitive |= arguments->flow_sensitive;
     TRY(show_functions(job, &file.profile));
     if (arguments->symbols)
         TRY(sample_show_symbols(&file.profile, &job->out));

@@ -6,6 +6,7 @@
 struct show_sample_arguments {
     bool symbols;
     bool sections_only;
+    bool flow_sensitive;
 };
 
 extern const struct option show_sample_options[];

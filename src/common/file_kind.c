@@ -18,6 +18,8 @@ static const struct {
     {"adcg*704", FILE_SAMPLE_BINARY},
     {"\177ELF", FILE_ELF},
     {"\x1f\x8b", FILE_GZIP},
+    {"PERFILE2", FILE_PERF_DATA},
+    {"2ELIFREP", FILE_PERF_DATA},
 };
 
 static bool starts_like(struct span contents, struct span magic)
@@ -63,6 +65,7 @@ const char *file_kind_name(enum file_kind kind)
         [FILE_ELF] = "an ELF binary",
         [FILE_GZIP] = "a gzip archive",
         [FILE_GCOV] = "a gcov file",
+        [FILE_PERF_DATA] = "a perf.data recording",
         [FILE_ZEROS] = "a file that starts with zeros",
         [FILE_UNKNOWN] = "data in an unrecognized format",
     };

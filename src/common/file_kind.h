@@ -13,9 +13,13 @@ enum file_kind {
     FILE_ELF,
     FILE_GZIP,
     FILE_GCOV,
+    FILE_PERF_DATA,
     FILE_ZEROS,
     FILE_UNKNOWN,
 };
+
+#define PERF_DATA_WAY_OUT \
+    "llvm-profgen --perfdata=FILE --binary=PROGRAM makes a sample profile of it"
 
 /* A file that ends inside its magic number still has that kind. */
 enum file_kind file_kind_of(struct span contents);

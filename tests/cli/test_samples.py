@@ -287,7 +287,7 @@ def test_kinds_do_not_mix(other, kind):
     ("show --sample --show-format=yaml", "only --show-format=text and json"),
     ("show --sample --json --function=f", "--function does not apply"),
     ("show --sample --show-sec-info-only", "extensible"),
-    ("show --sample --show-sec-info-only --topn=1", "excludes"),
+    ("show --sample --show-sec-info-only --topn=1", "does not go with"),
     ("merge --sample --sample-trim-cold-context --profile-summary-cutoff-cold=5"
      " --profile-summary-cold-count=5", "without --profile-summary-cold-count"),
     ("show --sample --counts", "--counts does not apply to --sample"),

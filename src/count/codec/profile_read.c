@@ -2,6 +2,7 @@
 
 #include "common/file_kind.h"
 #include "common/file_settled.h"
+#include "common/llvm_phrase.h"
 
 static const char *way_out(enum file_kind kind)
 {
@@ -20,6 +21,8 @@ static const char *way_out(enum file_kind kind)
         return "unpack it with gunzip";
     case FILE_GCOV:
         return "gcov and 'llvm-cov gcov' read it";
+    case FILE_PERF_DATA:
+        return PERF_DATA_WAY_OUT;
     default:
         return "count profiles are raw (.profraw), indexed (.profdata) or text";
     }
@@ -42,9 +45,15 @@ struct error *profile_read(struct span contents, struct profile *profile)
     }
 }
 
+struct error *profile_read_named(struct span contents, const char *path, struct profile *profile)
+{
+    struct error *const error = error_context(profile_read(contents, profile), "%s", path);
+    return add_llvm_phrase(error, contents, path);
+}
+
 struct error *profile_load(const char *path, struct profile *profile)
 {
     AUTO(file) file = {0};
     TRY(file_load_settled(&file, path));
-    return error_context(profile_read(file.contents, profile), "%s", path);
+    return profile_read_named(file.contents, path, profile);
 }

@@ -10,7 +10,11 @@
 /* Any of the three formats. */
 MUST_CHECK struct error *profile_read(struct span contents, struct profile *profile);
 
-/* The same for a file. Errors name the path. */
+/* The same, with errors that name `path`. */
+MUST_CHECK struct error *profile_read_named(struct span contents, const char *path,
+                                            struct profile *profile);
+
+/* The same for the file at `path`. */
 MUST_CHECK struct error *profile_load(const char *path, struct profile *profile);
 
 /* A weak function has a record in each object that defines it, all on one set of counters. */

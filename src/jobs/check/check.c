@@ -150,6 +150,10 @@ static struct error *check_by_kind(const struct checker *checker, struct span co
     case FILE_ZEROS:
         return error_note(error_new(ERROR_MALFORMED, "%s", file_kind_name(kind)),
                           "the program was killed, or the disk was full, before it was written");
+    case FILE_PERF_DATA:
+        return error_note(
+            error_new(ERROR_UNSUPPORTED, "not a profile, but %s", file_kind_name(kind)),
+            PERF_DATA_WAY_OUT);
     default:
         return error_new(ERROR_UNSUPPORTED, "not a profile, but %s", file_kind_name(kind));
     }

@@ -2,6 +2,7 @@
 
 #include "common/file_kind.h"
 #include "common/file_settled.h"
+#include "common/llvm_phrase.h"
 #include "count/codec/profile_read.h"
 #include "jobs/merge/salvage_queue.h"
 
@@ -55,8 +56,8 @@ static struct error *add_counts_beside_heap(struct merge_job *job, struct span c
     return merger_add_profile(job->counts, &profile, weight, name);
 }
 
-struct error *merge_add_file(struct merge_job *job, const struct file *file, uint64_t weight,
-                             const char *name)
+static struct error *add_by_kind(struct merge_job *job, const struct file *file, uint64_t weight,
+                                 const char *name)
 {
     if (!job->reads_heap || !heap_recognize(file->contents))
         return merger_add(job->counts, file->contents, weight, name);
@@ -65,6 +66,12 @@ struct error *merge_add_file(struct merge_job *job, const struct file *file, uin
     if (file_kind_of(file->contents) == FILE_INDEXED)
         TRY(add_counts_beside_heap(job, file->contents, weight, name));
     return heap_loader_add(&job->heap, &part, weight);
+}
+
+struct error *merge_add_file(struct merge_job *job, const struct file *file, uint64_t weight,
+                             const char *name)
+{
+    return add_llvm_phrase(add_by_kind(job, file, weight, name), file->contents, name);
 }
 
 struct error *merge_add_path(struct merge_job *job, const char *path, uint64_t weight)

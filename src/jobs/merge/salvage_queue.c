@@ -61,7 +61,7 @@ static struct error *take_up(const struct cut_input *cut, struct merger *merger,
     if (error && (options->failure_mode == FAIL_IF_ANY || error->code == ERROR_NO_MEMORY ||
                   error->code == ERROR_CONFLICT))
         return error;
-    warning(options->warnings, "%s", cut->error->message);
+    warning_bad_input(options->warnings, cut->error, false);
     if (error)
         warning_bad_input(options->warnings, error, false);
     error_free(error);

@@ -1,5 +1,6 @@
 /* Tells the encodings of sample profiles apart, and hands each to its reader. */
 #include "base/file.h"
+#include "common/file_kind.h"
 #include "sample/codec/encodings.h"
 
 enum sample_encoding sample_encoding_of(struct span contents)
@@ -17,6 +18,10 @@ enum sample_encoding sample_encoding_of(struct span contents)
 struct error *sample_read(struct span contents, struct sample_profile *profile,
                           struct summary *summary)
 {
+    if (file_kind_of(contents) == FILE_PERF_DATA)
+        return error_note(error_new(ERROR_UNSUPPORTED, "not a sample profile, but %s",
+                                    file_kind_name(FILE_PERF_DATA)),
+                          PERF_DATA_WAY_OUT);
     switch (sample_encoding_of(contents)) {
     case SAMPLE_EXTENSIBLE:
         return sample_extensible_read(contents, profile, summary);
