@@ -5,6 +5,7 @@ int merge_command(int argc, char **argv);
 int show_command(int argc, char **argv);
 int overlap_command(int argc, char **argv);
 int order_command(int argc, char **argv);
+int pgo_command(int argc, char **argv);
 int run_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 int check_command(int argc, char **argv);

@@ -82,6 +82,18 @@ struct error *process_run(const char *const *argv, struct process_streams stream
     return stop ? error_new(ERROR_SYSTEM, "stopped by a signal: %s", strsignal(stop)) : NULL;
 }
 
+struct error *process_check_status(const char *command, int status)
+{
+    return status ? error_new(ERROR_SYSTEM, "'%s' ended with status %d", command, status) : NULL;
+}
+
+struct error *process_run_shell(const char *command, struct process_streams streams)
+{
+    int status = 0;
+    TRY(process_run((const char *const[]){"sh", "-c", command, NULL}, streams, &status));
+    return process_check_status(command, status);
+}
+
 struct error *process_capture(const char *const *argv, unsigned streams, char **text, int *status)
 {
     CLEANUP(close_descriptor) const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -18,6 +18,12 @@ struct process_streams {
 MUST_CHECK struct error *process_run(const char *const *argv, struct process_streams streams,
                                      int *status);
 
+/* The error for a user's command that has ended with a status other than 0. */
+MUST_CHECK struct error *process_check_status(const char *command, int status);
+
+/* Runs a user's command with sh, and fails if it does. */
+MUST_CHECK struct error *process_run_shell(const char *command, struct process_streams streams);
+
 enum process_capture {
     CAPTURE_OUTPUT = 1,
     CAPTURE_ERRORS = 2,

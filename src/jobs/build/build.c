@@ -4,7 +4,7 @@
 #include "jobs/build/environment.h"
 #include "jobs/build/folder.h"
 #include "jobs/process.h"
-#include "jobs/wrap/call.h"
+#include "jobs/wrap/compiler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,14 +61,10 @@ struct error *build_job_run(struct build_job *job, const char *command, const ch
     TRY(build_environment_set(job, "LLVM_PROFILE_FILE", "/dev/null"));
     TRY(build_environment_set(job, "MEMPROF_OPTIONS",
                               arena_printf(&job->memory, "log_path='%s/heap'", job->folder)));
-    int status = 0;
     struct error *const error =
-        process_run(WORDS("sh", "-c", command),
-                    (struct process_streams){STDIN_FILENO, output, output}, &status);
+        process_run_shell(command, (struct process_streams){STDIN_FILENO, output, output});
     build_environment_leave(job, before);
-    if (error || status == 0)
-        return error;
-    return error_new(ERROR_SYSTEM, "'%s' ended with status %d", command, status);
+    return error;
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -99,6 +95,8 @@ static struct path_list *list_for(struct build_job *job, enum entry_kind kind)
         return &job->by_gcc;
     case LOG_MESSAGE:
         return &job->messages;
+    case LOG_COMPILER:
+        return &job->compilers;
     case LOG_WARNING:
         return &job->warnings;
     default:
@@ -110,8 +108,8 @@ static struct error *read_log(struct build_job *job)
 {
     const char *const path = arena_printf(&job->memory, "%s/" BUILD_LOG, job->folder);
     TRY_ALLOC(path);
-    struct path_list *const lists[] = {&job->objects, &job->binaries, &job->stale,
-                                       &job->by_gcc,  &job->messages, &job->warnings};
+    struct path_list *const lists[] = {&job->objects,  &job->binaries, &job->stale,    &job->by_gcc,
+                                       &job->messages, &job->warnings, &job->compilers};
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
         lists[i]->count = 0;
     job->clang_compiles = job->rustc_compiles = job->optimized_compiles = 0;
@@ -200,6 +198,19 @@ struct error *build_job_finish(struct build_job *job)
     return NULL;
 }
 
+struct error *build_job_release(const struct build_job *job, unsigned *release)
+{
+    *release = 0;
+    vector_for_each(compiler, &job->compilers) {
+        AUTO(compiler_call) call = {0};
+        struct link_job identity = {0};
+        TRY(call_open(&call, WORDS(*compiler)));
+        TRY(compiler_identify(&call, &identity));
+        *release = *release ? MIN(*release, identity.llvm) : identity.llvm;
+    }
+    return NULL;
+}
+
 static void date_back(const char *path)
 {
     /* Not 0, which make and ninja take for a missing file. */
@@ -246,6 +257,7 @@ void build_job_destroy(struct build_job *job)
     vector_destroy(&job->by_gcc);
     vector_destroy(&job->messages);
     vector_destroy(&job->warnings);
+    vector_destroy(&job->compilers);
     vector_destroy(&job->saved);
     file_destroy(&job->log);
     arena_destroy(&job->memory);

@@ -55,6 +55,7 @@ struct build_job {
     char *folder; /* where the wrapped compilers find the flags and log their work */
     VECTOR(struct saved_variable) saved;
     struct path_list warnings; /* of the steps */
+    struct path_list compilers;
     bool is_finished;
     struct file log;
     struct arena memory;
@@ -81,6 +82,9 @@ MUST_CHECK struct error *build_job_update(struct build_job *job);
  * that were up to date, or that gcc compiled.
  */
 MUST_CHECK struct error *build_job_finish(struct build_job *job);
+
+/* The oldest LLVM release among the compilers of an updated job; 0 if they do not say. */
+MUST_CHECK struct error *build_job_release(const struct build_job *job, unsigned *release);
 
 /*
  * Dates the job's objects and binaries back, so that the project's next build makes them again and

@@ -26,9 +26,10 @@ enum entry_kind {
     LOG_CLANG_COMPILE = 'C', /* with no text */
     LOG_RUSTC_COMPILE = 'R', /* with no text */
     LOG_OPTIMIZED = 'Z',     /* with no text: the compile had -O or its like */
-    LOG_OBJECT = 'O',        /* that was compiled with the flags */
-    LOG_BINARY = 'B',        /* that was linked with them */
-    LOG_INPUT = 'I',         /* of a link or an archive */
+    LOG_COMPILER = 'P',
+    LOG_OBJECT = 'O', /* that was compiled with the flags */
+    LOG_BINARY = 'B', /* that was linked with them */
+    LOG_INPUT = 'I',  /* of a link or an archive */
     LOG_GCC_OUTPUT = 'G',
     LOG_MESSAGE = 'M',
     LOG_WARNING = 'W',

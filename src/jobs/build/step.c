@@ -73,6 +73,7 @@ static void log_warning(void *log, const char *message)
 struct error *step_run_wrapped(struct step *step)
 {
     TRY(wrap_call(&step->call, &(struct warnings){.emit = log_warning, .context = &step->log}));
+    step_log_file(step, LOG_COMPILER, step->call.words.items[0]);
     const char *const pattern = step_setting(step, SETTING_MESSAGE_PATTERN);
     if (!pattern)
         return step_run_unchanged(step);
