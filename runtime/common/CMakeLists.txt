@@ -8,7 +8,8 @@ target_compile_options(runtime_settings INTERFACE
     -U_FORTIFY_SOURCE -ffunction-sections -fdata-sections)
 
 # Every runtime archive holds these objects; a program with two runtimes takes each one once.
-add_library(runtime_common OBJECT build_id.c files.c libc.c options.c signals.c text.c)
+add_library(runtime_common OBJECT build_id.c files.c identity.c libc.c options.c signals.c store.c
+                                   text.c)
 target_link_libraries(runtime_common PUBLIC runtime_settings)
 
 # The linker must take these one by one and only on demand, so never from a --whole-archive.

@@ -2,6 +2,7 @@
 #include "common/files.h"
 
 #include "common/build_id.h"
+#include "common/kernel.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,20 +22,50 @@ extern void __msan_scoped_disable_interceptor_checks(void)
     __attribute__((weak, visibility("default")));
 extern void __msan_scoped_enable_interceptor_checks(void)
     __attribute__((weak, visibility("default")));
+/* Every sanitizer defines this one. */
+extern void __sanitizer_set_report_path(const char *) __attribute__((weak, visibility("default")));
 
 unsigned pmrt_folder_mode = 0755;
+bool pmrt_is_confined;
+
+/* Set when a write has failed in a way that also raises a signal. */
+static bool may_have_raised_signal;
 
 static int checked(long result)
 {
-    return result < 0 ? -errno : (int)result;
+    if (result == -EFBIG || result == -EPIPE)
+        may_have_raised_signal = true;
+    return (int)result;
+}
+
+static uint64_t count_seccomp_filters(void)
+{
+    if (pmrt_syscall(SYS_prctl, PR_GET_SECCOMP) <= 0)
+        return 0;
+    static char status[4096];
+    static const char label[] = "Seccomp_filters:\t";
+    pmrt_read_text("/proc/self/status", status, sizeof(status));
+    const char *line = strstr(status, label);
+    return line ? pmrt_parse_decimal(line + strlen(label)) : 1;
+}
+
+void pmrt_check_confinement(void)
+{
+    static uint64_t at_start = UINT64_MAX;
+    const uint64_t filters = pmrt_is_confined ? UINT64_MAX : count_seccomp_filters();
+    if (at_start == UINT64_MAX)
+        at_start = filters;
+    pmrt_is_confined = filters > at_start;
 }
 
 struct pmrt_shield pmrt_raise_shield(void)
 {
     /* glibc keeps signals 32 and 33 for itself, and other threads wait for their delivery. */
     const uint64_t blocked = ~(SIGNAL_BIT(32) | SIGNAL_BIT(33));
-    struct pmrt_shield shield = {.errno_before = errno};
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &shield.blocked_before, sizeof blocked);
+    struct pmrt_shield shield = {.errno_before = errno, .blocks = !pmrt_is_confined};
+    if (shield.blocks)
+        pmrt_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &shield.blocked_before,
+                     sizeof blocked);
     if (__msan_scoped_disable_interceptor_checks)
         __msan_scoped_disable_interceptor_checks();
     return shield;
@@ -46,31 +77,53 @@ void pmrt_lower_shield(struct pmrt_shield shield)
     const struct timespec no_wait = {0};
     if (__msan_scoped_enable_interceptor_checks)
         __msan_scoped_enable_interceptor_checks();
-    while (ours && syscall(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours) > 0)
+    while (shield.blocks && ours && may_have_raised_signal &&
+           pmrt_syscall(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours) > 0)
         continue;
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield.blocked_before, NULL, sizeof ours);
+    if (shield.blocks)
+        pmrt_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield.blocked_before, NULL, sizeof ours);
     errno = shield.errno_before;
 }
 
-/* Unlike the rest, mappings go through libc: sanitizers must learn that the pages are fresh. */
+/* A sanitizer must learn that the pages are fresh, and so gets the call through libc. */
+void *pmrt_mmap(void *at, size_t size, int protection, int flags, int fd, uint64_t offset)
+{
+    if (!__sanitizer_set_report_path)
+        return pmrt_address_or_null(
+            pmrt_syscall(SYS_mmap, at, size, protection, flags, fd, offset));
+    const int saved_errno = errno;
+    void *pages = mmap(at, size, protection, flags, fd, (off_t)offset);
+    errno = saved_errno;
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
 void *pmrt_allocate(size_t size)
 {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    return pmrt_mmap(NULL, size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 void *pmrt_map(int fd, uint64_t offset, size_t size, bool writable)
 {
-    const int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
-    void *pages = mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)offset);
-    return pages == MAP_FAILED ? NULL : pages;
+    return pmrt_mmap(NULL, size, writable ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, fd,
+                     offset);
 }
 
 void pmrt_release(const void *pages, size_t size)
 {
-    if (pages)
+    if (pages && __sanitizer_set_report_path)
         munmap((void *)pages, size);
+    else if (pages)
+        pmrt_syscall(SYS_munmap, pages, size);
+}
+
+size_t pmrt_page_size(void)
+{
+#ifdef __aarch64__
+    return getauxval(AT_PAGESZ);
+#else
+    return 4096;
+#endif
 }
 
 enum {
@@ -80,8 +133,9 @@ enum {
 
 static void populate(const void *bytes, size_t size, int advice)
 {
-    const size_t into_page = (uintptr_t)bytes % getauxval(AT_PAGESZ);
-    syscall(SYS_madvise, (uintptr_t)bytes - into_page, size + into_page, advice);
+    const size_t into_page = (uintptr_t)bytes % pmrt_page_size();
+    if (!pmrt_is_confined)
+        pmrt_syscall(SYS_madvise, (uintptr_t)bytes - into_page, size + into_page, advice);
 }
 
 /* A read fault brings in 16 pages, so a call pays off later than for writing. */
@@ -101,7 +155,9 @@ int pmrt_absolute_path(const char *path, char *absolute, size_t capacity)
 {
     size_t start = 0;
     if (path[0] != '/') {
-        const int size_with_nul = checked(syscall(SYS_getcwd, absolute, capacity));
+        if (pmrt_is_confined)
+            return -EPERM;
+        const int size_with_nul = checked(pmrt_syscall(SYS_getcwd, absolute, capacity));
         if (size_with_nul < 0)
             return size_with_nul;
         start = size_with_nul == sizeof "/" ? 1 : (size_t)size_with_nul;
@@ -114,6 +170,16 @@ int pmrt_absolute_path(const char *path, char *absolute, size_t capacity)
     return 0;
 }
 
+/* This is the call that libc makes, and so the one that a seccomp filter knows. */
+static int make_folder(const char *path, unsigned mode)
+{
+#ifdef SYS_mkdir
+    return checked(pmrt_syscall(SYS_mkdir, path, mode));
+#else
+    return checked(pmrt_syscall(SYS_mkdirat, AT_FDCWD, path, mode));
+#endif
+}
+
 int pmrt_make_parents(char *path, unsigned mode)
 {
     int result = 0;
@@ -121,7 +187,7 @@ int pmrt_make_parents(char *path, unsigned mode)
         if (*slash != '/' || slash == path)
             continue;
         *slash = '\0';
-        const int made = checked(syscall(SYS_mkdirat, AT_FDCWD, path, mode));
+        const int made = make_folder(path, mode);
         *slash = '/';
         if (result == 0 && made != -EEXIST)
             result = made;
@@ -132,10 +198,10 @@ int pmrt_make_parents(char *path, unsigned mode)
 /* If the program has closed its output, what it still prints must not end up in our file. */
 static int open_once(const char *path, int flags)
 {
-    const int fd = checked(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666));
+    const int fd = checked(pmrt_syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666));
     if (fd < 0 || fd > STDERR_FILENO)
         return fd;
-    const int higher = checked(syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    const int higher = checked(pmrt_syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     pmrt_close(fd);
     return higher;
 }
@@ -162,6 +228,8 @@ int pmrt_open(const char *path, int flags)
 
 int pmrt_open_unnamed(char *path)
 {
+    if (pmrt_is_confined)
+        return -EPERM;
     char *slash = strrchr(path, '/');
     if (!slash)
         return open_once(".", O_RDWR | O_TMPFILE);
@@ -177,49 +245,54 @@ int pmrt_give_name(int fd, const char *path)
     char buffer[32];
     struct pmrt_text link = pmrt_text_in(buffer, sizeof buffer);
     pmrt_append(&link, "/proc/self/fd/%d", fd);
-    return checked(syscall(SYS_linkat, AT_FDCWD, link.data, AT_FDCWD, path, AT_SYMLINK_FOLLOW));
+    return checked(
+        pmrt_syscall(SYS_linkat, AT_FDCWD, link.data, AT_FDCWD, path, AT_SYMLINK_FOLLOW));
 }
 
 int pmrt_close(int fd)
 {
-    return checked(syscall(SYS_close, fd));
+    return checked(pmrt_syscall(SYS_close, fd));
 }
 
 int pmrt_stat(int fd, struct stat *status)
 {
-    return checked(syscall(SYS_fstat, fd, status));
+    return checked(pmrt_syscall(SYS_newfstatat, fd, "", status, AT_EMPTY_PATH));
 }
 
 int pmrt_stat_path(const char *path, struct stat *status)
 {
-    return checked(syscall(SYS_newfstatat, AT_FDCWD, path, status, 0));
+    return checked(pmrt_syscall(SYS_newfstatat, AT_FDCWD, path, status, 0));
 }
 
 int pmrt_truncate(int fd, uint64_t size)
 {
-    return checked(syscall(SYS_ftruncate, fd, size));
+    return checked(pmrt_syscall(SYS_ftruncate, fd, size));
 }
 
 int pmrt_rename(const char *from, const char *to)
 {
-    return checked(syscall(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to));
+    if (pmrt_is_confined)
+        return -EPERM;
+    return checked(pmrt_syscall(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to));
 }
 
 int pmrt_unlink(const char *path)
 {
-    return checked(syscall(SYS_unlinkat, AT_FDCWD, path, 0));
+    if (pmrt_is_confined)
+        return -EPERM;
+    return checked(pmrt_syscall(SYS_unlinkat, AT_FDCWD, path, 0));
 }
 
 static int transfer(long call, int fd, const char *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        const long count = syscall(call, fd, bytes + done, size - done, offset + done);
+        const long count = pmrt_syscall(call, fd, bytes + done, size - done, offset + done);
         if (count > 0)
             done += (size_t)count;
         else if (count == 0)
             return -ENODATA;
-        else if (errno != EINTR)
-            return -errno;
+        else if (count != -EINTR)
+            return checked(count);
     }
     return 0;
 }
@@ -229,52 +302,87 @@ int pmrt_write(int fd, const void *bytes, size_t size)
     return transfer(SYS_write, fd, bytes, size, 0);
 }
 
+static int seek_and_transfer(long call, int fd, const char *bytes, size_t size, uint64_t offset)
+{
+    const long moved = pmrt_syscall(SYS_lseek, fd, offset, SEEK_SET);
+    return moved < 0 ? (int)moved : transfer(call, fd, bytes, size, 0);
+}
+
 int pmrt_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
+    if (pmrt_is_confined)
+        return seek_and_transfer(SYS_write, fd, bytes, size, offset);
     return transfer(SYS_pwrite64, fd, bytes, size, offset);
 }
 
 int pmrt_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
+    if (pmrt_is_confined)
+        return seek_and_transfer(SYS_read, fd, bytes, size, offset);
     return transfer(SYS_pread64, fd, bytes, size, offset);
 }
 
-static int set_lock(int fd, int command, short type)
+size_t pmrt_read_text(const char *path, char *text, size_t capacity)
 {
-    const struct flock whole_file = {.l_type = type, .l_whence = SEEK_SET};
+    const int fd = pmrt_open(path, O_RDONLY);
+    const long count = fd < 0 ? 0 : pmrt_syscall(SYS_read, fd, text, capacity - 1);
+    if (fd >= 0)
+        pmrt_close(fd);
+    const size_t size = count < 0 ? 0 : (size_t)count;
+    text[size] = '\0';
+    return size;
+}
+
+/* Writers lock the bytes before this one, and a claim locks this one. */
+#define CLAIMED_BYTE (INT64_C(1) << 62)
+
+static int set_lock(int fd, short type)
+{
+    const struct flock contents = {.l_type = type, .l_whence = SEEK_SET, .l_len = CLAIMED_BYTE};
     int result;
     do
-        result = checked(syscall(SYS_fcntl, fd, command, &whole_file));
-    while (result == -EINTR);
+        result = checked(pmrt_syscall(SYS_fcntl, fd, F_SETLKW, &contents));
+    while (result == -EINTR || result == -EDEADLK); /* the kernel takes threads for one waiter */
     return result;
 }
 
 int pmrt_lock(int fd)
 {
-    return set_lock(fd, F_OFD_SETLKW, F_WRLCK);
+    return set_lock(fd, F_WRLCK);
 }
 
 void pmrt_unlock(int fd)
 {
-    set_lock(fd, F_OFD_SETLKW, F_UNLCK);
+    set_lock(fd, F_UNLCK);
 }
 
-int pmrt_lock_for_process(int fd)
+int pmrt_claim(int fd)
 {
-    return set_lock(fd, F_SETLKW, F_WRLCK);
+    const struct flock byte = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = CLAIMED_BYTE, .l_len = 1};
+    return checked(pmrt_syscall(SYS_fcntl, fd, F_OFD_SETLK, &byte));
 }
 
-void pmrt_unlock_for_process(int fd)
+/* The kernel's random bytes also seed the stack protector, so they must not be recoverable. */
+uint64_t pmrt_exec_number(void)
 {
-    set_lock(fd, F_SETLKW, F_UNLCK);
+    uint64_t random[2] = {0};
+    const void *bytes = (const void *)getauxval(AT_RANDOM);
+    if (bytes)
+        memcpy(random, bytes, sizeof(random));
+    const unsigned __int128 product = (unsigned __int128)random[0] * (random[1] | 1);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
 uint64_t pmrt_unique_number(void)
 {
+    static uint64_t calls;
     struct timespec now = {0};
-    syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+    if (!pmrt_is_confined)
+        pmrt_syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
     const uint64_t nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-    return (nanoseconds ^ (uint64_t)getpid() << 40) | UINT64_C(1) << 63;
+    const uint64_t moment = nanoseconds + __atomic_fetch_add(&calls, 1, __ATOMIC_RELAXED);
+    return (pmrt_exec_number() ^ moment ^ (uint64_t)pmrt_pid() << 40) | UINT64_C(1) << 63;
 }
 
 bool pmrt_is_main_program(void)

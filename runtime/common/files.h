@@ -3,8 +3,7 @@
  *
  * Calls go straight to the kernel. So they are no cancellation points, interceptors (a sanitizer's,
  * or the heap runtime's own) never see them, and the archives link with any age of glibc.
- * A function that returns `int` gives a negated errno value on failure, and may change errno: put
- * a shield around the work.
+ * A function that returns `int` gives a negated errno value on failure. None changes errno.
  */
 #pragma once
 
@@ -14,6 +13,14 @@
 #include <sys/stat.h>
 
 /*
+ * A program that has installed a seccomp filter since it started may allow only the calls that
+ * LLVM's runtime makes. While this is set, the functions here keep to those, or fail with EPERM.
+ * The check updates it, and its first call marks the start.
+ */
+extern bool pmrt_is_confined;
+void pmrt_check_confinement(void);
+
+/*
  * Hides a stretch of the runtime's work from the program. Meanwhile no signal handler runs on this
  * thread. Afterwards errno is as it was, and a SIGXFSZ or SIGPIPE that the work raised is dropped.
  * Shields nest.
@@ -21,14 +28,18 @@
 struct pmrt_shield {
     uint64_t blocked_before;
     int errno_before;
+    bool blocks;
 };
 
 struct pmrt_shield pmrt_raise_shield(void);
 void pmrt_lower_shield(struct pmrt_shield shield);
 
+size_t pmrt_page_size(void);
+/* As mmap, but NULL on failure. */
+void *pmrt_mmap(void *at, size_t size, int protection, int flags, int fd, uint64_t offset);
 /* Zeroed pages that cost nothing until touched, or NULL. */
 void *pmrt_allocate(size_t size);
-/* A shared mapping of part of a file, or NULL with errno set. */
+/* A shared mapping of part of a file, or NULL. */
 void *pmrt_map(int fd, uint64_t offset, size_t size, bool writable);
 /* Maps many pages in one step, which is cheaper than a fault for every few. Only a hint. */
 void pmrt_will_read(const void *bytes, size_t size);
@@ -63,17 +74,21 @@ int pmrt_write(int fd, const void *bytes, size_t size);
 int pmrt_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 int pmrt_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 
+/* Reads the start of a small file as a string, and returns its length. Failure gives 0. */
+size_t pmrt_read_text(const char *path, char *text, size_t capacity);
+
 /*
- * Waits for the sole right to write a file. The lock belongs to the open file, so it also keeps
- * out other threads and libraries of this process, and it conflicts with the lock of LLVM's
- * runtime.
+ * Waits for the sole right to write a file. As with LLVM's runtime, the lock belongs to the
+ * process, so a forked child cannot inherit it and then wait for itself.
  */
 int pmrt_lock(int fd);
 void pmrt_unlock(int fd);
 
-/* The same for a file that was opened before a fork. This lock belongs to the process. */
-int pmrt_lock_for_process(int fd);
-void pmrt_unlock_for_process(int fd);
+/* Marks a file as in use for as long as this descriptor or a mapping of it lasts, or -EAGAIN. */
+int pmrt_claim(int fd);
+
+/* A random number that only exec changes. All modules of a process get the same. */
+uint64_t pmrt_exec_number(void);
 
 /* Not zero, and in practice never the same twice, in any process. */
 uint64_t pmrt_unique_number(void);

@@ -58,6 +58,14 @@ void pmrt_append_number(struct pmrt_text *text, uint64_t number)
     pmrt_append_bytes(text, digits + first, sizeof digits - first);
 }
 
+uint64_t pmrt_parse_decimal(const char *text)
+{
+    uint64_t number = 0;
+    for (; *text >= '0' && *text <= '9'; text++)
+        number = number * 10 + (uint64_t)(*text - '0');
+    return number;
+}
+
 void pmrt_message(const char *prefix, const char *format, ...)
 {
     const struct pmrt_shield shield = pmrt_raise_shield();

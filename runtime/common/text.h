@@ -26,6 +26,9 @@ void pmrt_append_number(struct pmrt_text *text, uint64_t number);
 void pmrt_vappend(struct pmrt_text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
+/* The value of the digits at the start of `text`. */
+uint64_t pmrt_parse_decimal(const char *text);
+
 /* Prints "PREFIX: MESSAGE\n" to standard error in one write, and leaves errno alone. */
 void pmrt_message(const char *prefix, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

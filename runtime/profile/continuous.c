@@ -41,7 +41,7 @@ static int map_profile(int fd, uint64_t start)
     fresh.bitmap = fresh.counters + (sections.bitmap.offset - sections.counters.offset);
     fresh.size = fresh.bitmap + sections.bitmap.size;
     fresh.pages = pmrt_map(fd, start + sections.counters.offset - fresh.counters, fresh.size, true);
-    return fresh.pages ? 0 : -errno;
+    return fresh.pages ? 0 : -ENOMEM;
 }
 
 static int prepare_and_map(struct delivery *delivery, int fd, bool merging)

@@ -142,11 +142,10 @@ static bool with_named_file(struct destination *destination, struct delivery *de
     return conclude(act_on_name(destination, suffix.data, delivery, action), path_buffer);
 }
 
-/* Forked processes share the open file, so the lock must be the process's. */
 static int act_on_stream(FILE *stream, bool merging, struct delivery *delivery, file_action *action)
 {
     const int fd = fileno(stream);
-    int result = fflush(stream) == 0 ? pmrt_lock_for_process(fd) : -errno;
+    int result = fflush(stream) == 0 ? pmrt_lock(fd) : -errno;
     if (result < 0)
         return result;
     /* With O_APPEND, every write would go to the end, whatever its offset. */
@@ -157,7 +156,7 @@ static int act_on_stream(FILE *stream, bool merging, struct delivery *delivery, 
         result = action(delivery, fd, merging);
     if (flags & O_APPEND)
         fcntl(fd, F_SETFL, flags);
-    pmrt_unlock_for_process(fd);
+    pmrt_unlock(fd);
     return result;
 }
 

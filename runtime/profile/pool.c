@@ -172,7 +172,7 @@ int pmrt_pool_open(struct pool *pool, int fd, const struct module *module, bool 
         result = pmrt_read_at(fd, pmrt_small_pool, size, 0);
     pool->view.bytes = size <= LARGEST_COPIED_POOL ? pmrt_small_pool : pmrt_map(fd, 0, size, false);
     if (!pool->view.bytes)
-        return -errno;
+        return -ENOMEM;
     if (result == 0)
         pool->state = judge(pool, module, named_for_module);
     return result;
