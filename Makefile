@@ -24,7 +24,9 @@ all:
 
 demo: all
 	scripts/install-packages demo
-	examples/pgo-demo/run build/release/bin/profmill build/demo
+	cp -rT examples/pgo-demo build/demo
+	cd build/demo && ../release/bin/profmill pgo --build='make -B' \
+	    --train='./engine workload.js 1 4' --measure='./engine workload.js 1000 4'
 
 test:
 	scripts/install-packages test pack
