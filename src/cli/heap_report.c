@@ -1,10 +1,7 @@
 /* `profmill heap report` */
 #include "cli/heap_report.h"
 
-#include "base/folder.h"
 #include "cli/console.h"
-#include "heap/report/report.h"
-#include "jobs/heap/read.h"
 
 #include <unistd.h>
 
@@ -13,244 +10,191 @@ enum {
     LIFETIME_LIMIT = UINT32_MAX / 1000, /* clang counts milliseconds in 32 bits */
 };
 
-#define JOB struct heap_job
+enum {
+    GROUP_RANKING,
+    GROUP_PROCESSES,
+    GROUP_OUTPUT,
+    GROUP_BINARIES,
+    GROUP_DEBUG,
+};
+
+#define ARGS struct heap_report_arguments
 static const struct option ranking_options[] = {
     {"by", NULL,
-     OPTION_CHOICE(JOB, ranking.options.metric, "bytes|count|peak|leaks|short-lived|cold",
+     OPTION_CHOICE(ARGS, request.ranking.metric, HEAP_METRIC_NAMES,
                    "What ranks the sites (default: bytes)")},
     {"topn", "n",
-     OPTION_NUMBER(JOB, top, "N", "List N sites, or all for 0 (default: 10, and all in JSON)")},
+     OPTION_NUMBER(ARGS, top, "N", "List N sites, or all for 0 (default: 10, and all in JSON)")},
     {"callers", NULL,
-     OPTION_NUMBER(JOB, ranking.options.callers, "N",
+     OPTION_NUMBER(ARGS, request.ranking.callers, "N",
                    "Tell sites apart by N of their callers, to see past a wrapper like xmalloc")},
     {"diff", NULL,
-     OPTION_LIST(JOB, bases, "BASE", "Rank by growth since the profile, or folder of them, BASE")},
+     OPTION_LIST(ARGS, bases, "BASE", "Rank by growth since the profile, or folder of them, BASE")},
+    {"budget", NULL,
+     OPTION_LIST(ARGS, budgets, "METRIC=LIMIT",
+                 "Fail, and name the sites to blame, if a total passes its limit: peak=200M, "
+                 "lost=0, rss=1G; may be repeated")},
     {"cold-lifetime", NULL,
-     OPTION_NUMBER(JOB, ranking.options.thresholds.lifetime, "SECONDS",
+     OPTION_NUMBER(ARGS, request.ranking.thresholds.lifetime, "SECONDS",
                    "Cold blocks live at least this long on average (clang's default: 200)")},
     {"cold-density", NULL,
-     OPTION_REAL(JOB, ranking.options.thresholds.density, "X",
+     OPTION_REAL(ARGS, request.ranking.thresholds.density, "X",
                  "Cold blocks have fewer accesses per byte and second (clang's default: 0.05)")},
     {0},
 };
 
+static const struct option process_options[] = {
+    {"process", NULL,
+     OPTION_LIST(ARGS, processes, "NAME",
+                 "Take only the processes with this program name or pid, or whose command matches "
+                 "this wildcard pattern; may be repeated")},
+    {"per-process", NULL,
+     OPTION_FLAG(ARGS, request.ranking.per_process, "Show each process's sites apart")},
+    {0},
+};
+
 static const struct option output_options[] = {
-    {"output", "o", OPTION_STRING(JOB, output, "FILE", "Print to FILE, not standard output")},
-    {"json", NULL, OPTION_SELECT(JOB, format, HEAP_FORMAT_JSON, "Print JSON, not a table")},
+    {"output", "o",
+     OPTION_STRING(ARGS, request.output, "FILE", "Print to FILE, not standard output")},
+    {"json", NULL,
+     OPTION_SELECT(ARGS, request.format, HEAP_FORMAT_JSON, "Print JSON, not a table")},
     {"folded", NULL,
-     OPTION_SELECT(JOB, format, HEAP_FORMAT_FOLDED, "Print folded stacks, for flame graph tools")},
-    {"html", NULL, OPTION_STRING(JOB, html, "FILE", "Also write a page with a flame graph")},
-    {"pprof", NULL, OPTION_STRING(JOB, pprof, "FILE", "Also write a profile for pprof")},
+     OPTION_SELECT(ARGS, request.format, HEAP_FORMAT_FOLDED,
+                   "Print folded stacks, for flame graph tools")},
+    {"html", NULL,
+     OPTION_STRING(ARGS, request.html, "FILE", "Also write a page with a flame graph")},
+    {"pprof", NULL, OPTION_STRING(ARGS, request.pprof, "FILE", "Also write a profile for pprof")},
     {0},
 };
 
 static const struct option binary_options[] = {
     {"profiled-binary", NULL,
-     OPTION_LIST(JOB, binaries, "PATH",
+     OPTION_LIST(ARGS, binaries, "PATH",
                  "A program or library that ran, or a folder of them, if it is not found unaided"),
      OPTION_EMPTY_IS_NONE},
     {0},
 };
 
-void heap_job_init(struct heap_job *job)
+void heap_report_arguments_init(struct heap_report_arguments *arguments)
 {
-    job->output = "-";
-    job->ranking.options.thresholds =
+    arguments->request.output = "-";
+    arguments->request.ranking.thresholds =
         (struct heap_thresholds){HEAP_COLD_LIFETIME_SECONDS, HEAP_COLD_ACCESS_DENSITY};
-    job->groups[0] = (struct option_group){"Ranking", ranking_options, job, 0};
-    job->groups[1] = (struct option_group){"Output", output_options, job, 0};
-    job->groups[2] = (struct option_group){"Binaries", binary_options, job, 0};
-    job->groups[3] = debug_option_group(&job->debug);
+    struct option_group *const groups = arguments->groups;
+    groups[GROUP_RANKING] = (struct option_group){"Ranking", ranking_options, arguments, 0};
+    groups[GROUP_PROCESSES] = (struct option_group){"Processes", process_options, arguments, 0};
+    groups[GROUP_OUTPUT] = (struct option_group){"Output", output_options, arguments, 0};
+    groups[GROUP_BINARIES] = (struct option_group){"Binaries", binary_options, arguments, 0};
+    groups[GROUP_DEBUG] = debug_option_group(&arguments->debug);
 }
 
-void heap_job_destroy(struct heap_job *job)
+void heap_report_arguments_destroy(struct heap_report_arguments *arguments)
 {
-    vector_destroy(&job->operands);
-    vector_destroy(&job->binaries);
-    vector_destroy(&job->bases);
-    debug_options_destroy(&job->debug);
-    inputs_destroy(&job->inputs);
-    heap_ranking_destroy(&job->ranking);
+    vector_destroy(&arguments->operands);
+    vector_destroy(&arguments->binaries);
+    vector_destroy(&arguments->bases);
+    vector_destroy(&arguments->budgets);
+    vector_destroy(&arguments->processes);
+    debug_options_destroy(&arguments->debug);
 }
 
-static bool is_output(const struct heap_job *job, const char *path)
+static bool is_standard_output(const char *path)
 {
-    return is_same_file(path, job->output) || (job->html && is_same_file(path, job->html)) ||
-           (job->pprof && is_same_file(path, job->pprof));
+    return path && strcmp(path, "-") == 0;
 }
 
-struct error *heap_job_spare_binary(const struct heap_job *job, const char *path)
+static struct error *refuse_unused_options(const struct heap_report_arguments *arguments)
 {
-    if (is_output(job, path))
-        return error_new(ERROR_USAGE, "%s: an output would replace this binary", path);
-    return NULL;
-}
-
-static struct error *spare_found_binaries(const struct heap_job *job,
-                                          const struct heap_profile *profile)
-{
-    const char *checked = NULL;
-    vector_for_each(frame, &profile->stacks.frames)
-        if (frame->module && frame->module != checked)
-            TRY(heap_job_spare_binary(job, checked = frame->module));
-    return NULL;
-}
-
-/* The table, which nobody asked for, makes way for a page or a profile on standard output. */
-static bool prints(const struct heap_job *job)
-{
-    return job->format != HEAP_FORMAT_TABLE || option_was_given(&job->groups[1], "output") ||
-           (strcmp(job->html ?: "", "-") != 0 && strcmp(job->pprof ?: "", "-") != 0);
-}
-
-static struct error *check_outputs(const struct heap_job *job)
-{
-    const char *const paths[] = {prints(job) ? job->output : NULL, job->html, job->pprof};
-    for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-        if (paths[i] && strcmp(paths[i], "-") != 0)
-            TRY(check_writable(paths[i]));
-        for (size_t j = 0; j < i; j++)
-            if (paths[i] && paths[j] && is_same_destination(paths[i], paths[j]))
-                return error_new(ERROR_USAGE, "two outputs would go to '%s'", paths[i]);
-    }
-    vector_for_each(binary, &job->binaries)
-        TRY(heap_job_spare_binary(job, *binary));
-    return NULL;
-}
-
-static struct error *refuse_idle_options(const struct heap_job *job)
-{
-    const struct option_group *const ranking = &job->groups[0];
-    if (job->format != HEAP_FORMAT_FOLDED && prints(job))
+    const struct heap_report_request *const request = &arguments->request;
+    const struct option_group *const ranking = &arguments->groups[GROUP_RANKING];
+    if (request->output && request->format != HEAP_FORMAT_FOLDED)
         return NULL;
     if (option_was_given(ranking, "topn"))
         return error_new(ERROR_USAGE, "--topn applies only to the table and to --json");
-    if (job->html)
+    if (request->html || arguments->budgets.count)
         return NULL;
     if (option_was_given(ranking, "callers"))
         return error_new(ERROR_USAGE, "--callers applies only to the table, --json and --html");
     if ((option_was_given(ranking, "cold-lifetime") || option_was_given(ranking, "cold-density")) &&
-        !job->pprof && job->ranking.options.metric != HEAP_COLD)
+        !request->pprof && request->ranking.metric != HEAP_COLD)
         return error_new(ERROR_USAGE, "with --folded, the cold thresholds need --by=cold");
     return NULL;
 }
 
-static struct error *check_options(const struct heap_job *job)
+static size_t site_limit(const struct heap_report_arguments *arguments)
 {
-    const struct heap_thresholds thresholds = job->ranking.options.thresholds;
+    if (option_was_given(&arguments->groups[GROUP_RANKING], "topn"))
+        return arguments->top ?: SIZE_MAX;
+    return arguments->request.format == HEAP_FORMAT_TABLE ? TABLE_SITES : SIZE_MAX;
+}
+
+struct error *heap_report_arguments_apply(struct heap_report_arguments *arguments)
+{
+    struct heap_report_request *const request = &arguments->request;
+    const struct heap_thresholds thresholds = request->ranking.thresholds;
     if (thresholds.lifetime > LIFETIME_LIMIT)
         return error_new(ERROR_USAGE, "--cold-lifetime goes up to %d seconds", LIFETIME_LIMIT);
     if (!(thresholds.density > 0 && thresholds.density < 1e30))
         return error_new(ERROR_USAGE, "--cold-density needs a number above 0");
-    return refuse_idle_options(job) ?: check_outputs(job);
-}
 
-static struct error *list_inputs(const struct string_list *paths, struct inputs *inputs)
-{
-    vector_for_each(path, paths) {
-        const size_t before = inputs->files.count;
-        TRY(inputs_add(inputs, span_of(*path), 1));
-        if (inputs->files.count == before)
-            return error_new(ERROR_USAGE, "%s: the folder holds no files", *path);
-    }
-    return NULL;
-}
-
-static struct error *load(struct heap_job *job, const struct inputs *inputs,
-                          struct heap_profile *profile)
-{
-    vector_for_each(input, &inputs->files)
-        if (is_output(job, input->path))
-            return error_new(ERROR_USAGE, "%s: an output would replace this profile", input->path);
-    const struct heap_load_options options = {
-        .binaries = job->binaries.items,
-        .binary_count = job->binaries.count,
-        .binaries_may_be_unused = job->bases.count > 0,
-        .search = debug_options_search(&job->debug),
-        .command = job->ran_command ? job->operands.items : NULL,
-        .command_path = getenv("PATH"),
-        .detail = HEAP_DETAIL_SOURCE,
-        .fields = HEAP_MEASURED_FIELDS,
+    /* The table, which nobody asked for, makes way for a page or a profile on standard output. */
+    if (request->format == HEAP_FORMAT_TABLE &&
+        !option_was_given(&arguments->groups[GROUP_OUTPUT], "output") &&
+        (is_standard_output(request->html) || is_standard_output(request->pprof)))
+        request->output = NULL;
+    if (is_standard_output(request->output))
+        request->terminal = terminal_of(STDOUT_FILENO);
+    request->site_limit = site_limit(arguments);
+    request->load = (struct heap_load_options){
+        .binaries = arguments->binaries.items,
+        .binary_count = arguments->binaries.count,
+        .search = debug_options_search(&arguments->debug),
+        .processes = {.patterns = arguments->processes.items,
+                      .pattern_count = arguments->processes.count},
         .warnings = &console_warnings,
     };
-    TRY(heap_read_inputs(inputs, &options, job->ran_command ? &job->skipped : NULL, profile));
-    return spare_found_binaries(job, profile);
+    request->bases = arguments->bases.items;
+    request->base_count = arguments->bases.count;
+    request->budgets = arguments->budgets.items;
+    request->budget_count = arguments->budgets.count;
+    return refuse_unused_options(arguments);
 }
 
-struct error *heap_job_prepare(struct heap_job *job)
-{
-    TRY(check_options(job));
-    AUTO(inputs) bases = {0};
-    TRY(list_inputs(&job->bases, &bases));
-    return job->bases.count ? load(job, &bases, &job->ranking.base) : NULL;
-}
-
-typedef struct error *report_maker(const struct heap_report *report, struct buffer *out);
-
-static struct error *write_if_wanted(const char *path, report_maker *make,
-                                     const struct heap_report *report)
-{
-    if (!path)
-        return NULL;
-    AUTO(buffer) contents = {0};
-    TRY(make(report, &contents));
-    return file_replace_with_buffer(path, &contents);
-}
-
-static size_t site_limit(const struct heap_job *job)
-{
-    if (option_was_given(&job->groups[0], "topn"))
-        return job->top ?: SIZE_MAX;
-    return job->format == HEAP_FORMAT_TABLE ? TABLE_SITES : SIZE_MAX;
-}
-
-static void warn_of_idle_binaries(const struct heap_job *job)
+static void warn_of_unused_binaries(const struct heap_report_arguments *arguments,
+                                    const struct heap_ranking *ranking)
 {
     static const char reason[] = "no raw heap profile was read";
-    if (job->ranking.profile.origin.raw_runs || job->ranking.base.origin.raw_runs)
+    if (ranking->profile.origin.raw_runs || ranking->base.origin.raw_runs)
         return;
-    console_warn_unused(job->binaries.count, "profiled-binary", reason);
-    debug_options_warn_unused(&job->debug, reason);
-}
-
-struct error *heap_job_finish(struct heap_job *job, const char *title)
-{
-    static file_producer *const printers[] = {
-        [HEAP_FORMAT_TABLE] = heap_report_table,
-        [HEAP_FORMAT_JSON] = heap_report_json,
-        [HEAP_FORMAT_FOLDED] = heap_report_folded,
-    };
-    TRY(load(job, &job->inputs, &job->ranking.profile));
-    warn_of_idle_binaries(job);
-    TRY(heap_rank(&job->ranking));
-    AUTO_FREE char *folder = get_current_dir_name();
-    struct heap_report report = {&job->ranking, site_limit(job), title, folder, {0}};
-    if (strcmp(job->output, "-") == 0)
-        report.terminal = terminal_of(STDOUT_FILENO);
-    TRY(write_if_wanted(job->html, heap_report_html, &report));
-    TRY(write_if_wanted(job->pprof, heap_report_pprof, &report));
-    return prints(job) ? file_replace_with_stream(job->output, printers[job->format], &report)
-                       : NULL;
+    console_warn_unused(arguments->binaries.count, "profiled-binary", reason);
+    debug_options_warn_unused(&arguments->debug, reason);
 }
 
 static struct error *report(int argc, char **argv)
 {
-    AUTO(heap_job) job = {0};
-    heap_job_init(&job);
+    AUTO(heap_report_arguments) arguments = {0};
+    heap_report_arguments_init(&arguments);
     const struct command_line line = {
         "heap report [OPTIONS] PROFILES...",
         "Ranks the allocation sites in heap profiles, or in folders of them, and says which\n"
-        "clang will treat as cold. For example:\n\n"
+        "clang will treat as cold. 'profmill heap snapshot PID' does so for a server that is\n"
+        "still running. For example:\n\n"
         "  profmill heap report memprof.profraw.*\n"
-        "  profmill heap report --by=leaks --html=heap.html memprof.profraw.4411",
-        job.groups, HEAP_REPORT_GROUP_COUNT, false};
-    TRY(command_line_parse(&line, argc, argv, &job.operands));
-    if (!job.operands.count)
+        "  profmill heap report --by=lost --html=heap.html memprof.profraw.4411",
+        arguments.groups, HEAP_REPORT_GROUP_COUNT, false};
+    const struct string_list *const paths = &arguments.operands;
+    TRY(command_line_parse(&line, argc, argv, &arguments.operands));
+    if (!paths->count)
         return error_note(error_new(ERROR_USAGE, "heap report needs a heap profile"),
                           "'profmill heap run -- COMMAND' makes one and reports on it");
-    TRY(list_inputs(&job.operands, &job.inputs));
-    TRY(heap_job_prepare(&job));
-    return heap_job_finish(&job, job.operands.items[0]);
+    TRY(heap_report_arguments_apply(&arguments));
+    AUTO(inputs) inputs = {0};
+    TRY(heap_list_inputs(paths->items, paths->count, &inputs));
+    AUTO(heap_report_job) job = {0};
+    TRY(heap_report_begin(&job, &arguments.request));
+    TRY(heap_report_finish(&job, &inputs, paths->items[0]));
+    warn_of_unused_binaries(&arguments, &job.ranking);
+    return heap_report_budgets(&job.report, &console_warnings);
 }
 
 int heap_report_command(int argc, char **argv)

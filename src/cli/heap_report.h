@@ -1,47 +1,29 @@
-/* What `heap report` and `heap run` share: the options of a report, and the making of it. */
+/* The options of a report, which `heap report`, `heap run` and `heap snapshot` share. */
 #pragma once
 
 #include "cli/debug_options.h"
-#include "common/inputs.h"
-#include "heap/ops/ranking.h"
-
-enum heap_format {
-    HEAP_FORMAT_TABLE,
-    HEAP_FORMAT_JSON,
-    HEAP_FORMAT_FOLDED,
-};
+#include "jobs/heap/report.h"
 
 enum {
-    HEAP_REPORT_GROUP_COUNT = 4
+    HEAP_REPORT_GROUP_COUNT = 5
 };
 
-struct heap_job {
+struct heap_report_arguments {
     struct option_group groups[HEAP_REPORT_GROUP_COUNT + 1]; /* the last is for the command's own */
-    struct string_list operands, binaries, bases;
+    struct string_list operands, binaries, bases, budgets, processes;
     struct debug_options debug;
-    const char *output, *html, *pprof;
-    enum heap_format format;
     uint64_t top;
-
-    struct inputs inputs;
-    bool ran_command; /* the operands; then some inputs may be skipped */
-    size_t skipped;
-    struct heap_ranking ranking;
+    struct heap_report_request request;
 };
 
-/* Sets the defaults and the option groups of a zeroed job. */
-void heap_job_init(struct heap_job *job);
+/* Sets the defaults and the option groups in zeroed `arguments`. */
+void heap_report_arguments_init(struct heap_report_arguments *arguments);
 
-/* After parsing: refuses what cannot work, and loads the base. */
-MUST_CHECK struct error *heap_job_prepare(struct heap_job *job);
+/* After parsing, refuses options that would have no effect and completes the request. */
+MUST_CHECK struct error *heap_report_arguments_apply(struct heap_report_arguments *arguments);
 
-/* Reports on `job->inputs`. */
-MUST_CHECK struct error *heap_job_finish(struct heap_job *job, const char *title);
-
-void heap_job_destroy(struct heap_job *job);
+void heap_report_arguments_destroy(struct heap_report_arguments *arguments);
 
 int heap_report_command(int argc, char **argv);
 int heap_run_command(int argc, char **argv);
-
-/* Refuses outputs that would replace the binary at `path`. */
-MUST_CHECK struct error *heap_job_spare_binary(const struct heap_job *job, const char *path);
+int heap_snapshot_command(int argc, char **argv);

@@ -43,6 +43,14 @@ enum heap_extension_flag {
     HEAP_OWN_ALLOCATOR = 1 << 8,  /* the executable defines malloc, and calls it directly */
     HEAP_SANITIZER = 1 << 9,      /* a sanitizer owns the heap, so nothing was recorded */
     HEAP_OUT_OF_MEMORY = 1 << 10, /* the runtime got no memory for some records */
+
+    /* Why a program left no records at all. `heap run` writes an empty dump in its place. */
+    HEAP_CLEARED_ENVIRONMENT = 1 << 16,
+    HEAP_STATIC_PROGRAM = 1 << 17,
+    HEAP_PRIVILEGED_PROGRAM = 1 << 18, /* set-user-ID, set-group-ID or with file capabilities */
+    HEAP_FOREIGN_PROGRAM = 1 << 19,    /* for another machine or word size */
+    HEAP_LLVM_RUNTIME = 1 << 20,       /* it has LLVM's runtime, which wrote no file */
+    HEAP_NO_RECORDS = 1 << 21,         /* for no cause that could be found */
 };
 
 /* How a process ended. The runtime knows the first three, and a supervisor may know more. */

@@ -63,10 +63,12 @@ static struct error *read_sections(struct object_file *file, const GElf_Ehdr *he
 static struct error *read_code_segments(struct object_file *file)
 {
     GElf_Phdr header;
-    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+        file->has_interpreter |= header.p_type == PT_INTERP;
         if (header.p_type == PT_LOAD && header.p_flags & PF_X)
             TRY_ALLOC(vector_push(&file->code, (struct code_segment){header.p_vaddr, header.p_memsz,
                                                                      header.p_offset}));
+    }
     return NULL;
 }
 

@@ -60,6 +60,7 @@ struct object_file {
     bool big_endian;
     bool is_linked;                         /* an executable or a shared library */
     bool is_movable;                        /* an ELF file that is loaded at any address */
+    bool has_interpreter;                   /* an ELF program that the dynamic linker starts */
     VECTOR(struct object_section) sections; /* those with a role, in the file's order */
     VECTOR(struct code_segment) code;
 

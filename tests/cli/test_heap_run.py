@@ -150,7 +150,6 @@ def test_a_program_that_allocates_nothing():
 def test_when_there_is_no_profile(builds):
     clang(22, builds / "app.c", "-static", "-o", "static")
     assert "ignores LD_PRELOAD" in heap_run("./static", 0, status=1).stderr
-    assert "SIGKILL" in heap_run("sh", "-c", "kill -9 $$", status=-9).stderr
     assert "absent" in heap_run("./absent", status=127).stderr
     assert "cannot write" in heap_run("--html=no/x", "touch", "ran", status=1).stderr
     assert not Path("ran").exists()

@@ -1,6 +1,6 @@
 #include "heap/codec/raw_read.h"
 
-#include "base/cursor.h"
+#include "heap/codec/raw_extension.h"
 
 #include <inttypes.h>
 
@@ -113,28 +113,6 @@ static struct error *read_stacks(struct heap_dump *dump, struct cursor in)
     return NULL;
 }
 
-static struct error *read_extension(struct heap_dump *dump, struct cursor in)
-{
-    struct heap_extension *const extension = &dump->extension;
-    const size_t start = in.offset;
-    if (cursor_left(&in) < HEAP_EXTENSION_LEAST_SIZE ||
-        load_u64(in.input.data + start) != HEAP_EXTENSION_MAGIC)
-        return NULL;
-    memcpy(extension, in.input.data + start, HEAP_EXTENSION_LEAST_SIZE);
-    if (extension->size < HEAP_EXTENSION_LEAST_SIZE ||
-        extension->context_size < HEAP_EXTENSION_CONTEXT_LEAST_SIZE)
-        return malformed_at(start, "the extension states sizes that are too small");
-    cursor_take(&in, extension->size);
-    dump->extension_contexts =
-        cursor_take_array(&in, dump->contexts.count, extension->context_size).data;
-    vector_for_each(segment, &dump->segments) {
-        const size_t length = strnlen(in.input.data + in.offset, cursor_left(&in));
-        const char *const path = cursor_take(&in, length + 1).data;
-        segment->path = *path ? path : NULL;
-    }
-    return cursor_check(&in, "the extension");
-}
-
 static struct error *read_header(struct cursor in, struct heap_raw_header *header,
                                  struct heap_raw_layout *layout)
 {
@@ -165,13 +143,14 @@ static struct error *read_dump(struct heap_dump *dump, struct cursor *file)
     TRY(read_segments(dump, section_of(in, header.segments_offset, header.blocks_offset)));
     TRY(read_blocks(dump, section_of(in, header.blocks_offset, header.stacks_offset)));
     TRY(read_stacks(dump, section_of(in, header.stacks_offset, header.total_size)));
-    return read_extension(dump, section_of(in, sizeof(header), header.segments_offset));
+    return heap_extension_read(dump, section_of(in, sizeof(header), header.segments_offset), in.offset);
 }
 
 static void heap_dump_destroy(struct heap_dump *dump)
 {
     vector_destroy(&dump->segments);
     vector_destroy(&dump->contexts);
+    vector_destroy(&dump->mappings);
 }
 
 /* Each of our own dumps covers its process from the start, so only the last one counts. */
@@ -231,15 +210,6 @@ struct span heap_dump_addresses(const struct heap_dump *dump, size_t context)
     return (struct span){addresses, load_u64(addresses - sizeof(uint64_t)) * sizeof(uint64_t)};
 }
 
-static struct heap_extension_context extension_of(const struct heap_dump *dump, size_t context)
-{
-    struct heap_extension_context extra = {0};
-    if (heap_dump_is_ours(dump))
-        memcpy(&extra, dump->extension_contexts + context * dump->extension.context_size,
-               MIN(sizeof(extra), dump->extension.context_size));
-    return extra;
-}
-
 /* Zeros would say that nothing was ever touched, and make every long-lived block cold. */
 static void estimate_densities(struct heap_block *block)
 {
@@ -261,24 +231,14 @@ struct heap_block heap_dump_block(const struct heap_dump *dump, size_t context)
     if (!(dump->layout.fields & HEAP_FIELD_BIT(total_lifetime_access_density)))
         estimate_densities(&block);
     if (heap_dump_is_ours(dump)) {
-        const struct heap_extension_context extra = extension_of(dump, context);
+        const struct heap_extension_context extra = heap_dump_extension_of(dump, context);
         block.alloc_count = extra.alloc_count;
         block.min_size = extra.min_size;
         block.max_size = extra.max_size;
     }
+    if (dump->extension.flags & HEAP_NO_ACCESS_COUNTS)
+        block.total_lifetime_access_density = MAX(block.total_lifetime_access_density, saturating_multiply(block.alloc_count, HEAP_NEUTRAL_DENSITY));
     return block;
-}
-
-struct heap_usage heap_dump_usage(const struct heap_dump *dump, size_t context)
-{
-    const struct heap_extension_context extra = extension_of(dump, context);
-    return (struct heap_usage){
-        .peak_bytes = extra.peak_bytes,
-        .live_blocks = extra.live_blocks,
-        .live_bytes = extra.live_bytes,
-        .stack_cut = extra.flags & HEAP_STACK_CUT,
-        .accesses_unknown = dump->extension.flags & HEAP_NO_ACCESS_COUNTS,
-    };
 }
 
 void heap_dump_add_histogram(const struct heap_dump *dump, size_t context, size_t size,
@@ -290,23 +250,4 @@ void heap_dump_add_histogram(const struct heap_dump *dump, size_t context, size_
         sums[i] = saturating_add(sums[i], width == sizeof(uint16_t)
                                               ? heap_histogram_decode(load_u16(entry))
                                               : load_u64(entry));
-}
-
-struct heap_origin heap_dump_origin(const struct heap_dump *dump)
-{
-    const struct heap_extension *const extension = &dump->extension;
-    const bool ours = heap_dump_is_ours(dump);
-    return (struct heap_origin){
-        .runs = 1,
-        .raw_runs = 1,
-        .has_estimates = !(dump->layout.fields & HEAP_FIELD_BIT(total_lifetime_access_density)),
-        .runs_with_usage = ours,
-        .runs_without_access_counts = !!(extension->flags & HEAP_NO_ACCESS_COUNTS),
-        .runs_dumped_early = ours && !(extension->flags & HEAP_DUMPED_AT_EXIT),
-        .peak_bytes = extension->peak_bytes,
-        .peak_run_id = extension->run_id,
-        .duration = extension->duration,
-        .stack_limit = extension->stack_limit,
-        .release = ours ? 0 : heap_release_of_raw(dump->version),
-    };
 }

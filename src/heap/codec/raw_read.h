@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/span.h"
 #include "base/vector.h"
+#include "heap/model/growth.h"
 #include "heap/model/profile.h"
 
 struct heap_segment {
@@ -21,6 +23,13 @@ struct heap_raw_context {
     const char *addresses; /* u64 each, after their u64 count */
 };
 
+/* A call stack that made anonymous mappings. */
+struct heap_raw_mapping_context {
+    struct heap_extension_mapping record;
+    struct span addresses;
+    uint64_t most_bytes; /* that it is known to have had mapped at once */
+};
+
 struct heap_dump {
     uint64_t version;
     struct heap_raw_layout layout;
@@ -30,6 +39,8 @@ struct heap_dump {
     size_t address_count;            /* in all stacks */
     struct heap_extension extension; /* zeroed if there is none */
     const char *extension_contexts;
+    VECTOR(struct heap_raw_mapping_context) mappings;
+    struct span command, intervals, interval_sites, samples; /* the extension's other tables */
 };
 
 struct heap_raw {
@@ -52,13 +63,12 @@ static inline bool heap_dump_is_ours(const struct heap_dump *dump)
 /* The addresses of a context, innermost first, as u64 at any alignment. */
 struct span heap_dump_addresses(const struct heap_dump *dump, size_t context);
 
-/* Densities that the version lacks are estimated from the totals, exactly for a single block. */
+/*
+ * Densities that the version lacks are estimated from the totals, exactly for a single block. Where
+ * accesses were not counted, the density is one that clang takes for neither cold nor hot.
+ */
 struct heap_block heap_dump_block(const struct heap_dump *dump, size_t context);
-
-struct heap_usage heap_dump_usage(const struct heap_dump *dump, size_t context);
 
 /* Adds the histogram of a context, which has `size` entries, to `sums`. */
 void heap_dump_add_histogram(const struct heap_dump *dump, size_t context, size_t size,
                              uint64_t *sums);
-
-struct heap_origin heap_dump_origin(const struct heap_dump *dump);

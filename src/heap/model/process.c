@@ -44,11 +44,21 @@ void heap_processes_sort(struct heap_processes *processes)
     vector_sort(processes, compare_processes);
 }
 
+const struct heap_process *heap_processes_most_resident(const struct heap_processes *processes)
+{
+    const struct heap_process *most = processes->items;
+    vector_for_each(process, processes)
+        if (process->max_rss_bytes > most->max_rss_bytes)
+            most = process;
+    return most;
+}
+
 uint64_t heap_process_unexplained(const struct heap_process *process)
 {
     uint64_t known = MAX(process->peak_bytes, process->mapped_bytes);
     vector_for_each(point, &process->timeline.points)
         known = MAX(known, saturating_add(point->live_bytes, point->mapped_bytes));
+    known = saturating_add(known, process->profiler_bytes);
     return process->max_rss_bytes - MIN(known, process->max_rss_bytes);
 }
 

@@ -3,8 +3,11 @@
 
 #include "base/error.h"
 #include "base/vector.h"
+#include "format/heap_extension.h"
 
-#include <stdint.h>
+/* The flags of a dump that say why it has no records, and why it may lack some. */
+#define HEAP_UNSEEN_FLAGS (HEAP_SANITIZER | HEAP_CLEARED_ENVIRONMENT | HEAP_STATIC_PROGRAM | HEAP_PRIVILEGED_PROGRAM | HEAP_FOREIGN_PROGRAM | HEAP_LLVM_RUNTIME | HEAP_NO_RECORDS)
+#define HEAP_GAP_FLAGS (HEAP_UNSEEN_FLAGS | HEAP_OWN_ALLOCATOR | HEAP_OUT_OF_MEMORY)
 
 /* What one context held at one point of a timeline. */
 struct heap_share {
@@ -12,12 +15,15 @@ struct heap_share {
     uint64_t bytes;
 };
 
-/* A point stands for the time since the one before, and has the highest figures of that time. */
+/*
+ * A point's figures hold until the next one. Each maximum has a point, with the shares of the largest
+ * contexts. The lows between them have points without shares.
+ */
 struct heap_point {
     uint64_t ms; /* since the process started */
     uint64_t live_bytes, mapped_bytes;
     uint64_t rss_bytes;                /* 0 if it is unknown */
-    uint32_t first_share, share_count; /* in `shares`; only the largest contexts have one */
+    uint32_t first_share, share_count; /* in `shares` */
 };
 
 struct heap_timeline {
@@ -44,11 +50,13 @@ struct heap_process {
     uint64_t duration_ms;
     enum heap_end end;
     unsigned signal;
+    uint32_t gaps; /* of HEAP_GAP_FLAGS */
 
     uint64_t bytes, count; /* all that it allocated */
     uint64_t peak_bytes;
     uint64_t mapped_bytes; /* the most that it had mapped at once */
     uint64_t max_rss_bytes;
+    uint64_t profiler_bytes; /* the part of that which holds the runtime's records */
     uint64_t lost_bytes;
     bool has_peak, has_mappings, was_scanned;
 
@@ -71,7 +79,10 @@ MUST_CHECK struct error *heap_processes_add(struct heap_processes *processes,
 
 void heap_processes_sort(struct heap_processes *processes);
 
-/* The part of the highest resident memory that neither blocks nor mappings account for. */
+/* The one with the highest `max_rss_bytes`, in a list that is not empty. */
+const struct heap_process *heap_processes_most_resident(const struct heap_processes *processes);
+
+/* The part of the highest resident memory that blocks, mappings and the profiler do not account for. */
 uint64_t heap_process_unexplained(const struct heap_process *process);
 
 void heap_timeline_destroy(struct heap_timeline *timeline);

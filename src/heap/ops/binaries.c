@@ -201,11 +201,12 @@ static void list_build_ids(const struct heap_dump *dump, struct buffer *out)
     size_t listed = 0;
     vector_for_each(segment, &dump->segments) {
         if (listed++ == LISTED_ID_LIMIT) {
-            buffer_printf(out, "\n  and %zu more", dump->segments.count - LISTED_ID_LIMIT);
+            buffer_printf(out, ", and %zu more", dump->segments.count - LISTED_ID_LIMIT);
             break;
         }
-        buffer_printf(out, "\n  %s%s%s", build_id_text(segment->build_id).text,
-                      segment->path ? "  " : "", segment->path ?: "");
+        buffer_printf(out, "%s %s%s%s", listed > 1 ? "," : "",
+                      build_id_text(segment->build_id).text, segment->path ? " " : "",
+                      segment->path ?: "");
     }
 }
 

@@ -44,8 +44,9 @@ struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file
     for (size_t first = 0, count; first < raw->dumps.count; first += count) {
         count = heap_raw_run_length(raw, first);
         AUTO(heap_profile) run = empty_run(loader);
-        const struct heap_run dumps = {file, path, &raw->dumps.items[first], count};
+        const struct heap_run dumps = {file, path, &raw->dumps.items[first], count, &loader->options.processes};
         TRY(heap_symbolize(&loader->binaries, dumps, &run));
+        if (run.origin.runs)
         TRY(heap_merger_add(&runs, &run, 1));
     }
     return heap_merger_finish(&runs, part);
@@ -80,6 +81,9 @@ static struct error *read_any(struct heap_loader *loader, const struct file *fil
         return heap_loader_read_raw(loader, file, path, &raw, part);
     }
     *part = empty_run(loader);
+    const struct heap_selection *const selection = &loader->options.processes;
+    if ((selection->apart || selection->pattern_count) && heap_recognize(file->contents))
+        return error_new(ERROR_UNSUPPORTED, "only raw heap profiles tell their processes apart");
     if (kind == FILE_EMPTY)
         return NULL;
     if (kind == FILE_TEXT && heap_yaml_recognize(file->contents))

@@ -32,6 +32,8 @@ struct heap_load_options {
     const char *const *command;
     const char *command_path;
 
+    struct heap_selection processes; /* only with HEAP_DETAIL_SOURCE */
+
     /* With HEAP_DETAIL_SOURCE no two contexts have the same stack, and usage is kept. */
     enum heap_detail detail;
 

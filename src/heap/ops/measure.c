@@ -26,6 +26,9 @@ void heap_amounts_add(struct heap_amounts *sum, const struct heap_amounts *more)
 
 void heap_verdict_add(struct heap_verdict *sum, const struct heap_verdict *more)
 {
+    sum->mappings += more->mappings;
+    if (!more->contexts)
+        return;
     if (!sum->contexts || more->lowest_density < sum->lowest_density)
         sum->lowest_density = more->lowest_density;
     sum->longest_lifetime = MAX(sum->longest_lifetime, more->longest_lifetime);
@@ -38,10 +41,10 @@ void heap_verdict_add(struct heap_verdict *sum, const struct heap_verdict *more)
 }
 
 /*
- * Profiles hold the sum and the maximum of lifetimes, in whole milliseconds. One block has the
+ * Other runtimes record only the sum and the maximum of lifetimes, in whole milliseconds. One block has the
  * maximum, and each other one that lasted takes at least 1 of what remains of the sum.
  */
-static uint64_t short_lived_blocks(const struct heap_block *block, uint64_t live_blocks)
+static uint64_t surely_short_lived(const struct heap_block *block, uint64_t live_blocks)
 {
     const uint64_t longest = MIN(MAX(block->max_lifetime, 1), block->total_lifetime);
     const uint64_t lasting = MAX(block->total_lifetime - longest + (longest > 0), live_blocks);
@@ -78,19 +81,24 @@ struct heap_measure heap_measure_of(const struct heap_profile *profile, size_t c
     const bool counts_accesses =
         !usage.accesses_unknown &&
         !(profile->origin.missing_fields & HEAP_FIELD_BIT(total_lifetime_access_density));
-    struct heap_verdict verdict = {0};
+    struct heap_verdict verdict = {.mappings = 1};
     if (!usage.is_mapping)
         verdict = judge(&block, thresholds, counts_accesses);
+    const uint64_t bytes = block.total_size - MIN(usage.inherited_bytes, block.total_size);
+    const uint64_t count = block.alloc_count - MIN(usage.inherited_blocks, block.alloc_count);
+    uint64_t short_lived = usage.short_lived_blocks;
+    if (profile->origin.runs_with_timeline < profile->origin.runs)
+        short_lived = MAX(short_lived, surely_short_lived(&block, usage.live_blocks));
     const struct heap_amounts amounts = {
         .of =
             {
-                [HEAP_BYTES] = block.total_size,
-                [HEAP_COUNT] = block.alloc_count,
+                [HEAP_BYTES] = bytes,
+                [HEAP_COUNT] = count,
                 [HEAP_PEAK] = usage.peak_bytes,
                 [HEAP_LEAKS] = usage.live_bytes,
                 [HEAP_SHORT_LIVED] =
-                    MAX(usage.short_lived_blocks, short_lived_blocks(&block, usage.live_blocks)),
-                [HEAP_COLD] = verdict.cold ? block.total_size : 0,
+                    short_lived,
+                [HEAP_COLD] = verdict.cold ? bytes : 0,
                 [HEAP_LOST] = usage.lost_bytes,
                 [HEAP_MAPPED] = usage.mapped_bytes,
                 [HEAP_GROWTH] = usage.growth,

@@ -1,13 +1,20 @@
 #include "heap/ops/merger.h"
 
+/* The figures that add up within a process, but not across processes, which need not overlap. */
+struct level {
+    uint64_t mapped_bytes, growth;
+};
+
 /* One run on its way into the total, with the total's number for each of its own. */
 struct transfer {
     struct heap_merger *merger;
-    const struct heap_profile *run;
+    struct heap_profile *run;
     uint64_t weight;
     bool has_peak;             /* this run's peak is the highest so far */
     uint32_t *frames, *stacks; /* NULL if the total already has the run's stacks, as they are */
     uint32_t *contexts;
+    VECTOR(struct level) levels; /* of the total's contexts for which this run has one */
+    struct map level_map;
 };
 
 static void transfer_destroy(struct transfer *transfer)
@@ -15,6 +22,8 @@ static void transfer_destroy(struct transfer *transfer)
     free(transfer->frames);
     free(transfer->stacks);
     free(transfer->contexts);
+    vector_destroy(&transfer->levels);
+    map_destroy(&transfer->level_map);
 }
 
 static struct error *transfer_stacks(struct transfer *transfer)
@@ -65,15 +74,45 @@ static struct error *add_histogram(struct heap_context *into, const struct heap_
     return NULL;
 }
 
-static void add_usage(const struct transfer *transfer, struct heap_usage *into,
-                      struct heap_usage from)
+static struct error *add_level(struct transfer *transfer, uint32_t context, struct level more)
 {
+    size_t index;
+    if (!map_find(&transfer->level_map, context, &index)) {
+        index = transfer->levels.count;
+        TRY_ALLOC(vector_push(&transfer->levels, (struct level){0}));
+        TRY_ALLOC(map_add(&transfer->level_map, context, index));
+    }
+    struct level *const level = &transfer->levels.items[index];
+    level->mapped_bytes = saturating_add(level->mapped_bytes, more.mapped_bytes);
+    level->growth = saturating_add(level->growth, more.growth);
+    struct heap_usage *const into = &transfer->merger->total.usages.items[context];
+    into->mapped_bytes = MAX(into->mapped_bytes, level->mapped_bytes);
+    into->growth = MAX(into->growth, level->growth);
+    return NULL;
+}
+
+static struct error *add_usage(struct transfer *transfer, uint32_t context, bool is_new, struct heap_usage from)
+{
+    struct heap_usage *const into = &transfer->merger->total.usages.items[context];
+    const uint64_t weight = transfer->weight;
     if (transfer->has_peak)
         into->peak_bytes = saturating_add(into->peak_bytes, from.peak_bytes);
-    into->live_blocks = add_weighted(into->live_blocks, from.live_blocks, transfer->weight);
-    into->live_bytes = add_weighted(into->live_bytes, from.live_bytes, transfer->weight);
+    into->live_blocks = add_weighted(into->live_blocks, from.live_blocks, weight);
+    into->live_bytes = add_weighted(into->live_bytes, from.live_bytes, weight);
+    into->short_lived_blocks = add_weighted(into->short_lived_blocks, from.short_lived_blocks, weight);
+    into->lost_blocks = add_weighted(into->lost_blocks, from.lost_blocks, weight);
+    into->lost_bytes = add_weighted(into->lost_bytes, from.lost_bytes, weight);
+    into->unscanned_bytes = add_weighted(into->unscanned_bytes, from.unscanned_bytes, weight);
+    into->inherited_blocks = add_weighted(into->inherited_blocks, from.inherited_blocks, weight);
+    into->inherited_bytes = add_weighted(into->inherited_bytes, from.inherited_bytes, weight);
+    into->by_new |= from.by_new;
+    into->is_mapping = from.is_mapping && (is_new || into->is_mapping);
+    into->was_scanned |= from.was_scanned;
     into->stack_cut |= from.stack_cut;
     into->accesses_unknown |= from.accesses_unknown;
+    if (!from.mapped_bytes && !from.growth)
+        return NULL;
+    return add_level(transfer, context, (struct level){from.mapped_bytes, from.growth});
 }
 
 static struct error *transfer_context(struct transfer *transfer, size_t index)
@@ -85,7 +124,8 @@ static struct error *transfer_context(struct transfer *transfer, size_t index)
     struct heap_block block = weighted(heap_block_of(transfer->run, index), transfer->weight);
     uint32_t *const target = &transfer->contexts[index];
     size_t known;
-    if (map_find(&merger->context_map, stack, &known)) {
+    const bool is_new = !map_find(&merger->context_map, stack, &known);
+    if (!is_new) {
         const struct heap_block earlier = heap_block_of(total, known);
         heap_block_merge(&block, &earlier);
         heap_block_store(total, known, &block);
@@ -95,7 +135,7 @@ static struct error *transfer_context(struct transfer *transfer, size_t index)
         TRY_ALLOC(map_add(&merger->context_map, stack, *target));
     }
     if (total->keeps_usage)
-        add_usage(transfer, &total->usages.items[*target], heap_usage_of(transfer->run, index));
+        TRY(add_usage(transfer, *target, is_new, heap_usage_of(transfer->run, index)));
     return add_histogram(&total->contexts.items[*target], context, transfer->weight);
 }
 
@@ -176,6 +216,16 @@ static struct error *transfer_data_access(const struct transfer *transfer)
     return NULL;
 }
 
+static struct error *transfer_processes(const struct transfer *transfer)
+{
+    vector_for_each(process, &transfer->run->processes) {
+        vector_for_each(share, &process->timeline.shares)
+            share->context = transfer->contexts[share->context];
+        TRY(heap_processes_add(&transfer->merger->total.processes, process));
+    }
+    return NULL;
+}
+
 static uint64_t lower_if_known(uint64_t a, uint64_t b)
 {
     return a && b ? MIN(a, b) : MAX(a, b);
@@ -202,6 +252,10 @@ static void transfer_origin(struct transfer *transfer)
     into->cut_stacks += from->cut_stacks;
     into->has_estimates |= from->has_estimates;
     into->runs_with_usage += from->runs_with_usage;
+    into->runs_with_timeline += from->runs_with_timeline;
+    into->runs_scanned += from->runs_scanned;
+    into->runs_with_gaps += from->runs_with_gaps;
+    into->peak_mapped_bytes = MAX(into->peak_mapped_bytes, from->peak_mapped_bytes);
     into->runs_without_access_counts += from->runs_without_access_counts;
     into->runs_dumped_early += from->runs_dumped_early;
     into->duration = MAX(into->duration, from->duration);
@@ -210,7 +264,7 @@ static void transfer_origin(struct transfer *transfer)
     into->release = (unsigned)lower_if_known(into->release, from->release);
 }
 
-static struct error *transfer_run(struct heap_merger *merger, const struct heap_profile *run,
+static struct error *transfer_run(struct heap_merger *merger, struct heap_profile *run,
                                   uint64_t weight)
 {
     AUTO(transfer) transfer = {.merger = merger, .run = run, .weight = weight};
@@ -224,6 +278,7 @@ static struct error *transfer_run(struct heap_merger *merger, const struct heap_
         TRY(transfer_context(&transfer, i));
     vector_for_each(record, &run->records)
         TRY(transfer_record(&transfer, record));
+    TRY(transfer_processes(&transfer));
     return transfer_data_access(&transfer);
 }
 
@@ -295,6 +350,7 @@ struct error *heap_merger_finish(struct heap_merger *merger, struct heap_profile
         TRY(start_combining(merger));
     if (merger->combined)
         TRY(sort_records(&merger->total));
+    heap_processes_sort(&merger->total.processes);
     *profile = TAKE(merger->total);
     heap_merger_destroy(merger);
     return NULL;

@@ -5,7 +5,7 @@
 
 /* The frames of a site, and their hash. */
 struct chain {
-    uint32_t stack, depth;
+    uint32_t stack, depth, process;
     uint64_t key;
 };
 
@@ -26,8 +26,7 @@ bool heap_ranking_has_metric(const struct heap_ranking *ranking, enum heap_metri
            (!heap_ranking_compares(ranking) || has_metric(&ranking->base, metric));
 }
 
-/* A stack that is all library keeps its innermost frame. */
-static uint32_t leave_library(const struct heap_ranking *ranking, uint32_t stack)
+uint32_t heap_leave_library(const struct heap_ranking *ranking, uint32_t stack)
 {
     uint32_t own = stack;
     while (own != HEAP_EMPTY_STACK && heap_label_of(ranking, own)->is_library)
@@ -38,13 +37,19 @@ static uint32_t leave_library(const struct heap_ranking *ranking, uint32_t stack
 static struct chain chain_of(const struct heap_ranking *ranking, uint32_t stack)
 {
     const struct heap_stacks *const stacks = &ranking->profile.stacks;
-    struct chain chain = {.stack = leave_library(ranking, stack)};
+    struct chain chain = {.stack = heap_leave_library(ranking, stack)};
     uint64_t calls = 0;
     for (uint32_t s = chain.stack; s != HEAP_EMPTY_STACK && calls <= ranking->options.callers;
          s = heap_stack_caller(stacks, s)) {
         chain.key = hash_pair(chain.key + 1, heap_stack_top_index(stacks, s));
         chain.depth++;
         calls += !heap_stack_top(stacks, s)->is_inline;
+    }
+    while (ranking->options.per_process && heap_stack_depth(stacks, stack) > 1)
+        stack = heap_stack_caller(stacks, stack);
+    if (heap_stack_top(stacks, stack)->is_process) {
+        chain.process = stack;
+        chain.key = hash_pair(chain.key, stack);
     }
     return chain;
 }
@@ -59,7 +64,7 @@ static bool site_has_chain(const struct heap_stacks *stacks, const struct heap_s
         a = heap_stack_caller(stacks, a);
         b = heap_stack_caller(stacks, b);
     }
-    return site->depth == chain.depth;
+    return site->depth == chain.depth && site->process == chain.process;
 }
 
 static struct error *find_site(struct heap_ranking *ranking, struct map *by_chain,
@@ -71,7 +76,7 @@ static struct error *find_site(struct heap_ranking *ranking, struct map *by_chai
             return NULL;
     TRY_ALLOC(map_add(by_chain, chain.key, ranking->sites.count));
     TRY_ALLOC(vector_push(&ranking->sites,
-                          (struct heap_site){.depth = chain.depth, .first_entry = HEAP_NO_ENTRY}));
+                          (struct heap_site){.depth = chain.depth, .process = chain.process, .first_entry = HEAP_NO_ENTRY}));
     *site = &ranking->sites.items[ranking->sites.count - 1];
     return NULL;
 }
@@ -91,8 +96,7 @@ static void add_to_sums(struct heap_site *site, const struct heap_entry *entry,
 {
     heap_amounts_add(&site->now, &entry->now);
     heap_amounts_add(&site->base, &entry->base);
-    if (verdict)
-        heap_verdict_add(&site->verdict, verdict);
+    heap_verdict_add(&site->verdict, verdict);
 }
 
 static struct error *place_entry(struct heap_ranking *ranking, struct map *by_chain, uint32_t index,
@@ -112,7 +116,7 @@ static struct error *place_entry(struct heap_ranking *ranking, struct map *by_ch
     site->entry_count++;
     add_to_sums(site, entry, verdict);
     add_to_sums(&ranking->total, entry, verdict);
-    if (verdict && !verdict->uncounted)
+    if (!verdict->uncounted)
         heap_verdict_add(&ranking->instrumented, verdict);
     return NULL;
 }
@@ -126,7 +130,7 @@ static struct error *form_sites(struct heap_ranking *ranking)
         if (i < ranking->profile.contexts.count)
             measure = heap_measure_of(&ranking->profile, i, ranking->options.thresholds);
         ranking->entries.items[i].now = measure.amounts;
-        TRY(place_entry(ranking, &by_chain, i, measure.verdict.contexts ? &measure.verdict : NULL));
+        TRY(place_entry(ranking, &by_chain, i, &measure.verdict));
     }
     return NULL;
 }
@@ -152,6 +156,13 @@ static struct error *add_base(struct heap_ranking *ranking)
     return NULL;
 }
 
+/* Contexts can reach their maxima at different times, but never pass that of their process. */
+static void cap_mapped_bytes(const struct heap_ranking *ranking, struct heap_site *site)
+{
+    site->now.of[HEAP_MAPPED] = MIN(site->now.of[HEAP_MAPPED], ranking->profile.origin.peak_mapped_bytes);
+    site->base.of[HEAP_MAPPED] = MIN(site->base.of[HEAP_MAPPED], ranking->base.origin.peak_mapped_bytes);
+}
+
 static int compare_sites(const void *left, const void *right, void *context)
 {
     const struct heap_ranking *const ranking = context;
@@ -164,14 +175,28 @@ static int compare_sites(const void *left, const void *right, void *context)
     return order ? order : heap_stack_compare(&ranking->profile.stacks, a->stack, b->stack);
 }
 
+static struct error *explain_missing_metric(const struct heap_ranking *ranking)
+{
+    const bool is_base = has_metric(&ranking->profile, ranking->options.metric);
+    const char *const subject = is_base ? "the base" : "the profile";
+    const struct heap_origin *const origin = is_base ? &ranking->base.origin : &ranking->profile.origin;
+    if (!origin->runs_with_usage)
+        return error_note(
+            error_new(ERROR_UNSUPPORTED, "%s tells nothing of peaks and leaks, mappings or growth", subject),
+            "only raw files from profmill's runtime do: build with 'profmill wrap', or give "
+            "'profmill heap run' a build without -fmemory-profile");
+    if (!origin->runs_with_timeline)
+        return error_note(error_new(ERROR_UNSUPPORTED, "%s tells nothing of lost blocks, mappings or growth", subject),
+                          "an earlier release of the runtime wrote it; profile the program again");
+    return error_note(error_new(ERROR_UNSUPPORTED, "%s has no scan for lost blocks", subject),
+                      "a process is scanned when it exits, and not if it is killed or still runs; "
+                      "--by=leaks and --by=growth need no scan");
+}
+
 static struct error *check_request(const struct heap_ranking *ranking)
 {
     if (!heap_ranking_has_metric(ranking, ranking->options.metric))
-        return error_note(
-            error_new(ERROR_UNSUPPORTED, "%s tells nothing of peaks and leaks",
-                      ranking->profile.origin.runs_with_usage ? "the base" : "the profile"),
-            "only raw files from profmill's runtime do: build with 'profmill wrap', or give "
-            "'profmill heap run' a build without -fmemory-profile");
+        return explain_missing_metric(ranking);
     const struct heap_profile *const profiles[] = {&ranking->profile, &ranking->base};
     for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
         vector_for_each(context, &profiles[i]->contexts)
@@ -190,6 +215,9 @@ struct error *heap_rank(struct heap_ranking *ranking)
         TRY(add_base(ranking));
     TRY(heap_labels_make(&ranking->labels, &ranking->profile.stacks));
     TRY(form_sites(ranking));
+    vector_for_each(site, &ranking->sites)
+        cap_mapped_bytes(ranking, site);
+    cap_mapped_bytes(ranking, &ranking->total);
     if (ranking->sites.count)
         qsort_r(ranking->sites.items, ranking->sites.count, sizeof(struct heap_site), compare_sites,
                 ranking);

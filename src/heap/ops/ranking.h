@@ -15,6 +15,7 @@
 struct heap_ranking_options {
     enum heap_metric metric;
     uint64_t callers; /* how many calls beyond the inline chain tell sites apart */
+    bool per_process; /* so does the process, which must then be the outermost frame */
     struct heap_thresholds thresholds;
 };
 
@@ -32,6 +33,7 @@ struct heap_site {
     struct heap_amounts now, base;
     struct heap_verdict verdict; /* on no contexts if the site only maps, or is only in the base */
     uint32_t stack, depth;       /* its frames are the innermost `depth` of `stack` */
+    uint32_t process; /* where processes are kept apart, the stack of just that frame */
     uint32_t first_entry, entry_count;
     uint32_t main_entry; /* the one that adds most to its rank; `stack` is part of that one's */
 };
@@ -65,6 +67,9 @@ static inline __int128 heap_site_growth(const struct heap_site *site, enum heap_
 {
     return (__int128)site->now.of[metric] - site->base.of[metric];
 }
+
+/* Drops the innermost frames while they are a library's. A stack that is all library stays. */
+uint32_t heap_leave_library(const struct heap_ranking *ranking, uint32_t stack);
 
 /* The label of the innermost frame. */
 static inline const struct heap_label *heap_label_of(const struct heap_ranking *ranking,

@@ -78,10 +78,8 @@ static void search_series(struct series series, struct heap_spikes *spikes)
     }
 }
 
-static uint64_t held_by_site(const struct heap_ranking *ranking,
-                             const struct heap_timeline *timeline, size_t index, uint32_t site)
+uint64_t heap_site_bytes_at(const struct heap_ranking *ranking, const struct heap_timeline *timeline, const struct heap_point *point, uint32_t site)
 {
-    const struct heap_point *const point = &timeline->points.items[index];
     uint64_t bytes = 0;
     for (size_t i = 0; i < point->share_count; i++) {
         const struct heap_share share = timeline->shares.items[point->first_share + i];
@@ -105,11 +103,16 @@ static void offer_site(struct heap_spike *spike, struct heap_spike_site site)
         spike->sites[at] = site;
 }
 
-/* The last point before the spike that is down at its base, or SIZE_MAX for the process's start. */
+/* The nearest point at the spike's base that has shares, before it if possible, or SIZE_MAX. */
 static size_t foot_of(struct series series, const struct heap_spike *spike)
 {
+    const uint64_t limit = spike->bytes - spike->rise + spike->rise / 20;
+    const struct heap_point *const points = series.timeline->points.items;
     for (size_t i = spike->point; i--;)
-        if (height_at(series, i) <= spike->bytes - spike->rise + spike->rise / 20)
+        if (points[i].share_count && height_at(series, i) <= limit)
+            return i;
+    for (size_t i = spike->point; i < series.timeline->points.count; i++)
+        if (points[i].share_count && height_at(series, i) <= limit)
             return i;
     return SIZE_MAX;
 }
@@ -124,10 +127,10 @@ static void blame_sites(const struct heap_ranking *ranking, const struct heap_ti
         if (heap_usage_of(&ranking->profile, context).is_mapping != spike->is_mapped)
             continue;
         const uint32_t site = ranking->entries.items[context].site;
-        const uint64_t now = held_by_site(ranking, timeline, spike->point, site);
-        const uint64_t before = foot == SIZE_MAX ? 0 : held_by_site(ranking, timeline, foot, site);
+        const uint64_t now = heap_site_bytes_at(ranking, timeline, top, site);
+        const uint64_t before = foot == SIZE_MAX ? 0 : heap_site_bytes_at(ranking, timeline, &timeline->points.items[foot], site);
         if (now > before && now - before >= spike->rise / 50)
-            offer_site(spike, (struct heap_spike_site){site, now - before});
+            offer_site(spike, (struct heap_spike_site){site, now, now - before});
     }
 }
 

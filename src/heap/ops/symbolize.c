@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/lock.h"
+#include "heap/codec/raw_extension.h"
 
 #define RELEASE_REACH ((size_t)16 << 20)
 
@@ -33,6 +34,9 @@ struct symbolizing {
     struct heap_profile *profile;
     struct heap_layout layout;
     bool has_runtime_frames;
+    struct heap_process process; /* if the profile keeps usage */
+    uint32_t root; /* the stack under all others */
+    VECTOR(uint32_t) contexts; /* of each info block and then each mapping, for the timeline */
     VECTOR(struct location) locations;
     struct map location_map;
     VECTOR(uint32_t) frames;
@@ -48,6 +52,8 @@ struct symbolizing {
 static void symbolizing_destroy(struct symbolizing *work)
 {
     heap_layout_destroy(&work->layout);
+    heap_process_destroy(&work->process);
+    vector_destroy(&work->contexts);
     vector_destroy(&work->locations);
     map_destroy(&work->location_map);
     vector_destroy(&work->frames);
@@ -183,7 +189,7 @@ static struct error *add_context(struct symbolizing *work, uint32_t depth,
                                  const struct heap_block *block, uint32_t *context)
 {
     TRY(heap_context_add(work->profile, HEAP_EMPTY_STACK, block, context));
-    work->batch[work->batch_size++] = (struct heap_push){.count = depth, .stack = HEAP_EMPTY_STACK};
+    work->batch[work->batch_size++] = (struct heap_push){.count = depth, .stack = work->root};
     return work->batch_size == BATCH_SIZE ? finish_batch(work) : NULL;
 }
 
@@ -204,12 +210,36 @@ static bool continue_context(struct symbolizing *work, struct span addresses,
     return false;
 }
 
-static struct error *add_extras(struct heap_profile *profile, uint32_t context,
+static uint64_t growth_of(const struct heap_dump *dump, uint64_t series_number)
+{
+    if (!series_number)
+        return 0;
+    const struct heap_series series = heap_dump_series(dump, series_number);
+    return heap_series_growth(&series);
+}
+
+static void add_usage(struct symbolizing *work, uint32_t context, const struct heap_dump *dump,
+                      size_t index, const struct heap_block *block)
+{
+    const struct heap_extension_context extra = heap_dump_extension_of(dump, index);
+    struct heap_usage usage = heap_dump_usage(dump, index);
+    usage.growth = growth_of(dump, extra.series);
+    struct heap_process *const process = &work->process;
+    if (extra.flags & HEAP_INHERITED) {
+        usage.inherited_blocks = block->alloc_count;
+        usage.inherited_bytes = block->total_size;
+    } else {
+        process->count = saturating_add(process->count, block->alloc_count);
+        process->bytes = saturating_add(process->bytes, block->total_size);
+    }
+    process->lost_bytes = saturating_add(process->lost_bytes, usage.lost_bytes);
+    work->profile->usages.items[context] = usage;
+}
+
+static struct error *add_histogram(struct heap_profile *profile, uint32_t context,
                                 const struct heap_dump *dump, size_t index,
                                 const struct heap_block *block)
 {
-    if (profile->keeps_usage)
-        profile->usages.items[context] = heap_dump_usage(dump, index);
     if (!block->access_histogram_size || !(profile->fields & HEAP_FIELD_BIT(access_histogram)))
         return NULL;
     struct heap_context *const target = &profile->contexts.items[context];
@@ -218,24 +248,36 @@ static struct error *add_extras(struct heap_profile *profile, uint32_t context,
     return NULL;
 }
 
+/* A report keeps even the blocks that have no frame, so that its totals are right. */
+static struct error *collect_stack(struct symbolizing *work, struct span addresses, uint32_t *depth)
+{
+    TRY(collect_frames(work, addresses, depth));
+    if (*depth || !work->profile->keeps_usage || work->has_runtime_frames)
+        return NULL;
+    static const char nowhere[sizeof(uint64_t)] = {0};
+    return collect_frames(work, (struct span){nowhere, sizeof(nowhere)}, depth);
+}
+
+/* Leaves `*context` as it is if no frame of the stack is kept. */
 static struct error *read_context(struct symbolizing *work, const struct heap_dump *dump,
-                                  size_t index, bool may_recur)
+                                  size_t index, bool may_recur, uint32_t *context)
 {
     const struct span addresses = heap_dump_addresses(dump, index);
     const struct heap_block block = heap_dump_block(dump, index);
-    uint32_t context;
-    if (!may_recur || !continue_context(work, addresses, &block, &context)) {
+    if (!may_recur || !continue_context(work, addresses, &block, context)) {
         uint32_t depth;
-        TRY(collect_frames(work, addresses, &depth));
+        TRY(collect_stack(work, addresses, &depth));
         if (!depth)
             return NULL;
-        TRY(add_context(work, depth, &block, &context));
+        TRY(add_context(work, depth, &block, context));
         if (may_recur) {
-            TRY_ALLOC(vector_push(&work->seen, (struct seen_stack){addresses, context}));
+            TRY_ALLOC(vector_push(&work->seen, (struct seen_stack){addresses, *context}));
             TRY_ALLOC(map_add(&work->seen_map, hash_span(addresses), work->seen.count - 1));
         }
     }
-    return add_extras(work->profile, context, dump, index, &block);
+    if (work->profile->keeps_usage)
+        add_usage(work, *context, dump, index, &block);
+    return add_histogram(work->profile, *context, dump, index, &block);
 }
 
 /* It reaches well back, since a read can bring in a whole huge page, released part and all. */
@@ -250,14 +292,31 @@ static struct error *read_dump(struct symbolizing *work, struct heap_run run,
 {
     const struct heap_raw_context *const contexts = dump->contexts.items;
     for (size_t i = 0; i < dump->contexts.count; i++) {
-        TRY(read_context(work, dump, i, run.dump_count > 1));
-        work->profile->origin.cut_stacks += heap_dump_usage(dump, i).stack_cut;
+        uint32_t context = HEAP_NO_CONTEXT;
+        TRY(read_context(work, dump, i, run.dump_count > 1, &context));
+        if (work->profile->keeps_usage && heap_dump_has_timeline(dump))
+            TRY_ALLOC(vector_push(&work->contexts, context));
+        work->profile->origin.cut_stacks += heap_dump_extension_of(dump, i).flags & HEAP_STACK_CUT;
         if (i && i % RELEASE_INTERVAL == 0) {
             release_before(run.file, contexts[0].block, contexts[i].block);
             release_before(run.file, contexts[0].addresses, contexts[i].addresses);
         }
     }
     work->profile->origin.raw_stacks += dump->contexts.count;
+    return NULL;
+}
+
+static struct error *read_mappings(struct symbolizing *work, const struct heap_dump *dump)
+{
+    for (size_t i = 0; i < dump->mappings.count; i++) {
+        uint32_t depth, context;
+        TRY(collect_stack(work, dump->mappings.items[i].addresses, &depth));
+        TRY(add_context(work, depth, &(struct heap_block){0}, &context));
+        TRY_ALLOC(vector_push(&work->contexts, context));
+        struct heap_usage *const usage = &work->profile->usages.items[context];
+        *usage = heap_dump_mapping_usage(dump, i);
+        usage->growth = growth_of(dump, dump->mappings.items[i].record.series);
+    }
     return NULL;
 }
 
@@ -284,11 +343,23 @@ struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run
             .profile = profile,
             .has_runtime_frames = !heap_dump_is_ours(run.dumps)};
     TRY(heap_binaries_match(binaries, run.dumps, run.path, &work.layout));
+    if (profile->keeps_usage) {
+        TRY(heap_process_identify(run.dumps, &work.layout, run.path, &work.process));
+        if (!heap_selection_takes(run.selection, &work.process))
+            return NULL;
+        if (run.selection->apart)
+            TRY(heap_process_stack(&work.process, run.dumps->extension.run_id, &profile->stacks, &work.root));
+    }
     profile->origin = heap_dump_origin(run.dumps);
     TRY(heap_profile_expect(profile, run.dumps->contexts.count,
                             run.dumps->address_count * USUAL_FRAMES_PER_ADDRESS));
     for (size_t i = 0; i < run.dump_count; i++)
         TRY(read_dump(&work, run, &run.dumps[i]));
+    if (profile->keeps_usage) {
+        TRY(read_mappings(&work, run.dumps));
+        TRY(heap_dump_process(run.dumps, work.contexts.items, &work.process));
+        TRY(heap_processes_add(&profile->processes, &work.process));
+    }
     TRY(finish_batch(&work));
     return add_calls(&work);
 }

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "base/file.h"
-#include "heap/ops/binaries.h"
+#include "heap/ops/selection.h"
 
 struct heap_run {
     const struct file *file;
     const char *path;
     const struct heap_dump *dumps; /* see heap_raw_run_length() */
     size_t dump_count;
+    const struct heap_selection *selection;
 };
 
-/* Fills an empty `profile`, in the order in which LLVM would. Threads may share `binaries`. */
+/*
+ * Fills an empty `profile`, in the order in which LLVM would. It stays empty if the selection leaves
+ * the process out. Threads may share `binaries`.
+ */
 MUST_CHECK struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run,
                                         struct heap_profile *profile);

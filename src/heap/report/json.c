@@ -1,9 +1,7 @@
 /* The report as JSON. Frames stand once, in a table, and each context takes one line. */
-#include "output/json.h"
-#include "heap/report/report.h"
+#include "heap/ops/wrapper.h"
+#include "heap/report/json_parts.h"
 #include "heap/report/wording.h"
-
-#include <inttypes.h>
 
 enum {
     SHAPE_VERSION = 1,
@@ -16,7 +14,7 @@ static void write_if_known(struct json *json, const char *key, const char *text)
         json_string(json, key, span_of(text));
 }
 
-static void write_place(struct json *json, const struct heap_ranking *ranking, size_t index)
+void heap_json_place(struct json *json, const struct heap_ranking *ranking, size_t index)
 {
     const struct heap_frame *const frame = &ranking->profile.stacks.frames.items[index];
     json_string(json, "function", ranking->labels.items[index].name);
@@ -29,7 +27,7 @@ static void write_frame(struct json *json, const struct heap_ranking *ranking, s
 {
     const struct heap_frame *const frame = &ranking->profile.stacks.frames.items[index];
     json_open_object(json, NULL);
-    write_place(json, ranking, index);
+    heap_json_place(json, ranking, index);
     if (frame->column)
         json_number(json, "column", frame->column);
     write_if_known(json, "symbol", frame->function);
@@ -55,7 +53,7 @@ static void write_amounts(struct json *json, const char *key, const struct heap_
     json_open_object(json, key);
     json_one_line(json);
     for (enum heap_metric metric = 0; metric < HEAP_METRIC_COUNT; metric++)
-        if (heap_ranking_has_metric(ranking, metric))
+        if (heap_ranking_has_metric(ranking, metric) && heap_amount_is_known(amounts, metric))
             json_number(json, heap_metrics[metric].key, amounts->of[metric]);
     json_close_object(json);
 }
@@ -99,14 +97,34 @@ static void write_verdict(struct json *json, const struct heap_ranking *ranking,
     json_close_object(json);
 }
 
+static void write_wrapper(struct json *json, const struct heap_ranking *ranking, const struct heap_site *site)
+{
+    AUTO(heap_wrapper) wrapper = {0};
+    struct error *const error = heap_wrapper_find(ranking, site, &wrapper);
+    json->out->failed |= error != NULL;
+    error_free(error);
+    if (!wrapper.callers.count)
+        return;
+    json_open_object(json, "wrapper");
+    json_one_line(json);
+    json_number(json, "callers", wrapper.callers.count);
+    json_number(json, "calls", wrapper.calls);
+    json_close_object(json);
+}
+
 static void write_site(struct json *json, const struct heap_ranking *ranking,
                        const struct heap_site *site, struct file_stream *out)
 {
     const struct heap_entry *const entries = ranking->entries.items;
     json_open_object(json, NULL);
-    write_place(json, ranking, heap_stack_top_index(&ranking->profile.stacks, site->stack));
+    heap_json_place(json, ranking, heap_stack_top_index(&ranking->profile.stacks, site->stack));
     write_frames(json, &ranking->profile.stacks, site->stack, site->depth);
     write_sums(json, ranking, &site->now, &site->base);
+    if (site->process != HEAP_EMPTY_STACK)
+        json_string(json, "process", heap_label_of(ranking, site->process)->name);
+    if (heap_ranking_has_metric(ranking, HEAP_GROWTH))
+        json_bool(json, "growing", site->now.of[HEAP_GROWTH] > 0);
+    write_wrapper(json, ranking, site);
     write_verdict(json, ranking, &site->verdict);
     json_open_array(json, "contexts");
     write_context(json, ranking, &entries[site->main_entry]);
@@ -133,6 +151,41 @@ static void write_overview(struct json *json, const struct heap_ranking *ranking
     write_sums(json, ranking, &ranking->total.now, &ranking->total.base);
 }
 
+static void write_budget(struct json *json, const struct heap_budget *budget)
+{
+    static const char *const outcomes[] = {
+        [HEAP_BUDGET_MET] = "met",
+        [HEAP_BUDGET_EXCEEDED] = "exceeded",
+        [HEAP_BUDGET_UNKNOWN] = "unknown",
+    };
+    json_open_object(json, NULL);
+    json_one_line(json);
+    json_string(json, "metric", span_of(heap_budget_name(budget)));
+    json_number(json, "limit", budget->limit);
+    json_string(json, "outcome", span_of(outcomes[budget->outcome]));
+    if (budget->outcome != HEAP_BUDGET_UNKNOWN)
+        json_number(json, "amount", budget->amount);
+    json_open_array(json, "sites");
+    for (size_t i = 0; i < budget->blamed_count; i++)
+        json_number(json, NULL, budget->blamed[i].site);
+    json_close_array(json);
+    json_close_object(json);
+}
+
+static void write_notes_and_budgets(struct json *json, const struct heap_report *report)
+{
+    json_open_array(json, "notes");
+    vector_for_each(note, &report->notes)
+        json_string(json, NULL, span_of(*note));
+    json_close_array(json);
+    if (!report->budgets.count)
+        return;
+    json_open_array(json, "budgets");
+    vector_for_each(budget, &report->budgets)
+        write_budget(json, budget);
+    json_close_array(json);
+}
+
 void heap_report_json(void *context, struct file_stream *out)
 {
     const struct heap_report *const report = context;
@@ -140,6 +193,8 @@ void heap_report_json(void *context, struct file_stream *out)
     struct json json = {.out = &out->buffer};
     json_open_object(&json, NULL);
     write_overview(&json, ranking);
+    write_notes_and_budgets(&json, report);
+    heap_json_processes(&json, report);
     json_open_array(&json, "sites");
     for (size_t i = 0; i < MIN(ranking->sites.count, report->site_limit); i++)
         write_site(&json, ranking, &ranking->sites.items[i], out);

@@ -1,9 +1,108 @@
 #include "heap/report/wording.h"
 
-#include "output/quantity.h"
 #include "output/terminal.h"
 
 #include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+enum {
+    COMMAND_WIDTH = 60
+};
+
+struct quantity heap_amount_text(enum heap_metric metric, uint64_t amount)
+{
+    const struct heap_metric_traits *const traits = &heap_metrics[metric];
+    struct quantity result;
+    snprintf(result.text, sizeof(result.text), "%.28s%s",
+             traits->in_bytes ? in_bytes(amount).text : grouped(amount).text,
+             traits->per_second ? "/s" : "");
+    return result;
+}
+
+struct quantity heap_moment_text(uint64_t ms)
+{
+    struct quantity result;
+    if (ms < 1000)
+        snprintf(result.text, sizeof(result.text), "%" PRIu64 " ms", ms);
+    else
+        snprintf(result.text, sizeof(result.text), "%.*f s", ms < 100000 ? 2 : 1, (double)ms / 1000);
+    return result;
+}
+
+void heap_describe_process(const struct heap_process *process, struct buffer *out)
+{
+    buffer_char(out, '\'');
+    terminal_text(&(struct terminal){.width = COMMAND_WIDTH}, span_of(process->command), 0, out);
+    buffer_char(out, '\'');
+    if (process->pid)
+        buffer_printf(out, " (pid %" PRIu64 ")", process->pid);
+}
+
+static bool is_fault(unsigned signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+}
+
+void heap_describe_end(const struct heap_process *process, struct buffer *out)
+{
+    static const char *const phrases[] = {
+        [HEAP_END_UNKNOWN] = "ran",
+        [HEAP_END_EXIT] = "exited",
+        [HEAP_END_EXEC] = "called exec",
+        [HEAP_END_ABRUPT] = "crashed or was killed",
+        [HEAP_END_RUNNING] = "was still running",
+    };
+    if (process->end != HEAP_END_SIGNAL) {
+        buffer_text(out, phrases[process->end]);
+        return;
+    }
+    buffer_text(out, is_fault(process->signal) ? "crashed with " : "was killed by ");
+    const char *const name = sigabbrev_np((int)process->signal);
+    if (name)
+        buffer_printf(out, "SIG%s", name);
+    else
+        buffer_printf(out, "signal %u", process->signal);
+}
+
+void heap_describe_lost(const struct heap_ranking *ranking, struct buffer *out)
+{
+    const struct heap_amounts *const total = &ranking->total.now;
+    if (!ranking->profile.origin.runs_with_timeline || !total->of[HEAP_LEAKS])
+        return;
+    if (total->unscanned_bytes && total->was_scanned)
+        buffer_printf(out, " Whether %s of it is lost is unknown: not every process was scanned.",
+                      in_bytes(total->unscanned_bytes).text);
+    else if (total->was_scanned && !total->of[HEAP_LOST])
+        buffer_text(out, " Nothing is lost.");
+}
+
+void heap_describe_memory(const struct heap_ranking *ranking, struct buffer *out)
+{
+    const struct heap_processes *const processes = &ranking->profile.processes;
+    if (!processes->count)
+        return;
+    const struct heap_process *const process = heap_processes_most_resident(processes);
+    const uint64_t highest = process->max_rss_bytes;
+    if (!highest)
+        return;
+    buffer_printf(out, " Resident memory peaked at %s", in_bytes(highest).text);
+    if (processes->count > 1) {
+        buffer_text(out, " in ");
+        heap_describe_process(process, out);
+    }
+    buffer_printf(out, ", %s heap at %s", processes->count > 1 ? "its" : "the", in_bytes(process->peak_bytes).text);
+    if (process->mapped_bytes)
+        buffer_printf(out, ", mappings at %s", in_bytes(process->mapped_bytes).text);
+    if (process->profiler_bytes >= highest / 20)
+        buffer_printf(out, ", the profiler's records at %s", in_bytes(process->profiler_bytes).text);
+    const uint64_t unexplained = heap_process_unexplained(process);
+    if (unexplained)
+        buffer_printf(out, "; %s is unexplained (code, data, stacks, overhead).", in_bytes(unexplained).text);
+    else
+        buffer_text(out, "; nothing is unexplained.");
+}
 
 /* Whether some context misses no threshold that can be checked, and yet is not known to be cold. */
 static bool is_open(const struct heap_verdict *verdict)
@@ -14,7 +113,7 @@ static bool is_open(const struct heap_verdict *verdict)
 const char *heap_verdict_word(const struct heap_verdict *verdict)
 {
     if (!verdict->contexts)
-        return "gone";
+        return verdict->mappings ? "not cold" : "gone";
     if (verdict->cold)
         return verdict->cold == verdict->contexts ? "cold" : "partly cold";
     return is_open(verdict) ? "unknown" : "not cold";
@@ -51,7 +150,7 @@ void heap_verdict_reason(const struct heap_verdict *verdict, struct heap_thresho
 {
     const struct quantity lifetime = in_time(verdict->longest_lifetime);
     if (!verdict->contexts)
-        buffer_text(out, "only the base allocates here");
+        buffer_text(out, verdict->mappings ? "clang gives no hints to mappings" : "only the base allocates here");
     else if (verdict->cold == verdict->contexts)
         buffer_printf(out, "lifetime %s, access density %.2g", lifetime.text,
                       verdict->lowest_density);
@@ -82,8 +181,10 @@ static void advise_on_cold(const struct heap_ranking *ranking, struct buffer *ou
 void heap_verdict_advice(const struct heap_ranking *ranking, struct buffer *out)
 {
     const struct heap_verdict *const all = &ranking->instrumented;
+    if (!all->contexts && ranking->total.verdict.contexts && ranking->options.metric != HEAP_COLD)
+        return;
     if (!ranking->total.verdict.contexts)
-        buffer_text(out, "Nothing was allocated.");
+        buffer_text(out, ranking->profile.origin.runs_with_gaps ? "No allocation was seen." : "Nothing was allocated.");
     else if (all->cold)
         advise_on_cold(ranking, out);
     else if (!all->contexts)

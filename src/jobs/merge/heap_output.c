@@ -81,8 +81,8 @@ static void warn_of_origin(const struct heap_output *heap, const struct warnings
     const struct heap_origin *const origin = &heap->profile->origin;
     if (origin->runs_without_access_counts)
         warning(warnings,
-                "%" PRIu64 " run%s counted no accesses, so clang would take all that lived long "
-                "for cold; profile a build with -fmemory-profile",
+                "%" PRIu64 " run%s counted no accesses, and so can give no cold hint; profile a "
+                "build with -fmemory-profile to its exit",
                 origin->runs_without_access_counts, plural(origin->runs_without_access_counts));
     if (origin->has_estimates)
         warning(warnings, "raw version 1 has no access densities, so they are estimated");
