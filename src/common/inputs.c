@@ -5,7 +5,7 @@
 #include "base/lines.h"
 #include "base/lock.h"
 #include "base/parallel.h"
-#include "common/file_settled.h"
+#include "common/profile_file.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -179,7 +179,7 @@ struct reading {
 static struct error *read_input(const struct input_reader *reader, struct input *input,
                                 struct file *file)
 {
-    struct error *const error = file_load_settled(file, input->path);
+    struct error *const error = profile_file_load(file, input->path);
     if (error) {
         input->missing = access(input->path, F_OK) != 0;
         return error;

@@ -12,7 +12,7 @@ static const struct warnings silence;
 static struct error *load(struct span contents, struct sample_file *file)
 {
     TRY(sample_read(contents, &file->profile, &file->summary));
-    return sample_profile_settle(&file->profile, &silence);
+    return sample_profile_normalize(&file->profile, &silence);
 }
 
 /* Whatever the extensible writer accepts must come back with the same samples. */
@@ -67,7 +67,7 @@ static struct error *exercise(struct span contents)
     TRY(check_round_trip(&base.profile, contents.size % 16 == 0));
     TRY(sample_profile_add(&sum.profile, &base.profile, 1));
     TRY(sample_profile_add(&sum.profile, &base.profile, 3));
-    TRY(sample_profile_settle(&sum.profile, &silence));
+    TRY(sample_profile_normalize(&sum.profile, &silence));
     TRY(report(&base, &sum));
     return convert(&sum.profile, contents.size);
 }

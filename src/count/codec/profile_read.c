@@ -1,8 +1,8 @@
 #include "count/codec/profile_read.h"
 
 #include "common/file_kind.h"
-#include "common/file_settled.h"
 #include "common/llvm_phrase.h"
+#include "common/profile_file.h"
 
 static const char *way_out(enum file_kind kind)
 {
@@ -33,7 +33,7 @@ struct error *profile_read(struct span contents, struct profile *profile)
     const enum file_kind kind = file_kind_of(contents);
     switch (kind) {
     case FILE_RAW:
-        return raw_read(contents, RAW_TWINS_AS_STORED, profile);
+        return raw_read(contents, RAW_REPEATS_AS_STORED, profile);
     case FILE_INDEXED:
         return indexed_read(contents, NULL, profile);
     case FILE_TEXT:
@@ -54,6 +54,6 @@ struct error *profile_read_named(struct span contents, const char *path, struct 
 struct error *profile_load(const char *path, struct profile *profile)
 {
     AUTO(file) file = {0};
-    TRY(file_load_settled(&file, path));
+    TRY(profile_file_load(&file, path));
     return profile_read_named(file.contents, path, profile);
 }

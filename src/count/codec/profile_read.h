@@ -18,12 +18,12 @@ MUST_CHECK struct error *profile_read_named(struct span contents, const char *pa
 MUST_CHECK struct error *profile_load(const char *path, struct profile *profile);
 
 /* A weak function has a record in each object that defines it, all on one set of counters. */
-enum raw_twins {
-    RAW_TWINS_AS_STORED,
-    RAW_TWINS_SILENCED, /* for adding up: all but the first record have zeros */
+enum raw_repeats {
+    RAW_REPEATS_AS_STORED,
+    RAW_REPEATS_ZEROED, /* for adding up: all but the first record have zeros */
 };
 
-MUST_CHECK struct error *raw_read(struct span contents, enum raw_twins twins,
+MUST_CHECK struct error *raw_read(struct span contents, enum raw_repeats repeats,
                                   struct profile *profile);
 
 /* After an error it leaves the functions that were whole. */

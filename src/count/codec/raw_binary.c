@@ -244,7 +244,7 @@ static bool has_counters_in_order(const struct profile *profile)
     return true;
 }
 
-struct error *raw_binary_silence_twins(struct raw_binary *binary)
+struct error *raw_binary_zero_repeats(struct raw_binary *binary)
 {
     struct profile *const profile = &binary->profile;
     if (has_counters_in_order(profile))

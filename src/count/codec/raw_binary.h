@@ -72,7 +72,7 @@ MUST_CHECK NEVER_NULL struct error *raw_lacks_records(const struct raw_view *vie
  * counters. This gives zeros to all but the first, so that adding the records up invents nothing.
  * Call it after the last run, once no function is looked up by its place in `counters`.
  */
-MUST_CHECK struct error *raw_binary_silence_twins(struct raw_binary *binary);
+MUST_CHECK struct error *raw_binary_zero_repeats(struct raw_binary *binary);
 
 /* Roughly the memory that it holds. */
 size_t raw_binary_size(const struct raw_binary *binary);

@@ -17,7 +17,7 @@ static struct error *append_profile(struct profile *profile, struct profile *par
     return NULL;
 }
 
-static struct error *read_one(struct cursor *in, struct name_cache *names, enum raw_twins twins,
+static struct error *read_one(struct cursor *in, struct name_cache *names, enum raw_repeats repeats,
                               struct raw_timeline *timeline, struct profile *profile)
 {
     struct raw_view view;
@@ -31,18 +31,18 @@ static struct error *read_one(struct cursor *in, struct name_cache *names, enum 
     TRY(raw_run_decode(&run, &binary, &view, in));
     TRY(raw_run_assign(&run, &binary));
     TRY(raw_timeline_add(timeline, &binary, &view));
-    if (twins == RAW_TWINS_SILENCED)
-        TRY(raw_binary_silence_twins(&binary));
+    if (repeats == RAW_REPEATS_ZEROED)
+        TRY(raw_binary_zero_repeats(&binary));
     return append_profile(profile, &binary.profile);
 }
 
-struct error *raw_read(struct span contents, enum raw_twins twins, struct profile *profile)
+struct error *raw_read(struct span contents, enum raw_repeats repeats, struct profile *profile)
 {
     AUTO(name_cache) names = {0};
     AUTO(raw_timeline) timeline = {0};
     struct cursor in = cursor_of(contents);
     do {
-        TRY(read_one(&in, &names, twins, &timeline, profile));
+        TRY(read_one(&in, &names, repeats, &timeline, profile));
     } while (raw_skip_padding(&in));
     TRY(raw_timeline_end_trace(&timeline));
     profile->traces = TAKE(timeline.traces);

@@ -20,7 +20,7 @@ struct merger {
 
     pthread_mutex_t kind_lock;
     struct instrumentation instrumentation;
-    uint64_t idle_variant; /* of the inputs without functions, which cannot conflict */
+    uint64_t variant_without_functions; /* of the inputs without functions, which cannot conflict */
 
     pthread_mutex_t sum_lock;
     struct profile_sum sum;
@@ -58,7 +58,7 @@ static struct error *add_to_sum(struct merger *merger, struct profile *profile, 
     HOLD_LOCK(&merger->sum_lock);
     merger->sum.saturated |= saturated;
     if (profile->functions.count == 0) {
-        merger->idle_variant |= profile->variant;
+        merger->variant_without_functions |= profile->variant;
         profile->variant &= VARIANT_TEMPORAL;
     }
     return profile_sum_add(&merger->sum, profile, weight, source);
@@ -72,7 +72,7 @@ struct error *merger_note_losses(struct merger *merger, const struct raw_binary 
 static struct error *flush_binary(void *context, struct cached_binary *cached)
 {
     TRY(merger_note_losses(context, &cached->binary));
-    TRY(raw_binary_silence_twins(&cached->binary));
+    TRY(raw_binary_zero_repeats(&cached->binary));
     return add_to_sum(context, &cached->binary.profile, 1, cached->source,
                       cached->binary.saturated);
 }
@@ -266,7 +266,7 @@ struct error *merger_finish(struct merger *merger, struct profile *result,
     TRY(merger_end_inputs(merger, warnings));
     name_cache_destroy(&merger->names);
     if (merger->sum.profile.functions.count == 0)
-        merger->sum.profile.variant |= merger->idle_variant;
+        merger->sum.profile.variant |= merger->variant_without_functions;
     return profile_sum_finish(&merger->sum, result, warnings);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "common/file_kind.h"
-#include "common/file_settled.h"
+#include "common/profile_file.h"
 #include "count/codec/profile_read.h"
 #include "count/model/function_sum.h"
 
@@ -117,11 +117,11 @@ static struct error *index_functions(struct side *side)
 static struct error *read_side(struct side *side, bool *may_repeat)
 {
     AUTO(file) file = {0};
-    TRY(file_load_settled(&file, side->path));
+    TRY(profile_file_load(&file, side->path));
     const enum file_kind kind = file_kind_of(file.contents);
     *may_repeat = kind != FILE_INDEXED;
     return error_context(kind == FILE_RAW
-                             ? raw_read(file.contents, RAW_TWINS_SILENCED, side->profile)
+                             ? raw_read(file.contents, RAW_REPEATS_ZEROED, side->profile)
                              : profile_read(file.contents, side->profile),
                          "%s", side->path);
 }

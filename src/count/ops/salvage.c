@@ -162,7 +162,7 @@ static struct error *decode_cut(struct merger *merger, const struct raw_part *pa
     TRY(raw_run_assign(&run, binary));
     TRY(merger_note_losses(merger, binary));
     sift(binary, part, salvage);
-    return raw_binary_silence_twins(binary);
+    return raw_binary_zero_repeats(binary);
 }
 
 static struct error *add_taken(struct merger *merger, struct profile *profile, uint64_t weight,

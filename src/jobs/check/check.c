@@ -84,7 +84,7 @@ static struct error *check_samples(struct span contents, struct finding *finding
     buffer_text(&finding->nature, encodings[encoding]);
     AUTO(sample_file) file = {0};
     TRY(sample_read(contents, &file.profile, &file.summary));
-    TRY(sample_profile_settle(&file.profile, NULL));
+    TRY(sample_profile_normalize(&file.profile, NULL));
     const struct sample_traits traits = file.profile.traits;
     if (encoding == SAMPLE_EXTENSIBLE || encoding == SAMPLE_BINARY)
         buffer_printf(&finding->nature, ", version %d", SAMPLE_VERSION);

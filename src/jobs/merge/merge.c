@@ -1,8 +1,8 @@
 #include "jobs/merge/merge.h"
 
 #include "common/file_kind.h"
-#include "common/file_settled.h"
 #include "common/llvm_phrase.h"
+#include "common/profile_file.h"
 #include "count/codec/profile_read.h"
 #include "jobs/merge/salvage_queue.h"
 
@@ -77,7 +77,7 @@ struct error *merge_add_file(struct merge_job *job, const struct file *file, uin
 struct error *merge_add_path(struct merge_job *job, const char *path, uint64_t weight)
 {
     AUTO(file) file = {0};
-    TRY(file_load_settled(&file, path));
+    TRY(profile_file_load(&file, path));
     return merge_add_file(job, &file, weight, path);
 }
 

@@ -15,14 +15,14 @@ enum sample_encoding {
 enum sample_encoding sample_encoding_of(struct span contents);
 
 /*
- * Fills a zeroed profile, which borrows nothing and needs settling. `summary`, also zeroed, gets
+ * Fills a zeroed profile, which borrows nothing and needs normalizing. `summary`, also zeroed, gets
  * the one that the file stores; it has no entries if there is none. After an error, both are fit
  * only for destroying.
  */
 MUST_CHECK struct error *sample_read(struct span contents, struct sample_profile *profile,
                                      struct summary *summary);
 
-/* A file as a compiler sees it: settled, and with the stored summary or else a computed one. */
+/* A file as a compiler sees it: normalized, and with the stored summary or else a computed one. */
 struct sample_file {
     struct sample_profile profile;
     struct summary summary;
@@ -54,7 +54,7 @@ struct sample_write_options {
     bool vtables; /* implied by vtable counts */
 };
 
-/* Fills an empty buffer with a settled profile, and warns of what the file leaves out. */
+/* Fills an empty buffer with a normalized profile, and warns of what the file leaves out. */
 MUST_CHECK struct error *sample_write(const struct sample_profile *profile,
                                       const struct sample_write_options *options,
                                       const struct warnings *warnings, struct buffer *out);

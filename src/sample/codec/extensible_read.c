@@ -81,7 +81,7 @@ static struct error *decode_symbols(struct sample_decoder *decoder)
     return NULL;
 }
 
-/* `body` is settled, or NULL if the metadata describes one that the file does not hold. */
+/* `body` is normalized, or NULL if the metadata describes one that the file does not hold. */
 static struct error *decode_body_metadata(struct sample_decoder *decoder, uint64_t flags,
                                           struct sample_body *body, size_t depth)
 {
@@ -113,7 +113,7 @@ static struct error *decode_metadata(struct sample_decoder *decoder, uint64_t fl
     profile->traits.probes |= !!(flags & SAMPLE_METADATA_CHECKSUMS);
     vector_for_each(function, &profile->functions) {
         struct sample_losses losses = {0};
-        TRY(sample_body_settle(function->body, &profile->arena, &losses));
+        TRY(sample_body_normalize(function->body, &profile->arena, &losses));
         function->body->saturated = losses.saturated;
     }
     while (cursor_left(&decoder->in)) {

@@ -40,7 +40,7 @@ struct error *sample_file_load(struct sample_file *file, const char *path,
     AUTO(file) input = {0};
     TRY(file_load(&input, path));
     TRY(error_context(sample_read(input.contents, &file->profile, &file->summary), "%s", path));
-    TRY(sample_profile_settle(&file->profile, warnings));
+    TRY(sample_profile_normalize(&file->profile, warnings));
     if (file->summary.entries.count)
         return NULL;
     summary_destroy(&file->summary);

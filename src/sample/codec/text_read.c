@@ -202,7 +202,7 @@ static struct error *start_body(struct text_reader *reader, struct sample_body *
     *body = function->body;
     if (profile->functions.count > count_before)
         return NULL;
-    return sample_list_append_callee(&function->rivals, 0, sample_context_leaf(context),
+    return sample_list_append_callee(&function->alternatives, 0, sample_context_leaf(context),
                                      &profile->arena, body);
 }
 

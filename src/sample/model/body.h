@@ -2,8 +2,8 @@
  * The samples of one function, or of one inlined copy of it: a tree whose branches are the callees
  * that were inlined into it.
  *
- * Whoever builds a body appends to its lists in any order, repeats and all. Settling then sorts
- * them and adds the repeats up. Everything that only reads a body expects a settled one.
+ * Whoever builds a body appends to its lists in any order, repeats and all. Normalizing then sorts
+ * them and adds the repeats up. Everything that only reads a body expects a normalized one.
  */
 #pragma once
 
@@ -92,11 +92,11 @@ MUST_CHECK struct error *sample_list_append_callee(struct sample_list *list, uin
                                                    struct arena *arena,
                                                    struct sample_body **callee);
 
-/* In a settled list. NULL if there is none. */
+/* In a normalized list. NULL if there is none. */
 struct sample_entry *sample_list_find(const struct sample_list *list, uint64_t location,
                                       const struct sample_name *name);
 
-/* The part of a settled list that lies at one location. */
+/* The part of a normalized list that lies at one location. */
 struct sample_list sample_list_at(const struct sample_list *list, uint64_t location);
 
 /* The entries from `first` on that share its location. */

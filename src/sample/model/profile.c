@@ -88,7 +88,8 @@ static struct error *add_body(struct sample_profile *profile, struct sample_cont
         sum->checksum = body->checksum;
     if (sum->checksum != body->checksum) {
         const struct sample_entry key = {.name = sample_context_leaf(context)};
-        TRY(sample_list_callee(&function->rivals, key, body->checksum, &profile->arena, &sum));
+        TRY(sample_list_callee(&function->alternatives, key, body->checksum, &profile->arena,
+                               &sum));
     }
     return sample_body_add(sum, body, addition);
 }
@@ -111,8 +112,8 @@ static struct error *add_function(struct sample_profile *sum,
         frames[i].name = addition->names[frames[i].name->index];
     }
     TRY(add_body(sum, context, function->body, addition));
-    vector_for_each(rival, &function->rivals)
-        TRY(add_body(sum, context, rival->callee, addition));
+    vector_for_each(alternative, &function->alternatives)
+        TRY(add_body(sum, context, alternative->callee, addition));
     return NULL;
 }
 
@@ -149,16 +150,16 @@ struct sample_functions sample_profile_take_functions(struct sample_profile *pro
     return TAKE(profile->functions);
 }
 
-static struct error *settle_function(struct sample_function *function, struct arena *arena,
-                                     struct sample_losses *losses)
+static struct error *normalize_function(struct sample_function *function, struct arena *arena,
+                                        struct sample_losses *losses)
 {
-    if (!function->rivals.count)
-        return sample_body_settle(function->body, arena, losses);
-    struct sample_list rivals = TAKE(function->rivals);
-    const struct sample_entry first = {0, rivals.items->name, .callee = function->body};
-    TRY(sample_list_append(&rivals, &first, 1, arena));
-    TRY(sample_callees_settle(&rivals, arena, losses));
-    function->body = rivals.items->callee;
+    if (!function->alternatives.count)
+        return sample_body_normalize(function->body, arena, losses);
+    struct sample_list alternatives = TAKE(function->alternatives);
+    const struct sample_entry first = {0, alternatives.items->name, .callee = function->body};
+    TRY(sample_list_append(&alternatives, &first, 1, arena));
+    TRY(sample_callees_normalize(&alternatives, arena, losses));
+    function->body = alternatives.items->callee;
     return NULL;
 }
 
@@ -183,11 +184,11 @@ static struct error *complain(const struct complaint *complaint, const struct wa
     if (losses->saturated)
         warning(warnings, "%.*s: counter overflow: counts stop at %" PRIu64, SPAN_ARGS(name),
                 UINT64_MAX);
-    if (losses->contested)
+    if (losses->conflicting)
         warning(warnings,
                 "%.*s: function hash mismatch: %.*s has several CFG checksums; kept the one with "
                 "the most samples, and dropped %" PRIu64 " sample%s",
-                SPAN_ARGS(name), SPAN_ARGS(losses->contested->text), losses->dropped,
+                SPAN_ARGS(name), SPAN_ARGS(losses->conflicting->text), losses->dropped,
                 plural(losses->dropped));
     return NULL;
 }
@@ -209,13 +210,14 @@ struct error *sample_profile_index(struct sample_profile *profile)
     return NULL;
 }
 
-struct error *sample_profile_settle(struct sample_profile *profile, const struct warnings *warnings)
+struct error *sample_profile_normalize(struct sample_profile *profile,
+                                       const struct warnings *warnings)
 {
     AUTO_VECTOR(struct complaint) complaints = {0};
     vector_for_each(function, &profile->functions) {
         struct sample_losses losses = {0};
-        TRY(settle_function(function, &profile->arena, &losses));
-        if (warnings && (losses.saturated || losses.contested))
+        TRY(normalize_function(function, &profile->arena, &losses));
+        if (warnings && (losses.saturated || losses.conflicting))
             TRY_ALLOC(vector_push(&complaints, (struct complaint){function->context, losses}));
     }
     vector_sort(&complaints, compare_complaints);

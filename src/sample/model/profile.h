@@ -2,7 +2,7 @@
  * The sample profile: how often a profiler caught each source line running, for AutoFDO. It holds a
  * body for each function or, if it is context-sensitive, for each chain of calls that led to one.
  *
- * Like its bodies, a profile is built in any order and then settled.
+ * Like its bodies, a profile is built in any order and then normalized.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct sample_context {
 struct sample_function {
     struct sample_context context;
     struct sample_body *body;
-    struct sample_list rivals; /* bodies whose checksums may differ, until it is settled */
+    struct sample_list alternatives; /* bodies whose checksums may differ, until it is normalized */
 };
 
 struct sample_functions VECTOR_OF(struct sample_function);
@@ -47,7 +47,7 @@ static inline const char *sample_traits_conflict(struct sample_traits a, struct 
 
 struct sample_profile {
     struct sample_traits traits;
-    struct sample_functions functions; /* when settled: by falling total, then by context */
+    struct sample_functions functions; /* when normalized: by falling total, then by context */
     struct map by_context;
     struct sample_names names;   /* may hold some that nothing refers to */
     struct sample_names symbols; /* all functions of the profiled binary, sampled or not */
@@ -107,15 +107,15 @@ struct sample_functions sample_profile_take_functions(struct sample_profile *pro
 /* Whoever removes or reorders functions calls this before anything is looked up or added. */
 MUST_CHECK struct error *sample_profile_index(struct sample_profile *profile);
 
-/* Warns of overflows, and of rivals that were dropped. `warnings` may be NULL. */
-MUST_CHECK struct error *sample_profile_settle(struct sample_profile *profile,
-                                               const struct warnings *warnings);
+/* Warns of overflows, and of alternatives that were dropped. `warnings` may be NULL. */
+MUST_CHECK struct error *sample_profile_normalize(struct sample_profile *profile,
+                                                  const struct warnings *warnings);
 
 /* Gives `name` itself, or its replacement from `names`. NULL means that memory ran out. */
 typedef const struct sample_name *sample_renamer(const void *context, struct sample_names *names,
                                                  const struct sample_name *name);
 
-/* Functions that end up with one name are added up. The profile needs settling afterwards. */
+/* Functions that end up with one name are added up. The profile needs normalizing afterwards. */
 MUST_CHECK struct error *sample_profile_rename(struct sample_profile *profile,
                                                sample_renamer *rename, const void *context);
 

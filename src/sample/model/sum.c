@@ -188,30 +188,30 @@ struct error *sample_body_add(struct sample_body *sum, const struct sample_body 
 }
 
 /*
- * Leaves the winner in `rivals[0]`. They come by rising checksum, so only the first can be without
- * one: it contradicts nobody, and joins the winner.
+ * Leaves the winner in `alternatives[0]`. They come by rising checksum, so only the first can be
+ * without one: it contradicts nobody, and joins the winner.
  */
-static struct error *choose_rival(struct sample_entry *rivals, size_t count, struct arena *arena,
-                                  struct sample_losses *losses)
+static struct error *choose_alternative(struct sample_entry *alternatives, size_t count,
+                                        struct arena *arena, struct sample_losses *losses)
 {
-    const size_t first = rivals->callee->checksum == 0;
-    struct sample_body *winner = rivals[first].callee;
+    const size_t first = alternatives->callee->checksum == 0;
+    struct sample_body *winner = alternatives[first].callee;
     for (size_t i = first + 1; i < count; i++) {
-        struct sample_body *const rival = rivals[i].callee;
-        losses->contested = losses->contested ?: rivals->name;
-        losses->dropped = saturating_add(losses->dropped, MIN(winner->total, rival->total));
-        if (rival->total > winner->total)
-            winner = rival;
+        struct sample_body *const alternative = alternatives[i].callee;
+        losses->conflicting = losses->conflicting ?: alternatives->name;
+        losses->dropped = saturating_add(losses->dropped, MIN(winner->total, alternative->total));
+        if (alternative->total > winner->total)
+            winner = alternative;
     }
     if (first)
-        TRY(sample_body_add(winner, rivals->callee,
+        TRY(sample_body_add(winner, alternatives->callee,
                             &(struct sample_addition){.weight = 1, .arena = arena}));
-    rivals->callee = winner;
+    alternatives->callee = winner;
     return NULL;
 }
 
-struct error *sample_callees_settle(struct sample_list *callees, struct arena *arena,
-                                    struct sample_losses *losses)
+struct error *sample_callees_normalize(struct sample_list *callees, struct arena *arena,
+                                       struct sample_losses *losses)
 {
     TRY(tidy_callees(callees, arena));
     uint32_t kept = 0;
@@ -221,19 +221,19 @@ struct error *sample_callees_settle(struct sample_list *callees, struct arena *a
         while (end < callees->count && sample_entry_compare(call, &callees->items[end]) == 0)
             end++;
         if (end - first > 1)
-            TRY(choose_rival(call, end - first, arena, losses));
-        TRY(sample_body_settle(call->callee, arena, losses));
+            TRY(choose_alternative(call, end - first, arena, losses));
+        TRY(sample_body_normalize(call->callee, arena, losses));
         callees->items[kept++] = *call;
     }
     callees->count = callees->sorted = kept;
     return NULL;
 }
 
-struct error *sample_body_settle(struct sample_body *body, struct arena *arena,
-                                 struct sample_losses *losses)
+struct error *sample_body_normalize(struct sample_body *body, struct arena *arena,
+                                    struct sample_losses *losses)
 {
     tidy_counts(&body->lines, &body->saturated);
     tidy_counts(&body->vtables, &body->saturated);
     losses->saturated |= TAKE(body->saturated);
-    return body->callees.count ? sample_callees_settle(&body->callees, arena, losses) : NULL;
+    return body->callees.count ? sample_callees_normalize(&body->callees, arena, losses) : NULL;
 }

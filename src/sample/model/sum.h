@@ -3,8 +3,8 @@
  *
  * An entry that the sum has is found in the sorted start of its list; a new one is appended, and
  * sorted in once that costs little beside the adding. Bodies with different checksums describe
- * different code and cannot be added. They stand side by side as rivals until the sum is settled,
- * which keeps the one with the most samples.
+ * different code and cannot be added. They stand side by side as alternatives until the sum is
+ * normalized, which keeps the one with the most samples.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct sample_addition {
     struct arena *arena; /* the sum's */
 };
 
-/* The sum keeps its checksum and shares no memory with the addend. Neither need be settled. */
+/* The sum keeps its checksum and shares no memory with the addend. Neither need be normalized. */
 MUST_CHECK struct error *sample_body_add(struct sample_body *sum, const struct sample_body *addend,
                                          const struct sample_addition *addition);
 
@@ -26,15 +26,15 @@ MUST_CHECK struct error *sample_list_callee(struct sample_list *callees, struct 
                                             uint64_t checksum, struct arena *arena,
                                             struct sample_body **callee);
 
-/* What settling found that a user should hear of. */
+/* What normalizing found that a user should hear of. */
 struct sample_losses {
     bool saturated;
-    const struct sample_name *contested; /* the first function that had rivals, or NULL */
-    uint64_t dropped;                    /* the samples of all rivals that lost */
+    const struct sample_name *conflicting; /* the first function with several checksums, or NULL */
+    uint64_t dropped;                      /* the samples of all alternatives that lost */
 };
 
-/* Both settle all the callees below, too. */
-MUST_CHECK struct error *sample_body_settle(struct sample_body *body, struct arena *arena,
-                                            struct sample_losses *losses);
-MUST_CHECK struct error *sample_callees_settle(struct sample_list *callees, struct arena *arena,
+/* Both normalize all the callees below, too. */
+MUST_CHECK struct error *sample_body_normalize(struct sample_body *body, struct arena *arena,
                                                struct sample_losses *losses);
+MUST_CHECK struct error *sample_callees_normalize(struct sample_list *callees, struct arena *arena,
+                                                  struct sample_losses *losses);

@@ -35,6 +35,6 @@ struct error *sample_profile_summarize(const struct sample_profile *profile,
     vector_for_each(function, &profile->functions)
         TRY(sample_profile_add_body(&leaves, sample_context_tail(function->context, 1),
                                     function->body));
-    TRY(sample_profile_settle(&leaves, NULL));
+    TRY(sample_profile_normalize(&leaves, NULL));
     return summarize_functions(&leaves, summary);
 }

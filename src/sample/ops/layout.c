@@ -63,7 +63,7 @@ struct error *sample_flatten(struct sample_profile *profile, const struct warnin
         TRY(had_contexts ? add_to_tail(profile, function, 1)
                          : flatten_body(profile, name, function->body, &lines));
     }
-    TRY(sample_profile_settle(profile, warnings));
+    TRY(sample_profile_normalize(profile, warnings));
     if (!had_contexts)
         vector_for_each(function, &profile->functions)
             function->body->head = sample_body_entry_estimate(function->body);
@@ -223,7 +223,7 @@ struct error *sample_nest(struct sample_profile *profile, bool copy_into_base,
         TRY(nest_subtree(&nesting));
         TRY(add_as_base(profile, root));
     }
-    return sample_profile_settle(profile, warnings);
+    return sample_profile_normalize(profile, warnings);
 }
 
 static struct error *add_merged_cold(struct sample_profile *profile,
@@ -251,7 +251,7 @@ struct error *sample_reduce_cold(struct sample_profile *profile,
             TRY(add_to_tail(&merged, coldest, options->depth));
     }
     TRY(sample_profile_index(profile));
-    TRY(sample_profile_settle(&merged, warnings));
+    TRY(sample_profile_normalize(&merged, warnings));
     TRY(add_merged_cold(profile, &merged, options));
-    return sample_profile_settle(profile, warnings);
+    return sample_profile_normalize(profile, warnings);
 }

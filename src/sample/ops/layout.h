@@ -1,4 +1,4 @@
-/* Changes to the shape of a settled sample profile. Each leaves it settled. */
+/* Changes to the shape of a normalized sample profile. Each leaves it normalized. */
 #pragma once
 
 #include "sample/model/profile.h"

@@ -46,7 +46,7 @@ struct error *sample_merger_finish(struct sample_merger *merger, const struct re
     if (remapping->new_names.count)
         TRY(sample_profile_rename(&merger->sum, remap, remapping));
     TRY(sample_profile_reveal_names(&merger->sum, &merger->sum.names));
-    return sample_profile_settle(&merger->sum, warnings);
+    return sample_profile_normalize(&merger->sum, warnings);
 }
 
 void sample_merger_destroy(struct sample_merger *merger)

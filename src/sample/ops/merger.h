@@ -22,14 +22,15 @@ struct sample_merger {
 MUST_CHECK struct error *sample_merger_add(struct sample_merger *merger, struct span contents,
                                            uint64_t weight, const char *path);
 
-/* Renames, joins each bare MD5 with the name that another input has for it, and settles `sum`. */
+/* Renames, joins each bare MD5 with the name that another input has for it, and normalizes `sum`.
+ */
 MUST_CHECK struct error *sample_merger_finish(struct sample_merger *merger,
                                               const struct remapping *remapping,
                                               const struct warnings *warnings);
 
 void sample_merger_destroy(struct sample_merger *merger);
 
-/* Filters top-level functions by their whole context. A settled profile stays settled. */
+/* Filters top-level functions by their whole context. A normalized profile stays normalized. */
 MUST_CHECK struct error *sample_filter(struct sample_profile *profile,
                                        const struct name_filter *filter);
 

@@ -192,7 +192,7 @@ static struct error *learn_names(struct sample_profile *profile, const struct sa
     if (!sample_profile_has_md5_names(profile))
         return NULL;
     TRY(sample_profile_reveal_names(profile, &other->names));
-    return sample_profile_settle(profile, NULL);
+    return sample_profile_normalize(profile, NULL);
 }
 
 struct error *sample_overlap_measure(struct sample_file *const files[SAMPLE_SIDES],

@@ -3,7 +3,7 @@
  * which two merges can overwrite what the first left alone. So a reader shares the writers' lock.
  * Other files cost one small read.
  */
-#include "common/file_settled.h"
+#include "common/profile_file.h"
 
 #include "base/cleanup.h"
 #include "format/raw.h"
@@ -65,7 +65,7 @@ static bool copy_if_at_rest(struct file *file, int descriptor)
     return false;
 }
 
-static struct error *load_settled(struct file *file, int descriptor, const char *path)
+static struct error *load_between_merges(struct file *file, int descriptor, const char *path)
 {
     /* Where the file system has no locks, no writer could merge either. */
     if (may_be_pool(descriptor) && !share_lock(descriptor, F_OFD_SETLK) && errno == EAGAIN) {
@@ -77,14 +77,14 @@ static struct error *load_settled(struct file *file, int descriptor, const char 
     return file_load_descriptor(file, descriptor, path);
 }
 
-struct error *file_load_settled(struct file *file, const char *path)
+struct error *profile_file_load(struct file *file, const char *path)
 {
     if (strcmp(path, "-") == 0)
         return file_load(file, path);
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return error_system(errno, "%s", path);
-    struct error *const error = load_settled(file, descriptor, path);
+    struct error *const error = load_between_merges(file, descriptor, path);
     close(descriptor);
     return error;
 }

@@ -5,6 +5,7 @@
 
 /*
  * As file_load(), but a pool of our runtime is seen between two merges, never in the middle of one.
- * Writers may have to wait until `file` is reused or destroyed, so do not keep it while idle.
+ * Writers may have to wait until `file` is reused or destroyed, so do not keep it longer than
+ * needed.
  */
-MUST_CHECK struct error *file_load_settled(struct file *file, const char *path);
+MUST_CHECK struct error *profile_file_load(struct file *file, const char *path);
