@@ -79,6 +79,13 @@ struct error *error_note(struct error *error, const char *format, ...)
     return error;
 }
 
+struct error *error_with_llvm_phrase(struct error *error, const char *phrase)
+{
+    if (error && error != &error_no_memory)
+        error->llvm_phrase = phrase;
+    return error;
+}
+
 void error_free(struct error *error)
 {
     if (!error || error == &error_no_memory)

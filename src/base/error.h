@@ -52,6 +52,9 @@ MUST_CHECK struct error *error_context(struct error *error, const char *format, 
 /* Sets the way out, replacing an earlier one. */
 MUST_CHECK struct error *error_note(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* `phrase` is a literal. See common/llvm_phrase.h. */
+MUST_CHECK struct error *error_with_llvm_phrase(struct error *error, const char *phrase);
+
 void error_free(struct error *error);
 
 /* Returns from the calling function if `call` fails. Pair it with the AUTO() of cleanup.h. */

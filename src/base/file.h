@@ -10,6 +10,14 @@ struct file {
     struct span contents;
     bool mapped;
     struct buffer copy; /* holds the contents of a pipe or a small file */
+
+    /*
+     * Set it before loading a file that another process may truncate, and call file_check_size()
+     * after reading it. Such a file is mapped only under a guard, and otherwise copied.
+     */
+    bool may_shrink;
+    struct mapping_guard *guard;
+    int descriptor; /* open while there is a guard */
 };
 
 /*
@@ -20,6 +28,9 @@ MUST_CHECK struct error *file_load(struct file *file, const char *path);
 
 /* The same for a descriptor, which stays open. `path` is for messages. */
 MUST_CHECK struct error *file_load_descriptor(struct file *file, int descriptor, const char *path);
+
+/* Fails if the file has shrunk since it was loaded, so that what was read cannot be trusted. */
+MUST_CHECK struct error *file_check_size(const struct file *file, const char *path);
 
 /* Lets go of the memory behind a part of the contents that has been read. It stays readable. */
 void file_release(const struct file *file, struct span part);

@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/mapping_guard.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -12,11 +14,16 @@
  */
 enum {
     SMALLEST_MAPPED_FILE = 256 << 10,
-    SMALLEST_MAPPED_IN_A_RUN = 8 << 20,
+    SMALLEST_MAPPED_IN_A_RUN = 1 << 20,
 };
 
 static void unload(struct file *file)
 {
+    if (file->guard) {
+        mapping_guard_release(file->guard);
+        close(file->descriptor);
+    }
+    file->guard = NULL;
     if (file->mapped)
         munmap((void *)file->contents.data, file->contents.size);
     file->mapped = false;
@@ -31,7 +38,22 @@ static struct error *map_all(struct file *file, int descriptor, size_t size, con
         return error_system(errno, "%s", path);
     file->contents = (struct span){data, size};
     file->mapped = true;
+    if (file->guard)
+        mapping_guard_watch(file->guard, file->contents);
     return NULL;
+}
+
+static bool acquire_guard(struct file *file, int descriptor)
+{
+    struct mapping_guard *const guard = mapping_guard_acquire();
+    if (!guard)
+        return false;
+    file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (file->descriptor >= 0)
+        file->guard = guard;
+    else
+        mapping_guard_release(guard);
+    return file->guard != NULL;
 }
 
 static struct error *read_all(struct file *file, int descriptor, size_t expected, const char *path)
@@ -51,6 +73,12 @@ static struct error *read_all(struct file *file, int descriptor, size_t expected
     return NULL;
 }
 
+static struct error *shrunk_while_read(const char *path)
+{
+    return error_note(error_new(ERROR_SYSTEM, "%s: the file shrank while it was being read", path),
+                      "try again once the program that writes it has ended");
+}
+
 struct error *file_load_descriptor(struct file *file, int descriptor, const char *path)
 {
     const size_t smallest_mapped =
@@ -60,8 +88,13 @@ struct error *file_load_descriptor(struct file *file, int descriptor, const char
     if (fstat(descriptor, &status) != 0)
         return error_system(errno, "%s", path);
     const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    return size >= smallest_mapped ? map_all(file, descriptor, size, path)
-                                   : read_all(file, descriptor, size, path);
+    if (size >= smallest_mapped && (!file->may_shrink || acquire_guard(file, descriptor)))
+        return map_all(file, descriptor, size, path);
+    TRY(read_all(file, descriptor, size, path));
+    /* Standard input may have been read in part, and files in /sys claim more than they have. */
+    const bool has_shrunk = file->contents.size < size && fstat(descriptor, &status) == 0 &&
+                            (size_t)status.st_size != size;
+    return has_shrunk ? shrunk_while_read(path) : NULL;
 }
 
 struct error *file_load(struct file *file, const char *path)
@@ -74,6 +107,19 @@ struct error *file_load(struct file *file, const char *path)
     struct error *const error = file_load_descriptor(file, descriptor, path);
     close(descriptor);
     return error;
+}
+
+struct error *file_check_size(const struct file *file, const char *path)
+{
+    if (!file->guard)
+        return NULL;
+    /* A cut inside the last page raises no signal: the rest of the page just reads as zeros. */
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0)
+        return error_system(errno, "%s", path);
+    if (mapping_guard_was_hit(file->guard) || (size_t)status.st_size < file->contents.size)
+        return shrunk_while_read(path);
+    return NULL;
 }
 
 void file_release(const struct file *file, struct span part)

@@ -15,7 +15,7 @@
 #endif
 
 enum {
-    LANES = 8
+    LANES = SIMD_BLOCK_WORDS
 };
 
 typedef uint64_t lanes __attribute__((vector_size(LANES * 8), aligned(1), may_alias));
@@ -28,46 +28,43 @@ static inline uint64_t or_lanes(const lanes *vector)
     return result;
 }
 
-DISPATCHED static uint64_t or_vectors(const lanes *vectors, size_t count)
+/* Each block is stored, and only then kept or not, so that there is no branch to mispredict. */
+DISPATCHED static size_t gather_blocks(lanes *restrict blocks, size_t *restrict places,
+                                       const lanes *restrict from, size_t count, size_t first_place,
+                                       uint64_t *bits)
 {
-    lanes result = {0};
-    for (size_t i = 0; i < count; i++)
-        result |= vectors[i];
-    return or_lanes(&result);
+    size_t kept = 0;
+    uint64_t all = 0;
+    for (size_t i = 0; i < count; i++) {
+        const lanes block = from[i];
+        const uint64_t any = or_lanes(&block);
+        blocks[kept] = block;
+        places[kept] = first_place + i;
+        kept += any != 0;
+        all |= any;
+    }
+    *bits |= all;
+    return kept;
 }
 
-uint64_t simd_or_words(const void *words, size_t count)
+void simd_gather_blocks(struct sparse_words *sparse, const void *words, size_t block_count,
+                        size_t first_place)
 {
-    uint64_t result = or_vectors(words, count / LANES);
-    for (size_t i = count - count % LANES; i < count; i++)
-        result |= load_u64((const char *)words + i * 8);
-    return result;
+    sparse->count +=
+        gather_blocks((lanes *)sparse->words + sparse->count, sparse->places + sparse->count, words,
+                      block_count, first_place, &sparse->bits);
 }
 
-DISPATCHED static void add_vectors(lanes *sums, const lanes *vectors, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        sums[i] += vectors[i];
-}
-
-void simd_add_words(uint64_t *sums, const void *words, size_t count)
-{
-    add_vectors((lanes *)sums, words, count / LANES);
-    for (size_t i = count - count % LANES; i < count; i++)
-        sums[i] += load_u64((const char *)words + i * 8);
-}
-
-/* The compiler vectorises the two byte loops by itself. */
-DISPATCHED static void count_zero_bytes(uint64_t *restrict sums, const uint8_t *restrict bytes,
-                                        size_t count)
+DISPATCHED static void add_blocks(lanes *restrict sums, const lanes *restrict blocks,
+                                  const size_t *restrict places, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        sums[i] += bytes[i] == 0;
+        sums[places[i]] += blocks[i];
 }
 
-void simd_count_zero_bytes(uint64_t *sums, const void *bytes, size_t count)
+void simd_add_blocks(uint64_t *sums, const struct sparse_words *sparse)
 {
-    count_zero_bytes(sums, bytes, count);
+    add_blocks((lanes *)sums, (const lanes *)sparse->words, sparse->places, sparse->count);
 }
 
 void simd_or_bytes(uint8_t *restrict sums, const void *restrict bytes, size_t count)

@@ -6,14 +6,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The OR of `count` 64-bit words, which is an upper bound for each. */
-uint64_t simd_or_words(const void *words, size_t count);
+enum {
+    SIMD_BLOCK_WORDS = 8
+};
 
-/* Wraps round on overflow. */
-void simd_add_words(uint64_t *sums, const void *words, size_t count);
+/* An array of 64-bit words, of which only the blocks that are not all zero are stored. */
+struct sparse_words {
+    uint64_t *words;
+    size_t *places; /* of each stored block, counted in blocks */
+    size_t count;   /* of stored blocks */
+    uint64_t bits;  /* the OR of all words, which is an upper bound for each */
+};
 
-/* Adds 1 to each sum whose byte is zero. */
-void simd_count_zero_bytes(uint64_t *sums, const void *bytes, size_t count);
+/* Appends the blocks of `words` that are not all zero. There must be room for all of them. */
+void simd_gather_blocks(struct sparse_words *sparse, const void *words, size_t block_count,
+                        size_t first_place);
+
+/* `sums` is a whole number of blocks. Wraps round on overflow. */
+void simd_add_blocks(uint64_t *sums, const struct sparse_words *sparse);
 
 void simd_or_bytes(uint8_t *sums, const void *bytes, size_t count);
 

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/lines.h"
 #include "base/lock.h"
+#include "base/mapping_guard.h"
 #include "base/parallel.h"
 #include "common/profile_file.h"
 
@@ -176,9 +177,27 @@ struct reading {
     size_t done;
 };
 
+/* A file that shrank may look damaged in any way, so that is the error to give in place of any. */
+static struct error *blame_shrinking(const struct input *input, struct error *error)
+{
+    const struct file *const file = input->file;
+    const bool took_zeros = !error && file->guard && mapping_guard_was_hit(file->guard);
+    if (!took_zeros && (!error || error->code == ERROR_NO_MEMORY || error->code == ERROR_CONFLICT))
+        return error;
+    struct error *const shrunk = file_check_size(file, input->path);
+    if (!shrunk)
+        return error;
+    error_free(error);
+    if (took_zeros && shrunk->code != ERROR_NO_MEMORY)
+        shrunk->code =
+            ERROR_CONFLICT; /* they are in the reader's result, so skipping is no way out */
+    return shrunk;
+}
+
 static struct error *read_input(const struct input_reader *reader, struct input *input,
                                 struct file *file)
 {
+    file->may_shrink = true;
     struct error *const error = profile_file_load(file, input->path);
     if (error) {
         input->missing = access(input->path, F_OK) != 0;
@@ -186,7 +205,9 @@ static struct error *read_input(const struct input_reader *reader, struct input 
     }
     input->file = file;
     input->empty = file->contents.size == 0;
-    return input->empty ? NULL : reader->read(reader->context, input, file->contents);
+    if (input->empty)
+        return NULL;
+    return blame_shrinking(input, reader->read(reader->context, input, file->contents));
 }
 
 static struct error *read_task(void *context, size_t index, unsigned worker)

@@ -50,7 +50,10 @@ MUST_CHECK struct error *inputs_add_list(struct inputs *inputs, const char *list
 void inputs_note_passed_output(const struct inputs *inputs);
 
 struct input_reader {
-    /* Called from several threads, and not for empty files. Its errors name the path. */
+    /*
+     * Called from several threads, and not for empty files. Its errors name the path. If it calls
+     * file_check_size() before it keeps anything, a file that shrinks is just one more bad input.
+     */
     struct error *(*read)(void *context, const struct input *input, struct span contents);
     void *context;
     unsigned threads; /* 0 for one on each CPU */

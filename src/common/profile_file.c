@@ -53,7 +53,9 @@ static bool copy_if_at_rest(struct file *file, int descriptor)
     AUTO(buffer) later = {0};
     for (int i = 0; i < COPIES_BEFORE_WAITING && copy_file(descriptor, &later); i++) {
         if (i > 0 && span_equal(buffer_contents(&earlier), buffer_contents(&later))) {
+            const bool may_shrink = file->may_shrink;
             file_destroy(file);
+            file->may_shrink = may_shrink;
             file->copy = TAKE(later);
             file->contents = buffer_contents(&file->copy);
             return true;

@@ -203,11 +203,9 @@ def test_a_site_with_thousands_of_values_adds_up_exactly():
              + [(3000, generator.randrange(10**4)) for _ in range(i // 200)] for i in range(1000)]
     totals = Counter()
     for site in sites:
-        ranks = Counter()  # equal values at one site pair up by rank
-        for value, count in sorted(site, reverse=True):
-            totals[value, ranks[value]] += count
-            ranks[value] += 1
-    expected = sorted((value, count) for (value, _), count in totals.most_common(255))
+        for value, count in site:
+            totals[value] += count
+    expected = sorted(totals.most_common(255))
     write("a", text([Function("f", 1, [1], sites={SIZES: [site]}) for site in sites]))
     assert merged("a") == one(1000, sites={SIZES: [expected]})
 

@@ -305,10 +305,10 @@ def test_salvage_of_a_lightweight_coverage_profile():
 
 def test_other_damage_in_a_cut_file_follows_the_failure_mode(raw, whole_raw):
     start, _ = counters_at(whole_raw)
-    write("bad", whole_raw + whole_raw[:start] + b"overflow" + whole_raw[start + 8:-8])
+    write("bad", whole_raw + whole_raw[:start - 16] + bytes(32))
     profmill("merge", "--salvage", raw, "bad", "-o", "out", status=1)
     messages = profmill("merge", "--salvage", "--failure-mode=all", raw, "bad", "-o", "out").stderr
-    assert "excessively large" in messages
+    assert "has no counters" in messages
     assert "1 whole profile and, from the cut one, no" in messages
     assert total_of("out") == 2 * total_of(raw)
 

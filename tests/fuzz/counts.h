@@ -28,8 +28,8 @@ static inline struct error *merge_and_read_back(struct span contents)
     AUTO_MERGER merger = NULL;
     AUTO(profile) sum = {0};
     TRY(merger_create(&(struct merger_options)MERGER_DEFAULTS, &merger));
-    TRY(merger_add(merger, contents, 1, "first"));
-    TRY(merger_add(merger, contents, 3, "second"));
+    TRY(merger_add(merger, &(struct file){.contents = contents}, 1, "first"));
+    TRY(merger_add(merger, &(struct file){.contents = contents}, 3, "second"));
     TRY(merger_finish(merger, &sum, &silence));
 
     AUTO(buffer) text = {0};

@@ -91,15 +91,20 @@ static void names_sort_like_memcmp(void **state)
 static void vector_loops_reach_every_word(void **state)
 {
     (void)state;
-    for (size_t count = 1; count < 40; count++) {
-        for (size_t place = 0; place < count; place++) {
-            char unaligned[1 + 40 * 8] = {0};
-            uint64_t sums[40] = {0};
-            store_u64(unaligned + 1 + place * 8, 5);
-            simd_add_words(sums, unaligned + 1, count);
-            assert_int_equal(sums[place], 5);
-            assert_int_equal(simd_or_words(unaligned + 1, count), 5);
-        }
+    enum {
+        BLOCKS = 5,
+        WORDS = BLOCKS * SIMD_BLOCK_WORDS
+    };
+    for (size_t place = 0; place < WORDS; place++) {
+        char unaligned[1 + WORDS * 8] = {0};
+        store_u64(unaligned + 1 + place * 8, 5);
+        struct sparse_words sparse = {(uint64_t[WORDS]){0}, (size_t[BLOCKS]){0}, 0, 0};
+        simd_gather_blocks(&sparse, unaligned + 1, BLOCKS, 0);
+        assert_int_equal(sparse.count, 1);
+        assert_int_equal(sparse.bits, 5);
+        uint64_t sums[WORDS] = {0};
+        simd_add_blocks(sums, &sparse);
+        assert_int_equal(sums[place], 5);
     }
 }
 

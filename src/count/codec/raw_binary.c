@@ -1,6 +1,7 @@
 #include "count/codec/raw_binary.h"
 
 #include "base/hash.h"
+#include "base/simd.h"
 #include "count/codec/binary_ids.h"
 #include "format/indexed.h"
 #include "format/release.h"
@@ -206,7 +207,8 @@ struct error *raw_binary_decode(struct raw_binary *binary, const struct raw_view
     profile->variant = view->variant & ~VARIANT_CORRELATED;
     profile->origin = origin_of(&view->layout);
     profile->has_gpu_uniformity = view->header.uniform_count > 0;
-    binary->counters = arena_new(&profile->arena, uint64_t, view->header.counter_count);
+    binary->counters = arena_new(&profile->arena, uint64_t,
+                                 align_up(view->header.counter_count, SIMD_BLOCK_WORDS));
     binary->bitmap = arena_new(&profile->arena, uint8_t, view->header.bitmap_size);
     TRY_ALLOC(binary->counters && binary->bitmap);
     TRY(copy_view(binary, view));

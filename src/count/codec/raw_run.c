@@ -1,6 +1,5 @@
 #include "count/codec/raw_run.h"
 
-#include "base/simd.h"
 #include "count/codec/value_block.h"
 
 #include <inttypes.h>
@@ -60,6 +59,14 @@ static struct error *read_kind(struct value_reader *reader, enum value_kind kind
     return kind == VALUE_MEMOP_SIZE ? NULL : translate(reader, kind, items, count);
 }
 
+static size_t site_owner_site_count(const struct site_owner *owner)
+{
+    size_t count = 0;
+    for (enum value_kind kind = 0; kind < VALUE_KIND_COUNT; kind++)
+        count += owner->site_counts[kind];
+    return count;
+}
+
 static struct error *read_block(struct value_reader *reader, const struct site_owner *owner,
                                 struct cursor *in)
 {
@@ -78,68 +85,100 @@ static struct error *read_block(struct value_reader *reader, const struct site_o
     return NULL;
 }
 
-static uint64_t counter_at(const struct raw_run *run, const struct raw_view *view, size_t index)
+static uint64_t counter_at(const char *counters, const struct raw_view *view, size_t index)
 {
     if (view->variant & VARIANT_BYTE_COVERAGE)
-        return coverage_byte_is_set((uint8_t)run->counters.data[index]);
-    return load_uint(run->counters.data + index * 8, 8, view->layout.big_endian);
+        return coverage_byte_is_set((uint8_t)counters[index]);
+    return load_uint(counters + index * 8, 8, view->layout.big_endian);
 }
 
-/* Timestamps and gaps between functions may hold anything. */
-static struct error *check_each_counter(const struct raw_run *run, const struct raw_binary *binary,
-                                        const struct raw_view *view)
+/*
+ * Most counters of a run are zero. Keeping only the others makes the copy small, and shortens the
+ * time for which a thread holds the sum.
+ */
+static struct error *copy_counters(struct sparse_words *copy, const struct raw_binary *binary,
+                                   const struct raw_view *view)
 {
-    vector_for_each(function, &binary->profile.functions) {
-        const size_t first = (size_t)(function->counters - binary->counters);
-        for (size_t i = first; i < first + function->counter_count; i++)
-            if (counter_at(run, view, i) > RAW_COUNT_PLAUSIBLE)
-                return malformed_at(raw_view_cursor(view, view->counters).offset + i * 8,
-                                    "function %.*s has the excessively large count %" PRIu64
-                                    "; did the program overwrite its counters?",
-                                    SPAN_ARGS(function->name), counter_at(run, view, i));
+    const char *const counters = view->counters.data + binary->counter_skew;
+    const size_t count = view->header.counter_count - (binary->counter_skew > 0);
+    const size_t blocks = count / SIMD_BLOCK_WORDS + 1;
+    copy->words = reallocarray(NULL, blocks, SIMD_BLOCK_WORDS * sizeof(*copy->words));
+    copy->places = reallocarray(NULL, blocks, sizeof(*copy->places));
+    TRY_ALLOC(copy->words && copy->places);
+
+    const bool is_native = !(view->variant & VARIANT_BYTE_COVERAGE) && !view->layout.big_endian;
+    const size_t native_blocks = is_native ? blocks - 1 : 0;
+    simd_gather_blocks(copy, counters, native_blocks, 0);
+    enum {
+        BLOCKS_AT_ONCE = 64
+    };
+    for (size_t block = native_blocks; block < blocks; block += BLOCKS_AT_ONCE) {
+        uint64_t words[BLOCKS_AT_ONCE * SIMD_BLOCK_WORDS];
+        const size_t first = block * SIMD_BLOCK_WORDS, taken = MIN(blocks - block, BLOCKS_AT_ONCE);
+        const size_t known = MIN(count - first, ARRAY_SIZE(words));
+        for (size_t i = 0; i < known; i++)
+            words[i] = counter_at(counters, view, first + i);
+        memset(words + known, 0, (taken * SIMD_BLOCK_WORDS - known) * sizeof(*words));
+        simd_gather_blocks(copy, words, taken, block);
     }
     return NULL;
 }
 
-static uint64_t bound_counters(const struct raw_run *run, const struct raw_view *view)
+/* Timestamps and gaps between functions may hold anything. */
+static struct error *check_each_counter(struct raw_run *run, const struct raw_binary *binary,
+                                        const struct raw_view *view)
 {
-    if (view->variant & VARIANT_BYTE_COVERAGE)
-        return 1;
-    const uint64_t bits = simd_or_words(run->counters.data, run->counters.size / 8);
-    return view->layout.big_endian ? __builtin_bswap64(bits) : bits;
+    vector_for_each(function, &binary->profile.functions) {
+        const size_t first = (size_t)(function->counters - binary->counters);
+        for (size_t i = first; i < first + function->counter_count; i++) {
+            const uint64_t count = counter_at(view->counters.data + binary->counter_skew, view, i);
+            if (count <= RAW_COUNT_PLAUSIBLE)
+                continue;
+            run->has_wrapped_counter = true;
+            return error_note(
+                error_with_llvm_phrase(
+                    malformed_at(raw_view_cursor(view, view->counters).offset + i * 8,
+                                 "function %.*s has the excessively large count %" PRIu64
+                                 "; did the program overwrite its counters?",
+                                 SPAN_ARGS(function->name), count),
+                    WRAPPED_COUNTER_PHRASE),
+                "'profmill merge --salvage' leaves out just that function");
+        }
+    }
+    return NULL;
 }
 
 struct error *raw_run_decode(struct raw_run *run, const struct raw_binary *binary,
                              const struct raw_view *view, struct cursor *in)
 {
-    run->sites.count = run->values.count = 0;
     AUTO(value_reader) reader = {.run = run, .binary = binary, .view = view};
-    vector_for_each(owner, &binary->site_owners)
-        TRY(read_block(&reader, owner, in));
-
-    /* The counters come last, so that they are still in the cache when they are added. */
-    run->counters = view->counters;
-    if (binary->counter_skew)
-        run->counters = span_slice(view->counters, binary->counter_skew, view->counters.size - 8);
-    run->bitmap = view->bitmap;
-    run->counter_bound = bound_counters(run, view);
-    return run->counter_bound > RAW_COUNT_PLAUSIBLE ? check_each_counter(run, binary, view) : NULL;
+    vector_for_each(owner, &binary->site_owners) {
+        if (value_block_skip_unused(in, owner->site_counts))
+            reader.next_site += site_owner_site_count(owner);
+        else
+            TRY(read_block(&reader, owner, in));
+    }
+    if (view->bitmap.size)
+        buffer_span(&run->bitmap, view->bitmap);
+    TRY(buffer_check(&run->bitmap));
+    TRY(copy_counters(&run->counters, binary, view));
+    return run->counters.bits > RAW_COUNT_PLAUSIBLE ? check_each_counter(run, binary, view) : NULL;
 }
 
-static void add_counters(const struct raw_run *run, struct raw_binary *binary, uint64_t weight)
+static void add_counters(const struct sparse_words *counters, struct raw_binary *binary,
+                         uint64_t weight)
 {
-    const struct raw_view *const view = &binary->view;
-    const size_t count = view->header.counter_count - (binary->counter_skew > 0);
     binary->counter_bound =
-        saturating_add(binary->counter_bound, saturating_multiply(run->counter_bound, weight));
-    if (weight != 1 || binary->counter_bound > COUNT_LIMIT || view->layout.big_endian) {
-        for (size_t i = 0; i < count; i++)
-            binary->counters[i] = count_add(binary->counters[i], counter_at(run, view, i), weight,
-                                            COUNT_LIMIT, &binary->saturated);
-    } else if (view->variant & VARIANT_BYTE_COVERAGE) {
-        simd_count_zero_bytes(binary->counters, run->counters.data, count);
-    } else {
-        simd_add_words(binary->counters, run->counters.data, count);
+        saturating_add(binary->counter_bound, saturating_multiply(counters->bits, weight));
+    if (weight == 1 && binary->counter_bound <= COUNT_LIMIT) {
+        simd_add_blocks(binary->counters, counters);
+        return;
+    }
+    for (size_t block = 0; block < counters->count; block++) {
+        uint64_t *const sums = binary->counters + counters->places[block] * SIMD_BLOCK_WORDS;
+        for (size_t i = 0; i < SIMD_BLOCK_WORDS; i++)
+            sums[i] = count_add(sums[i], counters->words[block * SIMD_BLOCK_WORDS + i], weight,
+                                COUNT_LIMIT, &binary->saturated);
     }
 }
 
@@ -162,7 +201,7 @@ static struct error *add_all_but_values(const struct raw_run *run, struct raw_bi
     if (binary->run_count == 0 && binary->site_count)
         TRY(attach_sites(binary));
     binary->run_count++;
-    add_counters(run, binary, weight);
+    add_counters(&run->counters, binary, weight);
     simd_or_bytes(binary->bitmap, run->bitmap.data, run->bitmap.size);
     return NULL;
 }
@@ -213,6 +252,9 @@ struct error *raw_run_assign(const struct raw_run *run, struct raw_binary *binar
 
 void raw_run_destroy(struct raw_run *run)
 {
+    free(run->counters.words);
+    free(run->counters.places);
+    buffer_destroy(&run->bitmap);
     vector_destroy(&run->sites);
     vector_destroy(&run->values);
 }

@@ -4,12 +4,15 @@
  */
 #pragma once
 
+#include "base/simd.h"
 #include "count/codec/raw_binary.h"
 
+#define WRAPPED_COUNTER_PHRASE "excessively large counter value suggests corrupted profile data"
+
 struct raw_run {
-    struct span counters; /* in the file */
-    struct span bitmap;
-    uint64_t counter_bound;
+    struct sparse_words counters; /* as counts, also if the file has coverage bytes */
+    struct buffer bitmap;
+    bool has_wrapped_counter;
     VECTOR(struct filled_site) sites;  /* those with values */
     VECTOR(struct value_count) values; /* of those sites in turn, with names for addresses */
 };
@@ -19,7 +22,11 @@ struct filled_site {
     uint32_t count;
 };
 
-/* `view` is a run of `binary`, and `in` stands at its value data. The run borrows the file. */
+/*
+ * `view` is a run of `binary`, and `in` stands at its value data. `run` is zeroed, and does not
+ * refer to the file afterwards. A counter above RAW_COUNT_PLAUSIBLE is an error, but one that sets
+ * `has_wrapped_counter` and leaves the run fit for adding.
+ */
 MUST_CHECK struct error *raw_run_decode(struct raw_run *run, const struct raw_binary *binary,
                                         const struct raw_view *view, struct cursor *in);
 

@@ -30,6 +30,32 @@ static inline bool value_block_skip_empty(struct cursor *in)
     return true;
 }
 
+/*
+ * Takes the block only if it has just these sites and no value at any, as most in a raw file do.
+ * Such a block has one possible form, so it needs no parsing.
+ */
+static inline bool value_block_skip_unused(struct cursor *in,
+                                           const uint16_t site_counts[VALUE_KIND_COUNT])
+{
+    const char *const start = in->input.data + in->offset;
+    uint64_t size = 8, kinds = 0, difference = 0;
+    for (uint64_t kind = 0; kind < VALUE_KIND_COUNT; kind++) {
+        if (!site_counts[kind])
+            continue;
+        const uint64_t end = size + 8 + align_up(site_counts[kind], 8);
+        if (end > cursor_left(in))
+            return false;
+        difference |= load_u64(start + size) ^ (kind | (uint64_t)site_counts[kind] << 32);
+        for (size += 8; size < end; size += 8)
+            difference |= load_u64(start + size);
+        kinds++;
+    }
+    if (!kinds || difference || in->big_endian || load_u64(start) != (size | kinds << 32))
+        return false;
+    in->offset += size;
+    return true;
+}
+
 /* Decodes all of `pairs`. */
 void value_pairs_decode(struct value_count *items, struct span pairs, bool big_endian);
 

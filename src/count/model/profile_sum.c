@@ -130,9 +130,10 @@ static void warn_of_conflicts(struct profile_sum *sum, const struct warnings *wa
     for (size_t i = 0; i < MIN(sum->conflicts.count, FUNCTIONS_NAMED); i++) {
         const struct shape_conflict *const conflict = &sum->conflicts.items[i];
         warning(warnings,
-                "%s: %.*s: counter mismatch: another record has the same hash, but other %s; "
+                "function %.*s: counter mismatch in %s: another record has the same hash, but "
+                "other %s; "
                 "those of the smaller record are left out. Are the profiles from different builds?",
-                conflict->source, SPAN_ARGS(conflict->function), conflict->part);
+                SPAN_ARGS(conflict->function), conflict->source, conflict->part);
     }
     if (sum->conflicts.count > FUNCTIONS_NAMED)
         warning(warnings, "%zu functions in all have a counter mismatch", sum->conflicts.count);
@@ -151,10 +152,49 @@ static void warn_of_saturation(const struct profile *profile, const struct warni
     size_t count = 0;
     vector_for_each(function, &profile->functions)
         if (is_saturated(function) && count++ < FUNCTIONS_NAMED)
-            warning(warnings, "%.*s: counter overflow: the count stays at the largest possible",
+            warning(warnings,
+                    "function %.*s: counter overflow: the count stays at the largest possible",
                     SPAN_ARGS(function->name));
     if (count > FUNCTIONS_NAMED)
         warning(warnings, "%zu functions in all have a counter overflow", count);
+}
+
+/* Returns how many entries the sites of this kind have lost. */
+static size_t combine_sites(const struct function *function, enum value_kind kind)
+{
+    size_t repeats = 0;
+    for (size_t i = 0; i < function->site_counts[kind]; i++) {
+        struct value_site *const site = function_site(function, kind, i);
+        const uint32_t before = site->count;
+        if (before > 1)
+            value_site_combine_equals(site, kind);
+        repeats += before - site->count;
+    }
+    return repeats;
+}
+
+/*
+ * A compiler takes each entry of a site for another value. Sound runs repeat a vtable, whose parts
+ * have several addresses, but no size or call target.
+ */
+static void combine_repeated_values(const struct profile *profile, const struct warnings *warnings)
+{
+    size_t count = 0;
+    struct span example = {0};
+    vector_for_each(function, &profile->functions) {
+        if (!function->sites)
+            continue;
+        combine_sites(function, VALUE_VTABLE);
+        if (combine_sites(function, VALUE_CALL_TARGET) +
+                combine_sites(function, VALUE_MEMOP_SIZE) &&
+            (count++ == 0 || span_compare(function->name, example) < 0))
+            example = function->name;
+    }
+    if (count)
+        warning(warnings,
+                "a value is repeated within a site of %zu function%s, such as %.*s; its counts are "
+                "added up",
+                count, plural(count), SPAN_ARGS(example));
 }
 
 /* Only now, with all counts in, is it known which values of a site are the most frequent. */
@@ -183,6 +223,7 @@ struct error *profile_sum_finish(struct profile_sum *sum, struct profile *result
     map_destroy(&sum->functions);
     *result = TAKE(sum->profile);
     TRY(trace_set_sample(&result->traces, sum->trace_limits.reservoir_size));
+    combine_repeated_values(result, warnings);
     TRY(profile_sort(result, MAX(sum->threads, 1)));
     warn_of_conflicts(sum, warnings);
     if (sum->saturated)

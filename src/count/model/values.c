@@ -167,13 +167,14 @@ struct error *value_site_add(struct value_site *sum, const struct value_site *ad
     return NULL;
 }
 
-void value_site_combine_equals(struct value_site *site)
+void value_site_combine_equals(struct value_site *site, enum value_kind kind)
 {
     value_site_sort_by_value(site);
     struct value_count *const items = site->items;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < site->count; i++) {
-        if (kept && items[i].value && items[i].value == items[kept - 1].value)
+        const bool is_known = items[i].value || kind == VALUE_MEMOP_SIZE;
+        if (kept && is_known && items[i].value == items[kept - 1].value)
             items[kept - 1].count = saturating_add(items[kept - 1].count, items[i].count);
         else
             items[kept++] = items[i];

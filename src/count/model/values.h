@@ -34,8 +34,8 @@ void value_site_sort_by_count(const struct value_site *site);
 MUST_CHECK struct error *value_site_add(struct value_site *sum, const struct value_site *addend,
                                         uint64_t weight, struct arena *arena, bool *saturated);
 
-/* Makes one of the entries for each value but 0, and leaves the site sorted by value. */
-void value_site_combine_equals(struct value_site *site);
+/* Makes one of the entries for each value, but not for unknown targets, and sorts by value. */
+void value_site_combine_equals(struct value_site *site, enum value_kind kind);
 
 /* Saturates. */
 uint64_t value_site_total(const struct value_site *site);

@@ -21,7 +21,7 @@ static void rename_function(const struct remapping *remapping, struct function *
         struct value_site *const site = function_site(function, VALUE_CALL_TARGET, i);
         for (uint32_t j = 0; j < site->count; j++)
             rename_md5(remapping, &site->items[j].value);
-        value_site_combine_equals(site);
+        value_site_combine_equals(site, VALUE_CALL_TARGET);
     }
 }
 

@@ -41,6 +41,18 @@ struct error *instrumentation_admit(struct instrumentation *known, uint64_t vari
     return NULL;
 }
 
+struct error *instrumentation_check_parts(uint64_t first, uint64_t second)
+{
+    for (const struct trait *trait = traits; trait < traits + ARRAY_SIZE(traits); trait++)
+        if ((first ^ second) & trait->bit)
+            return error_note(
+                error_new(ERROR_MISMATCH, "one of its profiles has %s, but another has %s",
+                          describe(trait, first), describe(trait, second)),
+                "their counters mean different things; %%m in LLVM_PROFILE_FILE gives each module "
+                "a file of its own");
+    return NULL;
+}
+
 void instrumentation_destroy(struct instrumentation *known)
 {
     free(known->source);

@@ -15,4 +15,7 @@ struct instrumentation {
 MUST_CHECK struct error *instrumentation_admit(struct instrumentation *known, uint64_t variant,
                                                const char *source);
 
+/* Fails if two profiles of one file, with these variants, cannot be added up. */
+MUST_CHECK struct error *instrumentation_check_parts(uint64_t first, uint64_t second);
+
 void instrumentation_destroy(struct instrumentation *known);

@@ -10,6 +10,7 @@
 #include "count/ops/binary_cache.h"
 #include "count/ops/correlate.h"
 #include "count/ops/instrumentation.h"
+#include "count/ops/wrapped.h"
 
 struct merger {
     struct name_cache names;
@@ -17,6 +18,8 @@ struct merger {
     struct correlator *correlator;
     struct correlator without_binaries; /* the default, which only checks */
     struct md5_memo *memo;
+    bool drops_wrapped;
+    struct wrapped_log wrapped;
 
     pthread_mutex_t kind_lock;
     struct instrumentation instrumentation;
@@ -34,14 +37,16 @@ enum {
 /* A raw file, checked and ready to be added. */
 struct raw_file {
     VECTOR(struct checked_run) runs;
-    struct cursor rest;             /* at the first run that is not held, if there is one */
-    VECTOR(uint64_t) rest_variants; /* to be admitted before anything is added */
+    struct cursor rest; /* at the first run that is not held, if there is one */
+    bool has_functions;
+    uint64_t variant; /* of the runs that have any */
     struct raw_timeline timeline;
 };
 
 struct checked_run {
     struct cached_binary *cached;
     struct raw_run run;
+    struct raw_binary *apart; /* holds the run instead, if functions must be left out of it */
 };
 
 static struct error *decode_binary(void *context, struct raw_binary *binary,
@@ -69,10 +74,21 @@ struct error *merger_note_losses(struct merger *merger, const struct raw_binary 
     return correlator_note_losses(merger->correlator, binary);
 }
 
+/* Makes the functions of a binary that has all its runs ready to be added as a profile. */
+static struct error *close_binary(struct merger *merger, struct raw_binary *binary)
+{
+    TRY(merger_note_losses(merger, binary));
+    return raw_binary_zero_repeats(binary);
+}
+
+struct error *merger_drop_wrapped(struct merger *merger, struct profile *run, const char *source)
+{
+    return wrapped_drop(&merger->wrapped, run, source);
+}
+
 static struct error *flush_binary(void *context, struct cached_binary *cached)
 {
-    TRY(merger_note_losses(context, &cached->binary));
-    TRY(raw_binary_zero_repeats(&cached->binary));
+    TRY(close_binary(context, &cached->binary));
     return add_to_sum(context, &cached->binary.profile, 1, cached->source,
                       cached->binary.saturated);
 }
@@ -86,6 +102,7 @@ struct error *merger_create(const struct merger_options *options, struct merger 
         .names.threads = threads,
         .binaries = {.decode = decode_binary, .flush = flush_binary, .context = merger},
         .correlator = options->correlator ?: &merger->without_binaries,
+        .drops_wrapped = options->drops_wrapped,
         .sum = {.trace_limits = options->trace_limits, .threads = threads},
     };
     *created = merger;
@@ -94,15 +111,18 @@ struct error *merger_create(const struct merger_options *options, struct merger 
     return NULL;
 }
 
-static struct error *admit_variant(struct merger *merger, uint64_t variant, const char *source)
+static struct error *admit(struct merger *merger, uint64_t variant, const char *source)
 {
     HOLD_LOCK(&merger->kind_lock);
     return instrumentation_admit(&merger->instrumentation, variant, source);
 }
 
-static struct error *admit(struct merger *merger, const struct profile *profile, const char *source)
+static struct error *set_apart(struct merger *merger, const struct raw_view *view,
+                               struct checked_run *checked)
 {
-    return profile->functions.count ? admit_variant(merger, profile->variant, source) : NULL;
+    TRY_ALLOC(checked->apart = calloc(1, sizeof(*checked->apart)));
+    TRY(decode_binary(merger, checked->apart, view));
+    return raw_run_assign(&checked->run, checked->apart);
 }
 
 /* Fills a zeroed `checked`, which is to be released even after an error. `timeline` may be NULL. */
@@ -112,12 +132,23 @@ static struct error *check_run(struct merger *merger, struct cursor *in, const c
     struct raw_view view;
     TRY(raw_view_take(in, &view));
     TRY(binary_cache_acquire(&merger->binaries, &view, source, &checked->cached));
-    TRY(raw_run_decode(&checked->run, &checked->cached->binary, &view, in));
+    struct error *const error = raw_run_decode(&checked->run, &checked->cached->binary, &view, in);
+    if (error && !(checked->run.has_wrapped_counter && merger->drops_wrapped))
+        return error;
+    error_free(error);
+    if (checked->run.has_wrapped_counter)
+        TRY(set_apart(merger, &view, checked));
     return timeline ? raw_timeline_add(timeline, &checked->cached->binary, &view) : NULL;
 }
 
-static struct error *apply_run(const struct checked_run *checked, uint64_t weight)
+static struct error *apply_run(struct merger *merger, const struct checked_run *checked,
+                               uint64_t weight, const char *source)
 {
+    if (checked->apart) {
+        TRY(close_binary(merger, checked->apart));
+        TRY(merger_drop_wrapped(merger, &checked->apart->profile, source));
+        return add_to_sum(merger, &checked->apart->profile, weight, source, false);
+    }
     HOLD_LOCK(&checked->cached->lock);
     return raw_run_add(&checked->run, &checked->cached->binary, weight);
 }
@@ -127,6 +158,9 @@ static struct error *release_run(struct merger *merger, struct checked_run *chec
                                  struct error *error)
 {
     raw_run_destroy(&checked->run);
+    if (checked->apart)
+        raw_binary_destroy(checked->apart);
+    free(checked->apart);
     struct error *const lost =
         checked->cached ? binary_cache_release(&merger->binaries, checked->cached) : NULL;
     if (lost)
@@ -134,23 +168,18 @@ static struct error *release_run(struct merger *merger, struct checked_run *chec
     return lost ?: error;
 }
 
-static struct error *note_variant(struct raw_file *file, const struct profile *profile)
+/* The file's runs must agree among themselves before it has any say in the kind of the merge. */
+static struct error *check_run_of(struct merger *merger, struct raw_file *file, struct cursor *in,
+                                  const char *source, struct checked_run *checked)
 {
-    const size_t count = file->rest_variants.count;
-    if (profile->functions.count &&
-        (count == 0 || file->rest_variants.items[count - 1] != profile->variant))
-        TRY_ALLOC(vector_push(&file->rest_variants, profile->variant));
-    return NULL;
-}
-
-static struct error *check_rest(struct merger *merger, const char *source, struct raw_file *file)
-{
-    for (struct cursor in = file->rest; raw_skip_padding(&in);) {
-        struct checked_run checked = {0};
-        struct error *const error = check_run(merger, &in, source, &file->timeline, &checked)
-                                        ?: note_variant(file, &checked.cached->binary.profile);
-        TRY(release_run(merger, &checked, error));
-    }
+    TRY(check_run(merger, in, source, &file->timeline, checked));
+    const struct profile *const profile = &checked->cached->binary.profile;
+    if (profile->functions.count == 0)
+        return NULL;
+    if (file->has_functions)
+        TRY(instrumentation_check_parts(file->variant, profile->variant));
+    file->has_functions = true;
+    file->variant = profile->variant;
     return NULL;
 }
 
@@ -160,10 +189,13 @@ static struct error *check_raw(struct merger *merger, struct span contents, cons
     file->rest = cursor_of(contents);
     do {
         TRY_ALLOC(vector_push(&file->runs, (struct checked_run){0}));
-        TRY(check_run(merger, &file->rest, source, &file->timeline,
-                      &file->runs.items[file->runs.count - 1]));
+        TRY(check_run_of(merger, file, &file->rest, source,
+                         &file->runs.items[file->runs.count - 1]));
     } while (raw_skip_padding(&file->rest) && file->runs.count < MOST_RUNS_HELD);
-    TRY(check_rest(merger, source, file));
+    for (struct cursor in = file->rest; raw_skip_padding(&in);) {
+        struct checked_run checked = {0};
+        TRY(release_run(merger, &checked, check_run_of(merger, file, &in, source, &checked)));
+    }
     return raw_timeline_end_trace(&file->timeline);
 }
 
@@ -172,9 +204,13 @@ static struct error *apply_rest(struct merger *merger, struct cursor in, uint64_
 {
     while (raw_skip_padding(&in)) {
         struct checked_run checked = {0};
-        struct error *const error =
-            check_run(merger, &in, source, NULL, &checked) ?: apply_run(&checked, weight);
-        TRY(release_run(merger, &checked, error));
+        struct error *const error = check_run(merger, &in, source, NULL, &checked)
+                                        ?: apply_run(merger, &checked, weight, source);
+        /* These runs were sound, so the file has changed, and part of it is in the sum. */
+        if (error && error->code != ERROR_NO_MEMORY)
+            error->code = ERROR_CONFLICT;
+        TRY(error_context(release_run(merger, &checked, error), "%s: changed while it was read",
+                          source));
     }
     return NULL;
 }
@@ -182,55 +218,52 @@ static struct error *apply_rest(struct merger *merger, struct cursor in, uint64_
 static struct error *apply_raw(struct merger *merger, struct raw_file *file, uint64_t weight,
                                const char *source)
 {
+    if (file->has_functions)
+        TRY(admit(merger, file->variant, source));
     vector_for_each(checked, &file->runs)
-        TRY(admit(merger, &checked->cached->binary.profile, source));
-    vector_for_each(variant, &file->rest_variants)
-        TRY(admit_variant(merger, *variant, source));
-    vector_for_each(checked, &file->runs)
-        TRY(apply_run(checked, weight));
+        TRY(apply_run(merger, checked, weight, source));
     TRY(apply_rest(merger, file->rest, weight, source));
     AUTO(profile) traces = {0};
     traces.traces = TAKE(file->timeline.traces);
     return traces.traces.seen ? add_to_sum(merger, &traces, weight, source, false) : NULL;
 }
 
-static struct error *release_raw(struct merger *merger, struct raw_file *file, struct error *error)
-{
-    vector_for_each(checked, &file->runs)
-        error = release_run(merger, checked, error);
-    vector_destroy(&file->runs);
-    vector_destroy(&file->rest_variants);
-    raw_timeline_destroy(&file->timeline);
-    return error;
-}
-
-static struct error *add_raw(struct merger *merger, struct span contents, uint64_t weight,
+static struct error *add_raw(struct merger *merger, const struct file *input, uint64_t weight,
                              const char *source)
 {
     struct raw_file file = {0};
-    struct error *error = error_context(check_raw(merger, contents, source, &file), "%s", source);
+    struct error *error =
+        error_context(check_raw(merger, input->contents, source, &file), "%s", source);
+    if (!error)
+        error = file_check_size(input, source);
     if (!error)
         error = apply_raw(merger, &file, weight, source);
-    return release_raw(merger, &file, error);
+    vector_for_each(checked, &file.runs)
+        error = release_run(merger, checked, error);
+    vector_destroy(&file.runs);
+    raw_timeline_destroy(&file.timeline);
+    return error;
 }
 
 struct error *merger_add_profile(struct merger *merger, struct profile *profile, uint64_t weight,
                                  const char *source)
 {
-    TRY(admit(merger, profile, source));
+    if (profile->functions.count)
+        TRY(admit(merger, profile->variant, source));
     return add_to_sum(merger, profile, weight, source, false);
 }
 
-struct error *merger_add(struct merger *merger, struct span contents, uint64_t weight,
+struct error *merger_add(struct merger *merger, const struct file *file, uint64_t weight,
                          const char *source)
 {
-    const enum file_kind kind = file_kind_of(contents);
+    const enum file_kind kind = file_kind_of(file->contents);
     if (kind == FILE_RAW)
-        return add_raw(merger, contents, weight, source);
+        return add_raw(merger, file, weight, source);
     AUTO(profile) profile = {0};
-    TRY(error_context(kind == FILE_INDEXED ? indexed_read(contents, merger->memo, &profile)
-                                           : profile_read(contents, &profile),
+    TRY(error_context(kind == FILE_INDEXED ? indexed_read(file->contents, merger->memo, &profile)
+                                           : profile_read(file->contents, &profile),
                       "%s", source));
+    TRY(file_check_size(file, source));
     return merger_add_profile(merger, &profile, weight, source);
 }
 
@@ -256,6 +289,7 @@ struct span merger_find_name(const struct merger *merger, uint64_t md5)
 struct error *merger_end_inputs(struct merger *merger, const struct warnings *warnings)
 {
     TRY(binary_cache_flush(&merger->binaries));
+    wrapped_log_report(&merger->wrapped, warnings);
     correlator_finish(merger->correlator, warnings);
     return NULL;
 }
@@ -279,6 +313,7 @@ void merger_free(struct merger *merger)
     name_cache_destroy(&merger->names);
     instrumentation_destroy(&merger->instrumentation);
     profile_sum_destroy(&merger->sum);
+    wrapped_log_destroy(&merger->wrapped);
     free(merger->memo);
     free(merger);
 }

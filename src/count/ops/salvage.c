@@ -158,7 +158,10 @@ static struct error *decode_cut(struct merger *merger, const struct raw_part *pa
     binary->site_owners.count = MIN(binary->site_owners.count, part->value_blocks);
     struct cursor values = {part->view.file, part->values, part->view.layout.big_endian, false, 0};
     AUTO(raw_run) run = {0};
-    TRY(raw_run_decode(&run, binary, &repair.view, &values));
+    struct error *const error = raw_run_decode(&run, binary, &repair.view, &values);
+    if (error && !run.has_wrapped_counter)
+        return error;
+    error_free(error);
     TRY(raw_run_assign(&run, binary));
     TRY(merger_note_losses(merger, binary));
     sift(binary, part, salvage);
@@ -197,10 +200,12 @@ static struct error *salvage_raw(struct merger *merger, struct span contents, ui
     TRY(error_context(unless_truncated(error), "%s", source));
     AUTO(raw_binary) binary = {0};
     if (part.start) /* first, since they may have the names */
-        TRY(merger_add(merger, span_slice(contents, 0, part.start), weight, source));
+        TRY(merger_add(merger, &(struct file){.contents = span_slice(contents, 0, part.start)},
+                       weight, source));
     salvage->whole_profiles = whole;
     if (part.view.header.magic)
         TRY(error_context(decode_cut(merger, &part, &binary, salvage), "%s", source));
+    TRY(merger_drop_wrapped(merger, &binary.profile, source));
     return add_taken(merger, &binary.profile, weight, source, salvage);
 }
 

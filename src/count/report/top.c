@@ -47,7 +47,7 @@ static struct error *gather_targets(struct top *top, const struct function *func
     if (unknown)
         TRY_ALLOC(vector_push(&top->targets, (struct value_count){0, unknown}));
     struct value_site all = {.items = top->targets.items, .count = (uint32_t)top->targets.count};
-    value_site_combine_equals(&all);
+    value_site_combine_equals(&all, VALUE_CALL_TARGET);
     value_site_sort_by_count(&all);
     top->targets.count = all.count;
     top->calls = (double)value_site_total(&all);

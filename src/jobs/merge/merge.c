@@ -40,43 +40,43 @@ struct error *merge_begin(struct merge_job *job, const struct merge_options *opt
     const struct merger_options counts = {
         .threads = options->reading.threads,
         .trace_limits = options->trace_limits,
+        .drops_wrapped = options->salvage || options->reading.failure_mode != FAIL_IF_ANY,
         .correlator = &job->correlator,
     };
     return merger_create(&counts, &job->counts);
 }
 
-static struct error *add_counts_beside_heap(struct merge_job *job, struct span contents,
-                                            uint64_t weight, const char *name)
+/* An indexed file may have counts too, and neither part is added unless both are sound. */
+static struct error *add_with_heap(struct merge_job *job, const struct file *file, uint64_t weight,
+                                   const char *name)
 {
-    AUTO(profile) profile = {0};
-    TRY(error_context(profile_read(contents, &profile), "%s", name));
+    const bool has_counts = file_kind_of(file->contents) == FILE_INDEXED;
+    AUTO(heap_profile) heap = {0};
+    AUTO(profile) counts = {0};
+    TRY(heap_loader_read(&job->heap, file, name, &heap));
+    if (has_counts)
+        TRY(profile_read_named(file->contents, name, &counts));
+    TRY(file_check_size(file, name));
     /* The version tells clang how functions were hashed, so a file without any has no say in it. */
-    if (!profile.functions.count)
-        profile.origin.indexed_versions = 0;
-    return merger_add_profile(job->counts, &profile, weight, name);
-}
-
-static struct error *add_by_kind(struct merge_job *job, const struct file *file, uint64_t weight,
-                                 const char *name)
-{
-    if (!job->reads_heap || !heap_recognize(file->contents))
-        return merger_add(job->counts, file->contents, weight, name);
-    AUTO(heap_profile) part = {0};
-    TRY(heap_loader_read(&job->heap, file, name, &part));
-    if (file_kind_of(file->contents) == FILE_INDEXED)
-        TRY(add_counts_beside_heap(job, file->contents, weight, name));
-    return heap_loader_add(&job->heap, &part, weight);
+    if (!counts.functions.count)
+        counts.origin.indexed_versions = 0;
+    if (has_counts)
+        TRY(merger_add_profile(job->counts, &counts, weight, name));
+    return heap_loader_add(&job->heap, &heap, weight);
 }
 
 struct error *merge_add_file(struct merge_job *job, const struct file *file, uint64_t weight,
                              const char *name)
 {
-    return add_llvm_phrase(add_by_kind(job, file, weight, name), file->contents, name);
+    struct error *const error = job->reads_heap && heap_recognize(file->contents)
+                                    ? add_with_heap(job, file, weight, name)
+                                    : merger_add(job->counts, file, weight, name);
+    return add_llvm_phrase(error, file->contents, name);
 }
 
 struct error *merge_add_path(struct merge_job *job, const char *path, uint64_t weight)
 {
-    AUTO(file) file = {0};
+    AUTO(file) file = {.may_shrink = true};
     TRY(profile_file_load(&file, path));
     return merge_add_file(job, &file, weight, path);
 }

@@ -30,7 +30,13 @@ struct merge_correlation {
 
 struct merge_options {
     struct reading_options reading;
-    bool salvage; /* merge_add_inputs() takes the intact parts of damaged count profiles */
+
+    /*
+     * Leave out just the function that has a wrapped counter, as the failure modes that skip files
+     * also do. And let merge_add_inputs() take the intact parts of truncated count profiles.
+     */
+    bool salvage;
+
     struct trace_limits trace_limits;
     struct merge_correlation correlation;
     struct debug_search search;

@@ -24,6 +24,11 @@ struct error *salvage_queue_offer(struct salvage_queue *queue, const struct inpu
 {
     if (!salvage_applies(error, contents))
         return error;
+    struct error *const shrunk = file_check_size(input->file, input->path);
+    if (shrunk) {
+        error_free(error);
+        return shrunk;
+    }
     if (!queue->enabled)
         return error->note ? error : error_note(error, "%s takes what is intact", queue->way_out);
     HOLD_LOCK(&queue->lock);

@@ -41,7 +41,8 @@ static struct error *edit(struct sample_profile *profile, const struct name_filt
 
 static struct error *add_input(void *merger, const struct input *input, struct span contents)
 {
-    return sample_merger_add(merger, contents, input->weight, input->path);
+    (void)contents;
+    return sample_merger_add(merger, input->file, input->weight, input->path);
 }
 
 struct error *merge_samples(struct inputs *inputs, const struct reading_options *reading,

@@ -1,6 +1,5 @@
 #include "sample/ops/merger.h"
 
-#include "base/file.h"
 #include "base/lines.h"
 #include "base/lock.h"
 #include "sample/codec/codec.h"
@@ -25,11 +24,12 @@ static struct error *add_profile(struct sample_merger *merger, struct sample_pro
     return sample_profile_add(&merger->sum, input, weight);
 }
 
-struct error *sample_merger_add(struct sample_merger *merger, struct span contents, uint64_t weight,
-                                const char *path)
+struct error *sample_merger_add(struct sample_merger *merger, const struct file *file,
+                                uint64_t weight, const char *path)
 {
     AUTO(sample_file) input = {0};
-    TRY(error_context(sample_read(contents, &input.profile, &input.summary), "%s", path));
+    TRY(error_context(sample_read(file->contents, &input.profile, &input.summary), "%s", path));
+    TRY(file_check_size(file, path));
     return add_profile(merger, &input.profile, weight, path);
 }
 

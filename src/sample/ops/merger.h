@@ -2,6 +2,7 @@
  * them. */
 #pragma once
 
+#include "base/file.h"
 #include "common/name_filter.h"
 #include "common/remapping.h"
 #include "sample/model/profile.h"
@@ -19,7 +20,7 @@ struct sample_merger {
  * May be called from several threads. A bad input adds nothing; one of another kind than the rest
  * is an ERROR_CONFLICT. `path` must outlive the merger.
  */
-MUST_CHECK struct error *sample_merger_add(struct sample_merger *merger, struct span contents,
+MUST_CHECK struct error *sample_merger_add(struct sample_merger *merger, const struct file *file,
                                            uint64_t weight, const char *path);
 
 /* Renames, joins each bare MD5 with the name that another input has for it, and normalizes `sum`.
