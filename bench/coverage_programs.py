@@ -44,10 +44,9 @@ def duktape() -> Path:
     def make(folder: Path) -> None:
         demo = ROOT / "examples/pgo-demo"
         (folder / "engine.c").write_bytes((demo / "engine.c").read_bytes())
-        (folder / "script.js").write_text("JSON.stringify([3, 1, 2].sort().join().match(/\\d/g));")
         run("clang-22", *COVERAGE, f"-I{DUKTAPE}", folder / "engine.c", DUKTAPE / "duktape.c",
             "-lm", "-o", folder / "engine")
-        run_and_merge(folder, ["engine", "script.js"])
+        run_and_merge(folder, ["engine", str(demo / "workload.js"), "1", "1"])
     return cached("duktape", make)
 
 

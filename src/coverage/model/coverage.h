@@ -12,6 +12,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/vector.h"
+#include "coverage/model/line_set.h"
 #include "coverage/model/mapping.h"
 
 /* Zeroed, these are profmill's own rules, with the output of the latest release. */
@@ -29,7 +30,7 @@ struct test_vectors {
     uint32_t count;
     uint32_t false_count; /* those with a false result, which come first */
     uint8_t *rows;        /* for each vector, an enum condition_value for each condition */
-    /* For each condition, a true and a false vector that differ in it alone, from 1; or zeros. */
+    /* For each condition, a false and a true vector that differ in it alone, from 1; or zeros. */
     uint32_t (*pairs)[2];
 };
 
@@ -78,12 +79,12 @@ struct covered_object {
 
 /* A distinct function record of the objects, with what the profiles said of it. */
 struct function_record {
-    struct instantiation instantiation;
+    struct instantiation instantiation; /* its mapping is NULL if no object lists the record */
     uint32_t last_profile; /* the number of the last profile that was looked at, from 1 */
-    uint32_t same_counts;  /* the place, plus 1, of another build of it with the same counters */
+    bool shares_counts;    /* another record took the same counters from a profile */
     bool has_other_hash;   /* a profile has its name, but not its hash */
     bool lacks_counters;   /* a profile has its name and hash, but too few counters */
-    bool is_stale;         /* and no other record explains that */
+    bool is_stale;         /* either of those, and no other record explains it */
     bool was_entered;      /* the first counter is positive */
     bool is_inconsistent;  /* a difference of its counters was negative */
 };
@@ -101,6 +102,7 @@ struct coverage {
     /* From coverage_finish(). */
     struct instantiation_list instantiations; /* those that count */
     struct covered_file_list files;           /* not dropped, with regions; sorted by path */
+    struct instantiation_list mismatched;     /* that LLVM's rules drop for their hash */
 
     struct covered_file_list all_files;
     struct map files_by_path;
@@ -152,4 +154,22 @@ static inline bool condition_is_folded(const struct mapping *mapping,
 {
     const struct branch *const branch = &mapping->branches[condition->branch];
     return !branch->slots[false] || !branch->slots[true];
+}
+
+/* Whether a side can never be taken. Before 22, LLVM sees that only when it is so of both. */
+static inline bool branch_side_is_folded(struct coverage_rules rules, const struct branch *branch,
+                                         bool side)
+{
+    const bool needs_both = rules.as_llvm && rules.release != COVERAGE_RELEASE_22;
+    return !branch->slots[side] && !(needs_both && branch->slots[!side]);
+}
+
+/* condition_is_folded(), under any rules. */
+static inline bool condition_is_folded_by(struct coverage_rules rules,
+                                          const struct mapping *mapping,
+                                          const struct condition *condition)
+{
+    const struct branch *const branch = &mapping->branches[condition->branch];
+    return branch_side_is_folded(rules, branch, false) ||
+           branch_side_is_folded(rules, branch, true);
 }

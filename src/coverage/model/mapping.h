@@ -79,6 +79,7 @@ struct condition {
     uint32_t branch; /* its index in the mapping */
     uint16_t id;
     int16_t next[2]; /* the index of the condition to follow if false or true, or -1 at the end */
+    uint32_t offsets[2]; /* what each outcome adds to the number of a test vector */
 };
 
 /* A boolean expression that is measured for MC/DC. */
@@ -86,6 +87,7 @@ struct decision {
     struct extent extent;
     uint32_t file_id;
     uint32_t bitmap_index;
+    uint32_t path_count; /* how many test vectors there can be */
     uint32_t condition_count;
     struct condition *conditions; /* in the order of display; the first is evaluated first */
 };
@@ -100,7 +102,7 @@ struct mapping_file {
     uint32_t first_region, region_count;
     uint32_t first_branch, branch_count;
     const struct region *opened_by; /* the expansion, or NULL */
-    const struct region *site;      /* the outermost expansion that leads here, or NULL */
+    const struct region *site;      /* the expansion in the main file id that leads here, or NULL */
 };
 
 struct mapping {

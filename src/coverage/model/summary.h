@@ -1,6 +1,7 @@
 /* The totals of a function, a file or a project. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct coverage_tally {
@@ -14,6 +15,12 @@ struct coverage_summary {
 };
 
 void coverage_summary_add(struct coverage_summary *sum, const struct coverage_summary *addend);
+
+static inline void tally_count(struct coverage_tally *tally, bool is_covered)
+{
+    tally->covered += is_covered;
+    tally->total++;
+}
 
 /* 0 if there is nothing to cover. */
 static inline double tally_percent(struct coverage_tally tally)

@@ -10,7 +10,8 @@
 struct line_index {
     const struct coverage *coverage;
     struct indexed_record *records; /* one for each of the coverage's */
-    struct map records_by_key;
+    struct map records_by_key;      /* by name and hash */
+    struct map held_namesakes;      /* which objects hold the records that share a key */
     struct arena arena;
 };
 

@@ -17,6 +17,7 @@
 #include "coverage/model/coverage.h"
 #include "coverage/model/segments.h"
 #include "coverage/model/summary.h"
+#include "coverage/ops/groups.h"
 
 /* A use of a macro. */
 struct view_expansion {
@@ -38,16 +39,6 @@ struct view_decision {
     struct extent extent; /* in the viewed file: its own, or that of its outermost macro's use */
 };
 
-/* A function as the source has it: the instantiations that start at one place. */
-struct function_group {
-    struct position start;
-    const struct instantiation **members;
-    size_t member_count;
-    uint64_t count; /* of all members */
-    /* Their union, named after one of them; NULL under LLVM's rules. */
-    const struct instantiation *whole;
-};
-
 /* The lists go function by function, and are not sorted by line. */
 struct view {
     const struct covered_file *file;
@@ -59,7 +50,7 @@ struct view {
     struct coverage_summary summary; /* not for an expansion */
 
     /* Only for a file. */
-    VECTOR(struct function_group) groups;     /* by start */
+    struct function_group_vector groups;      /* by start */
     struct view_branch_vector macro_branches; /* reached through the expansions, at any depth */
 
     struct view_scratch *scratch;
@@ -68,6 +59,10 @@ struct view {
 
 MUST_CHECK struct error *view_file(struct view *view, const struct coverage *coverage,
                                    const struct covered_file *file);
+
+/* Cheaper, but only the summary and the groups are sure to be filled. */
+MUST_CHECK struct error *view_file_summary(struct view *view, const struct coverage *coverage,
+                                           const struct covered_file *file);
 
 MUST_CHECK struct error *view_function(struct view *view, const struct coverage *coverage,
                                        const struct instantiation *function);
@@ -82,6 +77,10 @@ static inline uint64_t view_branch_count(const struct view_branch *branch, bool 
 {
     return slot_count(branch->function, branch->branch->slots[side]);
 }
+
+/* Appends the branches in and below an expansion, those of inner macros first. */
+MUST_CHECK struct error *expansion_list_branches(struct view_expansion expansion,
+                                                 struct view_branch_vector *list);
 
 /* Fills `summaries`, one for each file, on the coverage's threads. */
 MUST_CHECK struct error *summarize_files(const struct coverage *coverage,

@@ -1,0 +1,155 @@
+#include "coverage/ops/layers.h"
+
+#include "base/hash.h"
+
+struct layer {
+    uint64_t start;
+    const struct region *regions;
+    size_t region_count;
+    size_t first_count;
+    bool is_placeholder;
+};
+
+struct error *layer_segments(const struct instantiation *function, uint32_t file_id,
+                             struct counted_region_vector *scratch, struct segment_vector *segments)
+{
+    const struct mapping_file *const file = &function->mapping->files[file_id];
+    TRY_ALLOC(vector_reserve(scratch, file->region_count));
+    scratch->count = file->region_count;
+    for (size_t i = 0; i < file->region_count; i++) {
+        const struct region *const region = &function->mapping->regions[file->first_region + i];
+        scratch->items[i] = (struct counted_region){
+            region->extent, slot_count(function, region->slot), region->kind, NULL};
+    }
+    return segments_from_regions(scratch, segments);
+}
+
+static bool have_one_shape(const struct layer *a, const struct layer *b)
+{
+    if (a->region_count != b->region_count)
+        return false;
+    for (size_t i = 0; a->regions != b->regions && i < a->region_count; i++)
+        if (!extent_equal(a->regions[i].extent, b->regions[i].extent) ||
+            a->regions[i].kind != b->regions[i].kind)
+            return false;
+    return true;
+}
+
+/* Layers of one shape are added up at once, so a macro's text is sorted once for all its uses. */
+static struct layer *intern_layer(struct layer_stack *stack, struct layer layer)
+{
+    uint64_t shape = layer.start;
+    for (size_t i = 0; i < layer.region_count; i++)
+        shape = shape * 0x9e3779b97f4a7c15U + position_key(layer.regions[i].extent.end);
+    struct map_search search = map_search(&stack->layers_by_shape, shape);
+    for (size_t i; map_next(&search, &i);)
+        if (have_one_shape(&stack->layers.items[i], &layer))
+            return &stack->layers.items[i];
+    layer.first_count = stack->counts.count;
+    if (!vector_reserve(&stack->counts, layer.first_count + layer.region_count) ||
+        !vector_push(&stack->layers, layer) ||
+        !map_add(&stack->layers_by_shape, shape, stack->layers.count - 1))
+        return NULL;
+    memset(&stack->counts.items[layer.first_count], 0, layer.region_count * sizeof(uint64_t));
+    stack->counts.count += layer.region_count;
+    return &stack->layers.items[stack->layers.count - 1];
+}
+
+struct error *layer_stack_add(struct layer_stack *stack, const struct instantiation *function,
+                              const struct covered_file *file)
+{
+    const struct mapping *const mapping = function->mapping;
+    for (uint32_t id = 0; id < mapping->file_count; id++) {
+        if (function->files[id] != file || !mapping->files[id].region_count)
+            continue;
+        const size_t count = mapping->files[id].region_count;
+        const struct region *const regions = &mapping->regions[mapping->files[id].first_region];
+        struct layer *const layer =
+            intern_layer(stack, (struct layer){position_key(regions[0].extent.start), regions,
+                                               count, .is_placeholder = true});
+        TRY_ALLOC(layer);
+        layer->is_placeholder &= mapping_is_placeholder(mapping);
+        for (size_t i = 0; function->counts && i < count; i++)
+            stack->counts.items[layer->first_count + i] += function->counts[regions[i].slot];
+    }
+    return NULL;
+}
+
+static struct error *append_layer(const struct layer_stack *stack, const struct layer *layer,
+                                  const struct segment_vector *sum,
+                                  struct counted_region_vector *regions)
+{
+    TRY_ALLOC(vector_reserve(regions, regions->count + layer->region_count));
+    for (size_t i = 0; i < layer->region_count; i++)
+        regions->items[regions->count++] = (struct counted_region){
+            layer->regions[i].extent, stack->counts.items[layer->first_count + i],
+            layer->regions[i].kind, sum};
+    return NULL;
+}
+
+static struct error *sum_layers(struct layer_stack *stack, const struct layer *layers, size_t count,
+                                struct arena *arena, struct segment_vector **result)
+{
+    AUTO_FREE struct segment_vector sum = {0}, addend = {0}, spare = {0};
+    for (size_t i = 0; i < count; i++) {
+        TRY(append_layer(stack, &layers[i], NULL, &stack->scratch));
+        TRY(segments_from_regions(&stack->scratch, &addend));
+        TRY(segments_add(&sum, &addend, &spare));
+        const struct segment_vector old = sum;
+        sum = spare;
+        spare = old;
+    }
+    TRY_ALLOC(*result = arena_copy(arena, &sum, sizeof(sum)));
+    TRY_ALLOC((*result)->items = arena_copy(arena, sum.items, sum.count * sizeof(*sum.items)));
+    return NULL;
+}
+
+/* Appends layers that start at one place, and of which any placeholders come last. */
+static struct error *append_builds(struct layer_stack *stack, const struct layer *layers,
+                                   size_t count, struct arena *arena)
+{
+    /* A placeholder would make code of the comments and blank lines that the others skip. */
+    while (count > 1 && layers[count - 1].is_placeholder)
+        count--;
+    struct segment_vector *sum = NULL;
+    if (count > 1)
+        TRY(sum_layers(stack, layers, count, arena, &sum));
+    for (size_t i = 0; i < count; i++)
+        TRY(append_layer(stack, &layers[i], sum, &stack->regions));
+    return NULL;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct layer *const a = left, *const b = right;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return COMPARE(a->is_placeholder, b->is_placeholder);
+}
+
+struct error *layer_stack_flatten(struct layer_stack *stack, struct coverage_rules rules,
+                                  struct segment_vector *segments)
+{
+    AUTO(arena) sums = {0};
+    vector_sort(&stack->layers, by_start);
+    const struct layer *const layers = stack->layers.items;
+    const size_t count = TAKE(stack->layers.count);
+    stack->counts.count = stack->regions.count = stack->scratch.count = 0;
+    map_destroy(&stack->layers_by_shape);
+    for (size_t first = 0, end; first < count; first = end) {
+        end = first + 1;
+        while (!rules.as_llvm && end < count && layers[end].start == layers[first].start)
+            end++;
+        TRY(append_builds(stack, &layers[first], end - first, &sums));
+    }
+    return segments_from_regions(&stack->regions, segments);
+}
+
+void layer_stack_destroy(struct layer_stack *stack)
+{
+    vector_destroy(&stack->layers);
+    map_destroy(&stack->layers_by_shape);
+    vector_destroy(&stack->counts);
+    vector_destroy(&stack->regions);
+    vector_destroy(&stack->scratch);
+}
