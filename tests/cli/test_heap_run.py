@@ -106,6 +106,29 @@ def test_diff_after_a_rebuild_in_place(builds):
     assert [line for line in lines if line.startswith("+")] == ["+2.00 KiB +34% lose app.c:7"]
 
 
+def test_diff_when_lines_were_added_within_a_function():
+    def build(body):
+        Path("app.c").write_text("#include <stdlib.h>\nvoid *volatile kept;\n"
+                                 f"int main(void) {{\n{body}}}\n")
+        clang(22, "-g", "app.c", "-o", "app")
+
+    def lines(*sizes):
+        return "".join(f"kept = malloc({size});\n" if size else "\n" for size in sizes)
+
+    build(lines(100, 200, 300))
+    heap_run("--keep=before", "./app")
+    os.makedirs("a/b/c")
+    os.rename("app", "a/b/c/old")
+    for sizes, expected in [((0, 100, 250, 300), [(100, 100), (200, 250), (300, 300)]),
+                            ((50, 100, 200, 300), [(0, 50), (100, 100), (200, 200), (300, 300)]),
+                            ((0, 0, 200, 300), [(100, 0), (200, 200), (300, 300)])]:
+        build(lines(*sizes))
+        result = heap_run("--json", "--diff=before", "--profiled-binary=a/b/c/old", "./app")
+        assert sorted((site["base"]["bytes"], site["amounts"]["bytes"])
+                      for site in json.loads(result.stdout)["sites"]) == expected
+        assert not result.stderr
+
+
 def test_all_processes_count_and_the_status_is_the_commands(builds):
     script = f"cd /; {builds}/plain 1; {builds}/ours 2; echo out; exit 7"
     result = heap_run("--folded", "--by=leaks", "-o", "stacks", "sh", "-c", script, status=7)

@@ -17,6 +17,7 @@ struct error *heap_loader_begin(struct heap_loader *loader, const struct heap_lo
 {
     loader->options = *options;
     loader->merger.always_combine = is_for_people(loader);
+    loader->merger.keeps_all_peaks = options->processes.apart;
     loader->binaries.detail = options->detail;
     loader->binaries.search = is_for_people(loader) || !options->binary_count;
     loader->binaries.given.search = options->search;
@@ -40,14 +41,15 @@ struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file
                                    const char *path, const struct heap_raw *raw,
                                    struct heap_profile *part)
 {
-    AUTO(heap_merger) runs = {0};
+    AUTO(heap_merger) runs = {.keeps_all_peaks = loader->options.processes.apart};
     for (size_t first = 0, count; first < raw->dumps.count; first += count) {
         count = heap_raw_run_length(raw, first);
         AUTO(heap_profile) run = empty_run(loader);
-        const struct heap_run dumps = {file, path, &raw->dumps.items[first], count, &loader->options.processes};
+        const struct heap_run dumps = {file, path, &raw->dumps.items[first], count,
+                                       &loader->options.processes};
         TRY(heap_symbolize(&loader->binaries, dumps, &run));
         if (run.origin.runs)
-        TRY(heap_merger_add(&runs, &run, 1));
+            TRY(heap_merger_add(&runs, &run, 1));
     }
     return heap_merger_finish(&runs, part);
 }

@@ -91,15 +91,17 @@ static struct error *add_level(struct transfer *transfer, uint32_t context, stru
     return NULL;
 }
 
-static struct error *add_usage(struct transfer *transfer, uint32_t context, bool is_new, struct heap_usage from)
+static struct error *add_usage(struct transfer *transfer, uint32_t context, bool is_new,
+                               struct heap_usage from)
 {
     struct heap_usage *const into = &transfer->merger->total.usages.items[context];
     const uint64_t weight = transfer->weight;
-    if (transfer->has_peak)
+    if (transfer->has_peak || transfer->merger->keeps_all_peaks)
         into->peak_bytes = saturating_add(into->peak_bytes, from.peak_bytes);
     into->live_blocks = add_weighted(into->live_blocks, from.live_blocks, weight);
     into->live_bytes = add_weighted(into->live_bytes, from.live_bytes, weight);
-    into->short_lived_blocks = add_weighted(into->short_lived_blocks, from.short_lived_blocks, weight);
+    into->short_lived_blocks =
+        add_weighted(into->short_lived_blocks, from.short_lived_blocks, weight);
     into->lost_blocks = add_weighted(into->lost_blocks, from.lost_blocks, weight);
     into->lost_bytes = add_weighted(into->lost_bytes, from.lost_bytes, weight);
     into->unscanned_bytes = add_weighted(into->unscanned_bytes, from.unscanned_bytes, weight);
@@ -243,9 +245,10 @@ static void transfer_origin(struct transfer *transfer)
     if (transfer->has_peak) {
         into->peak_bytes = from->peak_bytes;
         into->peak_run_id = from->peak_run_id;
+    }
+    if (transfer->has_peak && !transfer->merger->keeps_all_peaks)
         vector_for_each(usage, &total->usages)
             usage->peak_bytes = 0;
-    }
     into->runs += from->runs;
     into->raw_runs += from->raw_runs;
     into->raw_stacks += from->raw_stacks;

@@ -16,6 +16,8 @@ struct heap_merger {
      */
     bool always_combine;
 
+    bool keeps_all_peaks; /* no two processes share a stack, so each keeps its shares of its peak */
+
     bool combined; /* `total` has been through the maps below */
     struct heap_profile total;
     struct map context_map; /* by stack */

@@ -75,8 +75,9 @@ static struct error *find_site(struct heap_ranking *ranking, struct map *by_chai
         if (site_has_chain(&ranking->profile.stacks, *site = &ranking->sites.items[i], chain))
             return NULL;
     TRY_ALLOC(map_add(by_chain, chain.key, ranking->sites.count));
-    TRY_ALLOC(vector_push(&ranking->sites,
-                          (struct heap_site){.depth = chain.depth, .process = chain.process, .first_entry = HEAP_NO_ENTRY}));
+    TRY_ALLOC(vector_push(&ranking->sites, (struct heap_site){.depth = chain.depth,
+                                                              .process = chain.process,
+                                                              .first_entry = HEAP_NO_ENTRY}));
     *site = &ranking->sites.items[ranking->sites.count - 1];
     return NULL;
 }
@@ -159,8 +160,10 @@ static struct error *add_base(struct heap_ranking *ranking)
 /* Contexts can reach their maxima at different times, but never pass that of their process. */
 static void cap_mapped_bytes(const struct heap_ranking *ranking, struct heap_site *site)
 {
-    site->now.of[HEAP_MAPPED] = MIN(site->now.of[HEAP_MAPPED], ranking->profile.origin.peak_mapped_bytes);
-    site->base.of[HEAP_MAPPED] = MIN(site->base.of[HEAP_MAPPED], ranking->base.origin.peak_mapped_bytes);
+    site->now.of[HEAP_MAPPED] =
+        MIN(site->now.of[HEAP_MAPPED], ranking->profile.origin.peak_mapped_bytes);
+    site->base.of[HEAP_MAPPED] =
+        MIN(site->base.of[HEAP_MAPPED], ranking->base.origin.peak_mapped_bytes);
 }
 
 static int compare_sites(const void *left, const void *right, void *context)
@@ -179,14 +182,17 @@ static struct error *explain_missing_metric(const struct heap_ranking *ranking)
 {
     const bool is_base = has_metric(&ranking->profile, ranking->options.metric);
     const char *const subject = is_base ? "the base" : "the profile";
-    const struct heap_origin *const origin = is_base ? &ranking->base.origin : &ranking->profile.origin;
+    const struct heap_origin *const origin =
+        is_base ? &ranking->base.origin : &ranking->profile.origin;
     if (!origin->runs_with_usage)
         return error_note(
-            error_new(ERROR_UNSUPPORTED, "%s tells nothing of peaks and leaks, mappings or growth", subject),
+            error_new(ERROR_UNSUPPORTED, "%s tells nothing of peaks and leaks, mappings or growth",
+                      subject),
             "only raw files from profmill's runtime do: build with 'profmill wrap', or give "
             "'profmill heap run' a build without -fmemory-profile");
     if (!origin->runs_with_timeline)
-        return error_note(error_new(ERROR_UNSUPPORTED, "%s tells nothing of lost blocks, mappings or growth", subject),
+        return error_note(error_new(ERROR_UNSUPPORTED,
+                                    "%s tells nothing of lost blocks, mappings or growth", subject),
                           "an earlier release of the runtime wrote it; profile the program again");
     return error_note(error_new(ERROR_UNSUPPORTED, "%s has no scan for lost blocks", subject),
                       "a process is scanned when it exits, and not if it is killed or still runs; "
@@ -218,6 +224,10 @@ struct error *heap_rank(struct heap_ranking *ranking)
     vector_for_each(site, &ranking->sites)
         cap_mapped_bytes(ranking, site);
     cap_mapped_bytes(ranking, &ranking->total);
+    if (ranking->options.per_process) { /* each site has its share of its own process's peak */
+        ranking->total.now.of[HEAP_PEAK] = ranking->profile.origin.peak_bytes;
+        ranking->total.base.of[HEAP_PEAK] = ranking->base.origin.peak_bytes;
+    }
     if (ranking->sites.count)
         qsort_r(ranking->sites.items, ranking->sites.count, sizeof(struct heap_site), compare_sites,
                 ranking);
