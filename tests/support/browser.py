@@ -116,6 +116,11 @@ class Browser:
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
 
+    def drag(self, start, end, y):
+        for kind, x in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", buttons=1,
+                      clickCount=1)
+
     def click_on(self, selector, label=""):
         """Clicks the first displayed match whose text starts with `label`."""
         self.click(*self.evaluate(f"""{{

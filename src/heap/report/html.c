@@ -4,18 +4,28 @@
  *
  * Numbers are ULEB128, a text is its size and its bytes, and a list is its length and its items:
  *
- *   title, advice, runs, compares, the ranking metric's key
- *   metrics   each: key, title, in bytes
- *   frames    each: name, file or module, line, column, 1 if inlined + 2 if library
- *   stacks    each: how far back its caller is, frame
- *   sites     each: stack, depth, verdict, reason, its contexts with the main one first
- *   context   stack, then for each metric its amount and, in a comparison, the base's
+ *   title, advice, headline, notes, runs, compares, the ranking metric's key
+ *   metrics    each: key, title, in bytes, per second, 1 if the total is unknown, total, the base's
+ *   frames     each: name, file or module, line, column, 1 if inlined + 2 if library
+ *   stacks     each: how far back its caller is, frame
+ *   sites      each: stack, depth, process, verdict, reason, a bit for each unknown metric,
+ * contexts context    stack, then for each metric its amount and, in a comparison, the base's
+ *   processes  each: name, end, bytes, peak, mapped, resident, lost, points, spikes
+ *   point      ms, live, mapped, resident, and shares of: site, context, bytes, 1 if a mapping
+ *   spike      point, bytes, 1 if mapped
+ *
+ * Contexts are numbered in the order in which the sites list them.
  */
+#include "heap/ops/spikes.h"
 #include "heap/report/report.h"
 #include "heap/report/wording.h"
 #include "output/page/page.h"
 
 extern const char heap_page_markup[], heap_page_style[], heap_page_script[];
+
+enum {
+    SPIKES_SHOWN = 8
+};
 
 struct packer {
     const struct heap_ranking *ranking;
@@ -23,12 +33,15 @@ struct packer {
     struct buffer words; /* a text in the making */
     enum heap_metric metrics[HEAP_METRIC_COUNT];
     size_t metric_count;
+    uint32_t *context_numbers; /* by entry */
+    uint32_t context_count;
 };
 
 static void packer_destroy(struct packer *packer)
 {
     buffer_destroy(&packer->data);
     buffer_destroy(&packer->words);
+    free(packer->context_numbers);
 }
 
 static void pack_number(struct packer *packer, uint64_t number)
@@ -48,24 +61,56 @@ static void pack_words(struct packer *packer)
     packer->words.size = 0;
 }
 
-static void pack_overview(struct packer *packer, const char *title)
+static bool is_shown(const struct heap_ranking *ranking, enum heap_metric metric)
+{
+    if (metric == HEAP_COLD && ranking->options.metric != HEAP_COLD)
+        return ranking->instrumented.contexts || ranking->total.base.of[HEAP_COLD];
+    return heap_ranking_has_metric(ranking, metric);
+}
+
+static bool is_unknown(const struct packer *packer, const struct heap_site *site,
+                       enum heap_metric metric)
+{
+    /* A site that one side lacks has nothing there. */
+    return (site->now.of[HEAP_LEAKS] && !heap_amount_is_known(&site->now, metric)) ||
+           (heap_ranking_compares(packer->ranking) && site->base.of[HEAP_LEAKS] &&
+            !heap_amount_is_known(&site->base, metric));
+}
+
+static void pack_metrics(struct packer *packer)
 {
     const struct heap_ranking *const ranking = packer->ranking;
-    pack_text(packer, span_of(title));
-    heap_verdict_advice(ranking, &packer->words);
-    pack_words(packer);
-    pack_number(packer, ranking->profile.origin.runs);
-    pack_number(packer, heap_ranking_compares(ranking));
     pack_text(packer, span_of(heap_metrics[ranking->options.metric].key));
-    for (enum heap_metric metric = 0; metric <= HEAP_COLD; metric++)
-        if (heap_ranking_has_metric(ranking, metric))
+    for (enum heap_metric metric = 0; metric < HEAP_RANKING_METRIC_COUNT; metric++)
+        if (is_shown(ranking, metric))
             packer->metrics[packer->metric_count++] = metric;
     pack_number(packer, packer->metric_count);
     for (size_t i = 0; i < packer->metric_count; i++) {
-        pack_text(packer, span_of(heap_metrics[packer->metrics[i]].key));
-        pack_text(packer, span_of(heap_metrics[packer->metrics[i]].title));
-        pack_number(packer, heap_metrics[packer->metrics[i]].in_bytes);
+        const struct heap_metric_traits *const traits = &heap_metrics[packer->metrics[i]];
+        pack_text(packer, span_of(traits->key));
+        pack_text(packer, span_of(traits->title));
+        pack_number(packer, traits->in_bytes);
+        pack_number(packer, traits->per_second);
+        pack_number(packer, is_unknown(packer, &ranking->total, packer->metrics[i]));
+        pack_number(packer, ranking->total.now.of[packer->metrics[i]]);
+        pack_number(packer, ranking->total.base.of[packer->metrics[i]]);
     }
+}
+
+static void pack_overview(struct packer *packer, const struct heap_report *report)
+{
+    const struct heap_ranking *const ranking = packer->ranking;
+    pack_text(packer, span_of(report->title));
+    heap_verdict_advice(ranking, &packer->words);
+    pack_words(packer);
+    heap_describe_lost(ranking, &packer->words);
+    heap_describe_memory(ranking, &packer->words);
+    pack_words(packer);
+    vector_for_each(note, &report->notes)
+        buffer_printf(&packer->words, "%s\n", *note);
+    pack_words(packer);
+    pack_number(packer, ranking->profile.origin.runs);
+    pack_number(packer, heap_ranking_compares(ranking));
 }
 
 static void pack_stacks(struct packer *packer)
@@ -90,6 +135,7 @@ static void pack_stacks(struct packer *packer)
 
 static void pack_context(struct packer *packer, const struct heap_entry *entry)
 {
+    packer->context_numbers[entry - packer->ranking->entries.items] = packer->context_count++;
     pack_number(packer, entry->stack);
     for (size_t i = 0; i < packer->metric_count; i++) {
         pack_number(packer, entry->now.of[packer->metrics[i]]);
@@ -103,9 +149,16 @@ static void pack_site(struct packer *packer, const struct heap_site *site)
     const struct heap_entry *const entries = packer->ranking->entries.items;
     pack_number(packer, site->stack);
     pack_number(packer, site->depth);
-    pack_text(packer, span_of(heap_verdict_word(&site->verdict)));
-    heap_verdict_reason(&site->verdict, packer->ranking->options.thresholds, &packer->words);
+    pack_number(packer, site->process);
+    const bool has_verdict = heap_site_has_verdict(site);
+    pack_text(packer, span_of(has_verdict ? heap_verdict_word(&site->verdict) : ""));
+    if (has_verdict)
+        heap_verdict_reason(&site->verdict, packer->ranking->options.thresholds, &packer->words);
     pack_words(packer);
+    uint64_t unknown = 0;
+    for (size_t i = 0; i < packer->metric_count; i++)
+        unknown |= (uint64_t)is_unknown(packer, site, packer->metrics[i]) << i;
+    pack_number(packer, unknown);
     pack_number(packer, site->entry_count);
     pack_context(packer, &entries[site->main_entry]);
     for (uint32_t i = site->first_entry; i != HEAP_NO_ENTRY; i = entries[i].next)
@@ -113,14 +166,65 @@ static void pack_site(struct packer *packer, const struct heap_site *site)
             pack_context(packer, &entries[i]);
 }
 
+static void pack_point(struct packer *packer, const struct heap_timeline *timeline,
+                       const struct heap_point *point)
+{
+    const struct heap_ranking *const ranking = packer->ranking;
+    pack_number(packer, point->ms);
+    pack_number(packer, point->live_bytes);
+    pack_number(packer, point->mapped_bytes);
+    pack_number(packer, point->rss_bytes);
+    pack_number(packer, point->share_count);
+    for (size_t i = 0; i < point->share_count; i++) {
+        const struct heap_share *const share = &timeline->shares.items[point->first_share + i];
+        const struct heap_entry *const entry = &ranking->entries.items[share->context];
+        pack_number(packer, entry->site);
+        pack_number(packer, packer->context_numbers[share->context]);
+        pack_number(packer, share->bytes);
+        pack_number(packer, entry->now.of[HEAP_MAPPED] > 0);
+    }
+}
+
+static void pack_process(struct packer *packer, const struct heap_process *process)
+{
+    heap_describe_process(process, &packer->words);
+    pack_words(packer);
+    heap_describe_end(process, &packer->words);
+    pack_words(packer);
+    pack_number(packer, process->bytes);
+    pack_number(packer, process->peak_bytes);
+    pack_number(packer, process->mapped_bytes);
+    pack_number(packer, process->max_rss_bytes);
+    pack_number(packer, process->lost_bytes);
+    pack_number(packer, process->timeline.points.count);
+    vector_for_each(point, &process->timeline.points)
+        pack_point(packer, &process->timeline, point);
+
+    struct heap_spikes spikes;
+    heap_spikes_find(packer->ranking, &process->timeline, &spikes);
+    heap_spikes_keep(&spikes, SPIKES_SHOWN);
+    pack_number(packer, spikes.count);
+    for (size_t i = 0; i < spikes.count; i++) {
+        pack_number(packer, spikes.items[i].point);
+        pack_number(packer, spikes.items[i].bytes);
+        pack_number(packer, spikes.items[i].is_mapped);
+    }
+}
+
 struct error *heap_report_html(const struct heap_report *report, struct buffer *out)
 {
     AUTO(packer) packer = {.ranking = report->ranking};
-    pack_overview(&packer, report->title);
+    packer.context_numbers = calloc(report->ranking->entries.count + 1, sizeof(uint32_t));
+    TRY_ALLOC(packer.context_numbers);
+    pack_overview(&packer, report);
+    pack_metrics(&packer);
     pack_stacks(&packer);
     pack_number(&packer, report->ranking->sites.count);
     vector_for_each(site, &report->ranking->sites)
         pack_site(&packer, site);
+    pack_number(&packer, report->ranking->profile.processes.count);
+    vector_for_each(process, &report->ranking->profile.processes)
+        pack_process(&packer, process);
     TRY(buffer_check(&packer.data));
     TRY(buffer_check(&packer.words));
 

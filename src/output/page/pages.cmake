@@ -15,4 +15,5 @@ embed_text(page_shell_script output/page dom.js view.js keys.js)
 embed_text(heap_page_markup heap/report/page page.html)
 embed_text(heap_page_style heap/report/page page.css)
 embed_text(heap_page_script heap/report/page
-           profile.js format.js names.js search.js tree.js flame.js detail.js sites.js main.js)
+           profile.js format.js names.js search.js tree.js flame.js moments.js timeline.js
+           detail.js sites.js processes.js main.js)

@@ -3,6 +3,7 @@
 /* exported View */
 
 class View {
+  isReturning = false; // the state came from the URL, so the browser restores the scroll position
   #draw;
   #gesture = null;
 
@@ -16,12 +17,15 @@ class View {
   }
 
   // "#L12" is how other tools link to a line.
+  parse(hash) {
+    const given = new URLSearchParams(hash.slice(1).replace(/^L(?=\d+$)/, "line="));
+    return Object.fromEntries(Object.keys(this.blank).map((name) => [name, given.get(name) ?? ""]));
+  }
+
   load() {
-    const given = new URLSearchParams(location.hash.slice(1).replace(/^L(?=\d+$)/, "line="));
-    const state = { ...this.blank };
-    for (const name in state) state[name] = given.get(name) ?? "";
     this.#gesture = null;
-    return this.#show(state);
+    this.isReturning = true;
+    return this.#show(this.parse(location.hash));
   }
 
   href(state) {
@@ -36,6 +40,7 @@ class View {
     const state = { ...this.state };
     for (const name in changes) state[name] = String(changes[name] || "");
     const href = this.href(state);
+    this.isReturning = false;
     if (href !== this.href(this.state)) {
       if (gesture && gesture === this.#gesture) history.replaceState(null, "", href);
       else history.pushState(null, "", href);

@@ -40,7 +40,8 @@ class SiteDetail {
     return [
       fn.shortName !== fn.name && element("p", { className: "full-name" }, element("code", {}, fn.name)),
       element("dl", {}, ...this.profile.metrics.map((each) => element("div", {},
-        element("dt", {}, each.title), element("dd", {}, figureOf(each, site, matches))))),
+        element("dt", {}, each.title),
+        element("dd", {}, site.unknown & each.bit ? "unknown" : figureOf(each, site, matches))))),
       site.reason && element("p", {}, element("strong", {}, `${site.verdict}: `), site.reason),
       element("div", { className: "bar" },
               contexts.length > 1 && this.#stepper(at, contexts.length),

@@ -219,13 +219,7 @@ class Flame {
   }
 
   #paint() {
-    const style = getComputedStyle(this.canvas), colours = {};
-    const colour = (name) => (colours[name] ??= style.getPropertyValue(name));
-    this.canvas.width = this.width * devicePixelRatio;
-    this.canvas.height = this.height * devicePixelRatio;
-    const pen = this.canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `11.5px ${style.getPropertyValue("--mono")}`;
+    const { pen, colour } = preparePen(this.canvas, this.width, this.height);
     pen.lineWidth = 2;
     this.letterWidth = pen.measureText("m").width;
     this.rows.forEach((row, depth) => {

@@ -1,4 +1,4 @@
-// Amounts and places for people.
+// Amounts, times and places for people, and what the two charts share.
 
 const percent = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 
@@ -9,13 +9,29 @@ function inBytes(bytes) {
   return `${value.toFixed((value < 99.95) + (value < 9.995))} ${"KMGTPE"[unit]}iB`;
 }
 
+function inTime(ms) {
+  if (ms < 1000) return `${ms} ms`;
+  return ms < 600000 ? `${+(ms / 1000).toFixed(2)} s` : `${+(ms / 60000).toFixed(1)} min`;
+}
+
 function amountText(metric, amount, signed = false) {
   const sign = amount < 0 ? "−" : signed && amount > 0 ? "+" : "";
-  return sign + (metric.inBytes ? inBytes : grouped)(Math.abs(amount));
+  return sign + (metric.inBytes ? inBytes : grouped)(Math.abs(amount)) + (metric.perSecond ? "/s" : "");
 }
 
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const placeOf = ({ file, line }) => file + (line ? `:${line}` : "");
+
+// Clears a canvas and gives it the screen's resolution. `colour` looks up a variable of the style.
+function preparePen(canvas, width, height) {
+  const style = getComputedStyle(canvas), colours = {};
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `11.5px ${style.getPropertyValue("--mono")}`;
+  return { pen, colour: (name) => (colours[name] ??= style.getPropertyValue(name)) };
+}
 
 // Shows the tip beside a point of the window.
 function showTip(x, y, contents) {

@@ -1,6 +1,7 @@
-// Connects the controls to the view, and draws the graph and the table from it.
+// Connects the controls to the view, and draws the timeline, the graph and the table from it.
 
-const STATE = ["by", "sites-first", "q", "only", "zoom", "sort", "reverse", "rows", "site", "context"];
+const STATE = ["by", "process", "time", "sites-first", "q", "only", "zoom", "sort", "reverse", "rows",
+               "site", "context"];
 
 class Page {
   matches = null;
@@ -9,6 +10,8 @@ class Page {
     this.profile = profile;
     profile.names = new Names(profile);
     const view = this.view = new View(STATE, (state, before) => this.#draw(state, before));
+    this.timeline = new Timeline(profile, view);
+    showProcesses(profile.processes);
     this.flame = new Flame(view);
     this.table = new SiteTable(profile, view);
     this.#describe();
@@ -30,18 +33,21 @@ class Page {
     bindKeys([
       bindSearch(byId("search"), view, { zoom: "", context: "" }),
       [["n"], "Go to the next match in the graph", () => this.#nextMatch()],
+      [["t"], "Go to the timeline", () => this.timeline.canvas.focus()],
       [["g"], "Go to the graph", () => this.flame.canvas.focus()],
       [["s"], "Go to the sites", () => document.querySelector(".site button")?.focus()],
-      [["←", "↑", "↓", "→"], "Move in the graph"],
+      [["←", "↑", "↓", "→"], "Move in the graph or the timeline; there, Shift chooses a range"],
       [["Enter"], "Zoom to a box, or open a site"],
       [["Escape"], "Reset the zoom", () => view.go({ zoom: "" })],
     ]);
   }
 
   #describe() {
-    const { title, advice, runs, sites, contextStacks, compares } = this.profile;
+    const { title, headline, notes, runs, sites, contextStacks, compares } = this.profile;
     byId("title").textContent = title;
-    byId("advice").textContent = advice;
+    byId("headline").textContent = headline.trim();
+    for (const note of notes.split("\n").filter(Boolean))
+      byId("notes").append(element("p", { className: "note" }, note));
     byId("overview").textContent = [
       counted(runs, "run"),
       counted(sites.length, "site"),
@@ -51,12 +57,13 @@ class Page {
   }
 
   #card(metric) {
-    const amount = totalOf(metric.amounts), before = totalOf(metric.before);
+    const before = metric.baseTotal, amount = metric.total - before;
     const onclick = () => this.view.go(choiceOf(metric));
     metric.card = element("button", { className: "card", onclick },
       element("span", {}, metric.title),
-      element("strong", {}, amountText(metric, amount, metric.compares)),
-      metric.compares && element("span", {}, `${amountText(metric, before)} → ` +
+      element("strong", {}, metric.isUnknown ? "unknown" : amountText(metric, amount, metric.compares)),
+      metric.compares && !metric.isUnknown &&
+        element("span", {}, `${amountText(metric, before)} → ` +
                                              amountText(metric, before + amount)));
     return metric.card;
   }
@@ -68,7 +75,7 @@ class Page {
 
   #draw(state, before) {
     const changed = (...names) => names.some((name) => state[name] !== before[name]);
-    const metric = this.#metricOf(state), query = state.q.trim();
+    const metric = this.timeline.show(state) ?? this.#metricOf(state), query = state.q.trim();
     if (changed("q")) this.matches = query ? findMatches(this.profile, query) : null;
     const isNewTree = metric !== this.tree?.metric || changed("sites-first", "only") ||
                       (state.only && changed("q"));

@@ -62,11 +62,11 @@ class Names {
   }
 
   #label(fn) {
-    const wordsOf = (each) => (each.words ??= each.name.match(/[\w:]+[^\w:]*|[^\w:]+/g));
+    const wordsOf = (each) => (each.words ??= each.name.match(/[\w:#-]+|[*&]/g) ?? []);
     const others = this.#byShortName.get(fn.shortName).filter((other) => other.name !== fn.name);
     if (!others.length) return fn.shortName;
     const words = distinguishingWords(wordsOf(fn), others.map(wordsOf));
-    return `${fn.shortName} [${words.map((word) => word.trim()).join("…")}]`;
+    return words.length ? `${fn.shortName} [${words.join(" … ")}]` : fn.shortName;
   }
 
   // The file's name and the line, with as many folders and a column as it takes to be unique.

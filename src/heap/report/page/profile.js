@@ -18,6 +18,10 @@ class Reader {
     }
   }
 
+  numbers(...names) {
+    return Object.fromEntries(names.map((name) => [name, this.number()]));
+  }
+
   text() {
     const size = this.number();
     return this.#decoder.decode(this.bytes.subarray(this.#at, (this.#at += size)));
@@ -63,11 +67,15 @@ function readStacks(reader) {
 
 // A metric has an amount for each context. One that `compares` also has `before`, and its amounts
 // are the growth since then.
-function readMetric(reader, compares) {
+function readMetric(reader, index, compares) {
   return {
+    bit: 1 << index, // in the `unknown` of a site
     key: reader.text(),
     title: reader.text(),
     inBytes: !!reader.number(),
+    perSecond: !!reader.number(),
+    isUnknown: !!reader.number(),
+    ...reader.numbers("total", "baseTotal"),
     compares,
     amounts: [],
     before: [],
@@ -80,8 +88,10 @@ function readSite(reader, index, { metrics, contextStacks }) {
     index,
     stack: reader.number(),
     depth: reader.number(),
+    process: reader.number(), // the stack of just its frame, where processes are kept apart
     verdict: reader.text(),
     reason: reader.text(),
+    unknown: reader.number(),
     first: contextStacks.length,
     end: contextStacks.length + reader.number(),
   };
@@ -96,19 +106,38 @@ function readSite(reader, index, { metrics, contextStacks }) {
   return site;
 }
 
+function readPoint(reader, { sites }) {
+  const readShare = () => {
+    const site = sites[reader.number()], context = reader.number();
+    return { site, context, bytes: reader.number(), isMapping: !!reader.number() };
+  };
+  return { ...reader.numbers("ms", "live", "mapped", "rss"), shares: reader.list(readShare) };
+}
+
+const readProcess = (reader, profile) => ({
+  name: reader.text(),
+  end: reader.text(),
+  ...reader.numbers("bytes", "peak", "mapped", "rss", "lost"),
+  points: reader.list(() => readPoint(reader, profile)),
+  spikes: reader.list(() => reader.numbers("point", "bytes", "isMapped")),
+});
+
 async function readProfile() {
   const reader = new Reader(new Uint8Array(await unpack("profile").arrayBuffer()));
   const profile = {
     title: reader.text(),
     advice: reader.text(),
+    headline: reader.text(),
+    notes: reader.text(),
     runs: reader.number(),
     compares: !!reader.number(),
     rankedBy: reader.text(),
     contextStacks: [],
   };
-  profile.metrics = reader.list(() => readMetric(reader, profile.compares));
+  profile.metrics = reader.list((index) => readMetric(reader, index, profile.compares));
   Object.assign(profile, readFrames(reader), { stacks: readStacks(reader) });
   profile.sites = reader.list((index) => readSite(reader, index, profile));
+  profile.processes = reader.list(() => readProcess(reader, profile));
   return profile;
 }
 

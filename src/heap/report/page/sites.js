@@ -3,10 +3,10 @@
 
 const ROWS_AT_ONCE = 50;
 const NAME_WIDTH = 440, COLUMN_WIDTH = 104; // pixels
-const VERDICTS = ["gone", "not cold", "unknown", "partly cold", "cold"];
+const VERDICTS = ["", "not cold", "unknown", "partly cold", "cold"];
 
 // The changes to the view that rank everything by another metric.
-const choiceOf = ({ key }) => ({ by: key, zoom: "", sort: "", reverse: "", context: "" });
+const choiceOf = ({ key }) => ({ by: key, time: "", zoom: "", sort: "", reverse: "", context: "" });
 
 class SiteTable {
   matches = null;
@@ -37,6 +37,7 @@ class SiteTable {
   #amountColumn(metric, key, title, valueOf, signed) {
     const cell = (site) => {
       const amount = valueOf(site), className = amount < 0 ? "shrank" : amount ? "" : "faint";
+      if (site.unknown & metric.bit) return element("td", { className: "number faint" }, "unknown");
       return element("td", { className: `number ${className}` },
                      amount ? amountText(metric, amount, signed) : "–");
     };
@@ -44,8 +45,10 @@ class SiteTable {
   }
 
   #metricColumn(metric) {
+    // Mappings can reach their maxima at different times, but never pass the total together.
+    const most = metric.compares ? Infinity : metric.total ?? Infinity;
     return this.#amountColumn(metric, metric.key, metric.title,
-                              (site) => this.#sum(metric.amounts, site), metric.compares);
+                              (site) => Math.min(this.#sum(metric.amounts, site), most), metric.compares);
   }
 
   // In the order in which they stand. Those that a narrow window keeps come first by `rank`.
@@ -62,16 +65,25 @@ class SiteTable {
       columns.push({ ...this.#amountColumn(metric, "before", "Before", before), rank: -1 },
                    { ...this.#amountColumn(metric, "after", "After", after), rank: -1 });
     }
-    const leads = metric.compares || !profile.metrics.includes(metric);
-    for (const each of new Set(leads ? [metric, ...profile.metrics] : profile.metrics)) {
-      const isEmpty = each.amounts.every((amount) => !amount);
-      columns.push({ ...this.#metricColumn(each), isOtherMetric: each !== metric,
-                     rank: each === metric ? -2 : 1 + isEmpty });
+    if (metric.highest) return [...columns, ...this.#timeColumns()];
+    for (const each of new Set(metric.compares ? [metric, ...profile.metrics] : profile.metrics)) {
+      if (each === metric) columns.push({ ...this.#metricColumn(each), rank: -2 });
+      else if (each.amounts.some(Boolean))
+        columns.push({ ...this.#metricColumn(each), rank: 1, isOtherMetric: true });
     }
     if (profile.sites.some((site) => site.reason))
       columns.push({ key: "verdict", title: "For clang", rank: 0,
                      valueOf: (site) => VERDICTS.indexOf(site.verdict),
                      cell: (site) => this.#verdictCell(site) });
+    return columns;
+  }
+
+  // The figures of the whole run would mislead beside those of a moment or a range.
+  #timeColumns() {
+    const { metric } = this, highest = (site) => this.#sum(metric.highest, site);
+    const columns = [{ ...this.#metricColumn(metric), rank: -2 }];
+    if (metric.compares)
+      columns.push({ ...this.#amountColumn(metric, "highest", "Highest", highest), rank: 0 });
     return columns;
   }
 
@@ -87,7 +99,10 @@ class SiteTable {
 
   #sort() {
     const { matches, metric, sorted } = this, sign = this.ascends ? 1 : -1;
-    const isListed = (site) => !matches || matches.contexts.subarray(site.first, site.end).includes(1);
+    const isListed = (site) => {
+      if (metric.highest) return this.#sum(metric.highest, site) > 0;
+      return !matches || matches.contexts.subarray(site.first, site.end).includes(1);
+    };
     this.listed = this.profile.sites.filter(isListed)
       .map((site) => ({ site, value: sorted.valueOf(site) }))
       .sort((a, b) => sign * ((a.value > b.value) - (a.value < b.value)))
@@ -109,6 +124,7 @@ class SiteTable {
     showSort(headings, headings[columns.indexOf(this.sorted)], this.ascends);
     byId("columns").replaceChildren(...headings);
     byId("sites").replaceChildren(...sites.flatMap((site) => this.#rows(site, columns)));
+    byId("advice").textContent = this.metric.note ?? this.profile.advice;
     byId("more").hidden = this.shown === this.listed.length;
     byId("listed").value = `${grouped(this.shown)} of ${grouped(this.listed.length)}` +
                            (this.matches ? ", counting only stacks that match" : "");
@@ -146,17 +162,22 @@ class SiteTable {
 
   #tagsOf(site) {
     const { metric } = this, tags = [];
-    if (metric.compares) {
+    if (metric.compares && !(site.unknown & metric.bit)) {
       const before = sumOf(metric.before, site), after = before + sumOf(metric.amounts, site);
       if (!before !== !after) tags.push(before ? "gone" : "new");
     }
+    const growth = this.profile.metrics.find(({ perSecond }) => perSecond);
+    const rate = growth && sumOf(growth.amounts, site) + (growth.compares ? sumOf(growth.before, site) : 0);
+    if (rate > 0) tags.push(`↗ growing ${amountText(growth, rate)}`);
     return tags.map((tag) => element("span", { className: "tag" }, tag));
   }
 
   #nameCell(site) {
     const { names } = this.profile;
     const [frame, ...outer] = framesOf(this.profile, site.stack, site.depth);
-    const chain = outer.map((each) => `‹ ${names.of(each.function)} ${names.placeOf(each)}`);
+    const chain = outer.map((each) =>
+      `‹\u00a0${fitted(each.function.shortName, 32)} ${names.placeOf(each)}`);
+    if (site.process) chain.push(`in ${framesOf(this.profile, site.process)[0].function.name}`);
     const bar = element("div", { className: "share" });
     bar.style.width = percent(Math.max(this.#sum(this.metric.amounts, site), 0), this.largest);
     const name = element("button", { id: `site-${site.index + 1}`, className: "plain",
