@@ -17,3 +17,7 @@ embed_text(heap_page_style heap/report/page page.css)
 embed_text(heap_page_script heap/report/page
            profile.js format.js names.js search.js tree.js flame.js moments.js timeline.js
            detail.js sites.js processes.js main.js)
+
+embed_text(coverage_page_style coverage/report/page page.css)
+embed_text(coverage_page_script coverage/report/page
+           syntax.js listing.js search.js tree.js tests.js main.js)
