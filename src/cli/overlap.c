@@ -64,6 +64,11 @@ static struct error *overlap_counts(const struct overlap_arguments *arguments, s
                                             span_of(arguments->function ?: "")};
     AUTO(overlap) overlap = {0};
     TRY(overlap_compute(&overlap, base, test, &options));
+    const bool base_is_ir = overlap.base.variant & VARIANT_IR;
+    if (arguments->context_sensitive && !(base_is_ir && overlap.test.variant & VARIANT_IR))
+        TRY(console_refuse_or_ignore(
+            error_new(ERROR_USAGE, "%s: --cs needs an IR profile, but this is a front-end one",
+                      base_is_ir ? test : base)));
     overlap_report(&overlap, base, test, out);
     return NULL;
 }

@@ -196,8 +196,10 @@ struct error *object_list_open(struct object_list *list, const char *path, const
     if (is_universal(contents))
         TRY(error_context(choose_slice(contents, architecture, &contents), "%s", path));
     if (is_archive(contents)) {
-        TRY(open_archive(&(struct archive){.list = list, .path = path, .warnings = warnings},
-                         contents));
+        TRY(open_archive(
+            &(struct archive){
+                .list = list, .path = path, .warnings = warnings, .long_names = SPAN("")},
+            contents));
     } else {
         AUTO(object_file) object = {0};
         TRY(object_file_open_part(&object, path, contents));

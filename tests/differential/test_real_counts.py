@@ -44,7 +44,8 @@ def build_and_train(release, flags, source=SOURCE, prefix="run"):
 
 
 def merge_both(release, *arguments):
-    assert profmill("merge", *arguments, "-o", "ours").stderr == ""
+    messages = profmill("merge", *arguments, "-o", "ours").stderr.splitlines()
+    assert ["binary id" in line for line in messages] == ([True] if release < 18 else [])
     llvm_profdata("merge", "-j", 1, *arguments, "-o", "theirs", release=release)
 
 
@@ -62,7 +63,9 @@ def optimised_ir(release, flags, profile):
 def test_clang_emits_the_same_ir(release, flags):
     merge_both(release, *build_and_train(release, flags))
     assert optimised_ir(release, flags, "ours") == optimised_ir(release, flags, "theirs")
-    assert (llvm_profdata("merge", "--text", "ours", "-o", "-", release=release).stdout ==
+    # With the release named, no hash is copied for the sake of another.
+    profmill("merge", "ours", f"--llvm-version={release}", "-o", "named")
+    assert (llvm_profdata("merge", "--text", "named", "-o", "-", release=release).stdout ==
             llvm_profdata("merge", "--text", "theirs", "-o", "-", release=release).stdout)
 
 

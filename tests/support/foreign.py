@@ -45,3 +45,14 @@ def link_for(kind, output, *objects):
     else:
         run(tool("ld.lld-22"), "-e", "main", "-o", output, *objects)
     return output
+
+
+def archive(output, *members, kind="gnu"):
+    options = ["--thin"] if kind == "thin" else [f"--format={kind}"]
+    run(tool("llvm-ar-22"), *options, "rcs", output, *members)
+    return output
+
+
+def universal(output, *slices):
+    run(tool("llvm-lipo-22"), "-create", *slices, "-output", output)
+    return output

@@ -150,10 +150,11 @@ static void warn_of_binary_ids(const struct profile *profile, unsigned version, 
     if (!ids || indexed_has(version, INDEXED_BINARY_IDS))
         return;
     if (!is_chosen)
-        warning(warnings,
-                "indexed version %u, which suits every clang from 14 to 17, cannot hold the %zu "
-                "binary id%s; name your clang with --llvm-version, and from 16 on they are kept",
-                version, ids, plural(ids));
+        warning_note(
+            warnings,
+            "indexed version %u, which suits every clang from 14 to 17, cannot hold the %zu "
+            "binary id%s; name your clang with --llvm-version, and from 16 on they are kept",
+            version, ids, plural(ids));
     else if (indexed_has(newest_origin(profile), INDEXED_BINARY_IDS))
         warning(warnings, "indexed version %u cannot hold the %zu binary id%s", version, ids,
                 plural(ids));

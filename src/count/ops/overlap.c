@@ -76,21 +76,15 @@ static uint64_t key_ahead(const struct profile *profile, size_t index)
         &profile->functions.items[MIN(index + LOOKAHEAD, profile->functions.count - 1)]);
 }
 
-static struct error *keep_chosen_records(const struct side *side, bool context_sensitive)
+static void keep_chosen_records(struct profile *profile, bool context_sensitive)
 {
-    struct profile *const profile = side->profile;
     if (!(profile->variant & VARIANT_IR))
-        return context_sensitive
-                   ? error_new(ERROR_USAGE,
-                               "%s: --cs needs an IR profile, but this is a front-end one",
-                               side->path)
-                   : NULL;
+        return;
     size_t kept = 0;
     vector_for_each(function, &profile->functions)
         if (function_is_context_sensitive(profile, function) == context_sensitive)
             profile->functions.items[kept++] = *function;
     profile->functions.count = kept;
-    return NULL;
 }
 
 /* Leaves each function once, still in the order of the file. */
@@ -146,7 +140,7 @@ static struct error *load_side(void *context, size_t index, unsigned worker)
     struct side *const side = index ? &comparison->test : &comparison->base;
     bool may_repeat;
     TRY(read_side(side, &may_repeat));
-    TRY(keep_chosen_records(side, comparison->options->context_sensitive));
+    keep_chosen_records(side->profile, comparison->options->context_sensitive);
     if (may_repeat || side == &comparison->base)
         TRY(index_functions(side));
     struct overlap_sums totals = {0};
