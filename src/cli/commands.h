@@ -9,6 +9,7 @@ int pgo_command(int argc, char **argv);
 int run_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 int check_command(int argc, char **argv);
+int cov_command(int argc, char **argv);
 int heap_command(int argc, char **argv);
 int wrap_command(int argc, char **argv);
 int build_step_command(int argc, char **argv);

@@ -17,6 +17,7 @@ struct command {
 
 static const struct command commands[] = {
     {"pgo", pgo_command, "Build a project, train it, and build it again with the profile"},
+    {"cov", cov_command, "Show what tests cover: 'cov run' and 'cov report'"},
     {"run", run_command, "Run a command, and merge the profiles of all its processes"},
     {"merge", merge_command, "Add profiles up into one that a compiler or llvm-cov can use"},
     {"show", show_command, "Print what a profile holds"},

@@ -36,7 +36,7 @@ def test_each_page_has_all_words_of_the_help():
         shown = run(tool("mandoc"), "-Tascii", "-Owidth=500", page).stdout
         shown = re.sub(".\b", "", shown)
         assert set(re.findall(r"[\w=|-]+", text)) - {"Usage", "Options", "Commands"} <= set(
-            re.findall(r"[\w=|-]+", re.sub(r"profmill-(?:heap-)?(\w+)\(1\)", r"\1", shown)))
+            re.findall(r"[\w=|-]+", re.sub(r"profmill-(?:heap-|cov-)?(\w+)\(1\)", r"\1", shown)))
         complaints = run("mandoc", "-Tlint", "-Wwarning", page, status=None).stdout.splitlines()
         assert [line for line in complaints if "date" not in line] == []
 

@@ -34,5 +34,6 @@ void project_destroy(struct project *project)
     vector_destroy(&project->files);
     vector_destroy(&project->tests);
     vector_destroy(&project->notes);
+    vector_destroy(&project->verdicts);
     arena_destroy(&project->arena);
 }

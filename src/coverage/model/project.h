@@ -40,6 +40,14 @@ struct baseline_summary {
     uint64_t lost, gained;
 };
 
+/* What became of one --fail-under. */
+struct verdict {
+    const char *metric;
+    double least_percent;
+    bool passed;
+    const char *reason;
+};
+
 struct project {
     const char *root; /* absolute */
     const char *title;
@@ -54,6 +62,7 @@ struct project {
 
     VECTOR(const char *) notes; /* sentences that a reader must know, such as that tests failed */
     bool lost_counts;
+    VECTOR(struct verdict) verdicts;
     struct arena arena;
 };
 

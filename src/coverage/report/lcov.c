@@ -254,13 +254,18 @@ static struct error *append_branches(struct buffer *out, struct coverage_rules r
     return NULL;
 }
 
+void lcov_start_record(struct buffer *out, const struct covered_file *file)
+{
+    buffer_text(out, "SF:");
+    append_line_of(out, file->path);
+}
+
 struct error *lcov_write_record(struct buffer *out, const struct coverage *coverage,
                                 const struct view *view, const struct lcov_options *options)
 {
     const struct coverage_rules rules = coverage->rules;
     const bool split = options->split_instantiations;
-    buffer_text(out, "SF:");
-    append_line_of(out, view->file->path);
+    lcov_start_record(out, view->file);
     if (!options->summary_only && !options->skip_functions) {
         append_functions(out, view, !rules.as_llvm && !split, false);
         append_functions(out, view, !rules.as_llvm && !split, true);

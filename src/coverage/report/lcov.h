@@ -9,6 +9,9 @@ struct lcov_options {
     bool split_instantiations; /* list each one's function and branches, and not their sum */
 };
 
+/* Appends the "SF:" line. */
+void lcov_start_record(struct buffer *out, const struct covered_file *file);
+
 /* Appends the record of a file's view, from "SF:" to "end_of_record". */
 MUST_CHECK struct error *lcov_write_record(struct buffer *out, const struct coverage *coverage,
                                            const struct view *view,
