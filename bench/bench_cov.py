@@ -1,0 +1,68 @@
+"""`profmill cov report`, from raw files of googletest's binaries to lcov. It takes no arguments."""
+import collections
+from pathlib import Path
+
+import coverage_programs
+import programs
+from harness import (INPUTS, PROFMILL, cached, duration, measure, measure_in_turns, print_comparison,
+                     print_comparison_header, print_header, print_row, require_same)
+
+SUITES = coverage_programs.GOOGLETEST_SUITES
+SOURCES = coverage_programs.GOOGLETEST
+
+
+def shards(binaries: Path) -> list[Path]:
+    """1,000 raw files, in turns of one from each binary. Each ran a 125th of its binary's tests."""
+    def make(folder: Path) -> None:
+        programs.run_all(["env", f"LLVM_PROFILE_FILE={folder}/{shard:03}-{suite}.profraw",
+                          "GTEST_TOTAL_SHARDS=125", f"GTEST_SHARD_INDEX={shard}", "sh", "-c",
+                          '"$0" --gtest_filter=-*DeathTest* >/dev/null 2>&1 || true',
+                          binaries / suite] for shard in range(125) for suite in SUITES)
+    return sorted(cached("cov-shards", make).glob("*.profraw"))
+
+
+def line_counts(tracefile: Path) -> dict[tuple[str, int], int]:
+    counts: dict[tuple[str, int], int] = collections.defaultdict(int)
+    source = ""
+    for line in tracefile.read_text().splitlines():
+        if line.startswith("SF:"):
+            source = line[3:].removeprefix(f"{SOURCES}/")
+        elif line.startswith("DA:"):
+            number, count = line[3:].split(",")
+            counts[source, int(number)] += int(count)
+    return counts
+
+
+def main() -> None:
+    binaries = coverage_programs.googletest()
+    raws = shards(binaries)
+    objects = [f"--object={binaries / suite}" for suite in SUITES]
+    ours, theirs, by_test = (INPUTS / f"cov-{name}.info" for name in ("ours", "theirs", "by-test"))
+    report = [str(PROFMILL), "cov", "report", f"--root={SOURCES}", *objects]
+
+    merged = INPUTS / "cov-theirs.profdata"
+    script = (f'llvm-profdata-22 merge -sparse "$@" -o {merged} && llvm-cov-22 export -format=lcov '
+              f'-instr-profile={merged} {" ".join(objects)} >{theirs} 2>/dev/null')
+    their_cost = measure("sh", "-c", script, "sh", *raws[:400], runs=3)
+    our_cost = measure(*report, f"--lcov={ours}", *raws[:400], runs=15)
+
+    # LLVM's totals for templates and for unused copies are wrong, so the library's own .cc files
+    # are what the two sides must agree on.
+    def library(tracefile: Path) -> dict[tuple[str, int], int]:
+        return {key: count for key, count in line_counts(tracefile).items()
+                if key[0].startswith("src/") and key[0].endswith(".cc")}
+    require_same("the library's lines", library(ours), library(theirs))
+    print_comparison_header("LLVM 22: merge, export")
+    print_comparison("400 raws of eight binaries to lcov", their_cost, our_cost)
+
+    plain, tested = measure_in_turns([*report, f"--lcov={ours}", *raws],
+                                     [*report, f"--lcov={by_test}", "--by-test", *raws], runs=9)
+    require_same("the sums of the tests' records", line_counts(by_test), line_counts(ours))
+    print_header("Work", "Without", "With `--by-test`", "Slower by")
+    print_row("1,000 raws to lcov",
+              *(f"{duration(cost.seconds)}, {cost.megabytes:.0f} MB" for cost in (plain, tested)),
+              f"{tested.seconds / plain.seconds:.1f}×")
+
+
+if __name__ == "__main__":
+    main()
