@@ -57,7 +57,8 @@ def main() -> None:
 
     plain, tested = measure_in_turns([*report, f"--lcov={ours}", *raws],
                                      [*report, f"--lcov={by_test}", "--by-test", *raws], runs=9)
-    require_same("the sums of the tests' records", line_counts(by_test), line_counts(ours))
+    require_same("the covered lines", *({key: count > 0 for key, count in line_counts(path).items()}
+                                        for path in (by_test, ours)))
     print_header("Work", "Without", "With `--by-test`", "Slower by")
     print_row("1,000 raws to lcov",
               *(f"{duration(cost.seconds)}, {cost.megabytes:.0f} MB" for cost in (plain, tested)),

@@ -171,6 +171,8 @@ static struct error *begin(struct cov *cov)
     options->scope.equivalences = texts(&cov->equivalences);
     options->objects = texts(&cov->objects);
     options->gates = texts(&cov->gates);
+    if (cov->files[FILE_LCOV] && !options->by_test)
+        options->on_view = project_prepare_lcov;
     options->warnings = &console_warnings;
     return cov_begin(&cov->job, options);
 }

@@ -25,6 +25,7 @@ static void project_file_destroy(struct project_file *file)
     for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
         line_set_destroy(sets[i]);
     vector_destroy(&file->tests);
+    buffer_destroy(&file->lcov_record);
 }
 
 void project_destroy(struct project *project)

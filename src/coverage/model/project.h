@@ -1,7 +1,7 @@
 /* What `profmill cov` knows of a project, and all of its reports are written from. */
 #pragma once
 
-#include "base/error.h"
+#include "base/buffer.h"
 #include "coverage/model/coverage.h"
 #include "coverage/model/line_set.h"
 #include "coverage/model/summary.h"
@@ -27,6 +27,7 @@ struct project_file {
     struct line_set lost, gained; /* lines that the baseline has too, with the other answer */
 
     VECTOR(struct test_lines) tests; /* ascending by test */
+    struct buffer lcov_record;       /* empty, unless it was made while the file was measured */
 };
 
 struct project_test {

@@ -68,7 +68,8 @@ struct loader {
     const struct warnings *warnings;
     unsigned width;
     struct mapping_reader *readers; /* one for each thread */
-    struct name_cache names;
+    struct name_cache *names;       /* the caller's, or the next */
+    struct name_cache own_names;
     size_t bad_records;
 
     VECTOR(struct known_mapping) mappings;
@@ -159,7 +160,7 @@ static struct error *split_sections(struct loader *loader, struct open_object *o
     }
     AUTO_FREE struct symbol_vector names = {0};
     const struct cursor section = {object->sections.names, .is_part = true};
-    return name_section_list(section, &loader->names, &names);
+    return name_section_list(section, loader->names, &names);
 }
 
 static struct error *split_object(void *context, size_t index, unsigned worker)
@@ -261,7 +262,7 @@ static struct span record_name(struct loader *loader, const struct open_object *
     if (index < object->stored.plain_names.count)
         return arena_copy_span(&loader->coverage->arena, object->stored.plain_names.items[index]);
     const struct symbol *const symbol =
-        symbols_find(&loader->names.interned, object->stored.records.items[index].name_md5);
+        symbols_find(&loader->names->interned, object->stored.records.items[index].name_md5);
     return symbol ? symbol->name : SPAN("");
 }
 
@@ -392,7 +393,7 @@ static struct error *load_open_objects(struct loader *loader)
     struct coverage *const coverage = loader->coverage;
     const size_t count = loader->objects.count, first = coverage->objects.count;
     const unsigned width = parallel_width(loader->width, count);
-    loader->names.threads = loader->width / width;
+    loader->names->threads = loader->width / width;
     TRY(parallel_for(count, width, split_object, loader));
     vector_for_each(object, &loader->objects) {
         TRY(tolerate(loader, error_context(TAKE(object->stored.damage), "%s", object->path)));
@@ -434,8 +435,8 @@ static void loader_destroy(struct loader *loader)
         mapping_reader_destroy(&loader->readers[i]);
     }
     free(loader->readers);
-    arena_absorb(&loader->coverage->arena, &loader->names.arena);
-    name_cache_destroy(&loader->names);
+    arena_absorb(&loader->coverage->arena, &loader->own_names.arena);
+    name_cache_destroy(&loader->own_names);
     vector_destroy(&loader->mappings);
     map_destroy(&loader->mappings_by_hash);
     vector_destroy(&loader->records);
@@ -451,6 +452,7 @@ struct error *coverage_load(struct coverage *coverage, const struct coverage_inp
 {
     AUTO(loader)
     loader = {coverage, options, warnings, .width = parallel_width(coverage->threads, SIZE_MAX)};
+    loader.names = options->names ?: &loader.own_names;
     TRY_ALLOC(loader.readers = calloc(loader.width, sizeof(*loader.readers)));
     for (size_t i = 0; i < input_count; i++) {
         TRY(open_input(&loader, &inputs[i], i));

@@ -12,6 +12,7 @@ struct coverage_input {
 
 struct coverage_load_options {
     const char *compilation_dir; /* in place of the recorded one, or NULL */
+    struct name_cache *names;    /* NULL, or one that knows the names and outlives the coverage */
 
     /*
      * May be NULL. It is given the paths of each input in `path`, on the calling thread, and may

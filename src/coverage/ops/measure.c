@@ -8,6 +8,7 @@
 struct measurement {
     struct project *project;
     const struct patch *patch;
+    view_visitor *visit;
     struct view *views; /* one for each thread */
 };
 
@@ -103,13 +104,16 @@ static struct error *measure_file(void *context, size_t index, unsigned worker)
     vector_for_each(run, &view->lines)
         TRY_ALLOC(
             line_set_append(run->count ? &file->covered : &file->uncovered, run->first, run->last));
+    if (measurement->visit)
+        TRY(measurement->visit(measurement->project, file, view));
     const struct patched_file *const patched =
         measurement->patch ? patch_find(measurement->patch, file->source->path) : NULL;
     return patched ? measure_changes(file, view, patched) : NULL;
 }
 
 struct error *project_measure(struct project *project, struct coverage *coverage,
-                              const struct patch *patch, const struct warnings *warnings)
+                              const struct patch *patch, view_visitor *visit,
+                              const struct warnings *warnings)
 {
     project->coverage = coverage;
     TRY_ALLOC(vector_reserve(&project->files, coverage->files.count));
@@ -124,7 +128,7 @@ struct error *project_measure(struct project *project, struct coverage *coverage
     AUTO_FREE struct view *views = calloc(width, sizeof(*views));
     TRY_ALLOC(views);
     struct error *const error = parallel_for(project->files.count, width, measure_file,
-                                             &(struct measurement){project, patch, views});
+                                             &(struct measurement){project, patch, visit, views});
     for (unsigned i = 0; i < width; i++)
         view_destroy(&views[i]);
     TRY(error);

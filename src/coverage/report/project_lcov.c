@@ -141,11 +141,25 @@ static struct error *write_file(void *context, size_t index, struct output_part 
     return append_rest(writer->project->coverage, &entries, part->view, &part->text);
 }
 
+struct error *project_prepare_lcov(const struct project *project, struct project_file *file,
+                                   const struct view *view)
+{
+    return lcov_write_record(&file->lcov_record, project->coverage, view,
+                             &(struct lcov_options){0});
+}
+
+static void join_records(void *context, struct file_stream *stream)
+{
+    const struct project *const project = context;
+    for (size_t i = 0; i < project->files.count && file_stream_drain(stream); i++)
+        buffer_span(&stream->buffer, buffer_contents(&project->files.items[i].lcov_record));
+}
+
 struct error *project_write_lcov(const struct project *project, const char *path)
 {
     const struct coverage *const coverage = project->coverage;
     if (project->tests.count == 0)
-        return lcov_export(path, coverage, &coverage->files, &(struct lcov_options){0});
+        return file_replace_with_stream(path, join_records, (void *)project);
     AUTO(lcov_writer) writer = {.project = project};
     TRY(name_tests(&writer));
     return ordered_output_write(path, project->files.count, coverage->threads, write_file, &writer);

@@ -120,7 +120,8 @@ static struct error *find_binaries(struct cov_job *job)
 
 static struct error *load_mappings(struct cov_job *job, const struct warnings *warnings)
 {
-    const struct coverage_load_options options = {.rename = scope_rename, .context = &job->scope};
+    const struct coverage_load_options options = {
+        .names = &job->store.names, .rename = scope_rename, .context = &job->scope};
     TRY(coverage_load(&job->coverage, job->binaries.inputs.items, job->binaries.inputs.count,
                       &options, warnings));
     TRY_ALLOC(!job->scope.failed);
@@ -198,7 +199,7 @@ struct error *cov_finish(struct cov_job *job)
     TRY(load_project(job));
     TRY(count_project(job));
     TRY(project_measure(project, &job->coverage, project->revision ? &job->patch : NULL,
-                        &job->warnings));
+                        job->options.on_view, &job->warnings));
     if (project->revision)
         TRY(warn_of_unmeasured_changes(job));
     if (job->options.baseline)

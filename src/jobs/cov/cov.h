@@ -14,6 +14,7 @@
 #include "coverage/model/patch.h"
 #include "coverage/model/project.h"
 #include "coverage/ops/gate.h"
+#include "coverage/ops/measure.h"
 #include "jobs/build/build.h"
 #include "jobs/cov/binaries.h"
 #include "jobs/cov/scope.h"
@@ -28,6 +29,7 @@ struct cov_options {
     const char *save; /* a folder for the sum of each binary */
     bool by_test;
     bool allow_missing; /* a binary that ran and is not found is only a warning */
+    view_visitor *on_view;
     const struct warnings *warnings;
 };
 
