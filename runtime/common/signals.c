@@ -26,6 +26,7 @@ static const int fatal_signals[] = {SIGHUP, SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, 
 #define FATAL_SIGNAL_COUNT (sizeof fatal_signals / sizeof *fatal_signals)
 
 static struct pmrt_signal_hook *own_hook;
+static uint64_t watched; /* the signals of all hooks in this module */
 
 /* Whether the interrupted instruction caused the signal, and will cause it again. */
 static bool is_fault(int number, const siginfo_t *info)
@@ -105,9 +106,10 @@ void pmrt_watch_signals(struct pmrt_signal_hook *hook)
     const struct pmrt_shield shield = pmrt_raise_shield();
     struct pmrt_signal_hook *ring = own_hook;
     hook->handler = handle_signal;
+    watched |= hook->signals ?: UINT64_MAX;
     for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++) {
         const struct sigaction action = action_of(fatal_signals[i]);
-        if (action.sa_handler == SIG_DFL)
+        if (action.sa_handler == SIG_DFL && (watched >> (fatal_signals[i] - 1) & 1))
             install(fatal_signals[i], hook);
         else if (!ring && is_ours(&action))
             action.sa_sigaction(ASK_FOR_RING, NULL, (void *)&ring);
@@ -147,7 +149,7 @@ static bool is_watched(int number)
 {
     for (size_t i = 0; own_hook && i < FATAL_SIGNAL_COUNT; i++)
         if (fatal_signals[i] == number)
-            return true;
+            return watched >> (number - 1) & 1;
     return false;
 }
 

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Static storage for one runtime's hook. Set `write` and leave the rest zero. */
 struct pmrt_signal_hook {
@@ -11,6 +12,7 @@ struct pmrt_signal_hook {
      * stack. It must not call malloc, nor wait forever for a lock that this thread may hold.
      */
     void (*write)(void);
+    uint64_t signals; /* if only some are wanted: a mask, with bit 0 for signal 1 */
     void (*handler)(int, siginfo_t *, void *);
     struct pmrt_signal_hook *next;
 };

@@ -7,12 +7,11 @@ if(NOT HAVE_DL_FIND_OBJECT)
   return()
 endif()
 
-set(sources
-    base.c biased_lock.c blocks.c clock.c contexts.c cxx.c dump.c dump_thread.c hooks.c malloc.c
-    new.c next.c output.c peak.c process.c segments.c settings.c shadow.c shards.c sigaction.c
-    slots.c snapshot.c spans.c stack.c symbolizer.c tally.c write_raw.c write_text.c)
-add_library(profmill_heap STATIC ${sources} count_io.c count_strings.c interface.c)
-add_library(profmill_heap_preload SHARED ${sources} preload.c unwind.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/src/format/heap_snapshot*.c)
+file(GLOB linked_sources CONFIGURE_DEPENDS linked/*.c)
+file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
+add_library(profmill_heap STATIC ${sources} ${linked_sources})
+add_library(profmill_heap_preload SHARED ${sources} ${preload_sources})
 
 set(folder lib/profmill)
 foreach(target profmill_heap profmill_heap_preload)
@@ -26,12 +25,14 @@ foreach(target profmill_heap profmill_heap_preload)
 endforeach()
 
 # Or the compiler would turn one override into a call to another, or to itself.
-set_source_files_properties(count_io.c count_strings.c malloc.c new.c
+set_source_files_properties(
+  linked/count_io.c linked/count_strings.c linked/malloc.c linked/new.c preload/malloc.c
   PROPERTIES COMPILE_OPTIONS -fno-builtin)
 
 target_compile_definitions(profmill_heap_preload PRIVATE PROFMILL_PRELOAD)
 target_link_options(profmill_heap_preload PRIVATE
   -static-libgcc "LINKER:-z,initfirst,-z,now,-z,nodelete,--no-undefined,--gc-sections")
 
-configure_file(libprofmill_heap.syms ${PROJECT_BINARY_DIR}/${folder}/libprofmill_heap.syms COPYONLY)
-install(FILES libprofmill_heap.syms DESTINATION ${folder})
+configure_file(linked/libprofmill_heap.syms
+  ${PROJECT_BINARY_DIR}/${folder}/libprofmill_heap.syms COPYONLY)
+install(FILES linked/libprofmill_heap.syms DESTINATION ${folder})

@@ -1,51 +1,45 @@
 /* Waiting for locks, and the runtime's own memory. */
 #include "heap/base.h"
 
-#include "common/files.h"
+#include "common/kernel.h"
 
-#include <errno.h>
-#include <sched.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     SPINS = 200,
     YIELDS = 20,
     NAP_NANOSECONDS = 100 * 1000,
-    NAPS_IN_A_HURRY = 2000,
+    NAPS_IF_URGENT = 2000,
 };
 
-static void back_off(uint64_t attempt)
+void pmh_back_off(uint64_t attempt)
 {
     if (attempt < SPINS) {
 #ifdef __x86_64__
         __builtin_ia32_pause();
 #endif
     } else if (attempt < SPINS + YIELDS) {
-        sched_yield();
-    } else { /* not nanosleep(), where the thread could be cancelled */
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        pmrt_syscall(SYS_sched_yield);
+    } else {
+        pmrt_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     }
 }
 
-bool pmh_wait_until_free(const struct lock *lock, const atomic_uint *hurry)
+bool pmh_wait_until_free(const struct lock *lock, const atomic_uint *urgent)
 {
-    const int errno_before = errno;
     bool is_free;
     for (uint64_t attempt = 0; !(is_free = !load_acquire(&lock->held)); attempt++) {
-        if (attempt > SPINS + YIELDS + NAPS_IN_A_HURRY && hurry && atomic_load(hurry))
+        if (attempt > SPINS + YIELDS + NAPS_IF_URGENT && urgent && atomic_load(urgent))
             break;
-        back_off(attempt);
+        pmh_back_off(attempt);
     }
-    errno = errno_before;
     return is_free;
 }
 
-bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *hurry)
+bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *urgent)
 {
-    while (pmh_wait_until_free(lock, hurry))
+    while (pmh_wait_until_free(lock, urgent))
         if (lock_try(lock))
             return true;
     return false;
@@ -53,24 +47,26 @@ bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *hurry)
 
 void *pmh_map(size_t size)
 {
-    const int errno_before = errno;
-    void *pages = pmrt_allocate(size);
-    errno = errno_before;
-    return pages;
+    const long pages = pmrt_syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
+    return pmrt_address_or_null(pages);
 }
 
 void pmh_unmap(void *pages, size_t size)
 {
-    const int errno_before = errno;
-    pmrt_release(size ? pages : NULL, size);
-    errno = errno_before;
+    if (pages && size > 0)
+        pmrt_syscall(SYS_munmap, pages, size);
 }
 
 void pmh_advise(void *pages, size_t size, int advice)
 {
-    const int errno_before = errno;
-    madvise(pages, size, advice);
-    errno = errno_before;
+    pmrt_syscall(SYS_madvise, pages, size, advice);
+}
+
+size_t pmh_count_own_memory(size_t more)
+{
+    static _Atomic size_t total;
+    return atomic_fetch_add_explicit(&total, more, memory_order_relaxed) + more;
 }
 
 struct arena_chunk {

@@ -54,6 +54,13 @@ static inline size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* SIZE_MAX if it overflows, which no allocator accepts. */
+static inline size_t product(size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
 static inline bool is_power_of_two(size_t number)
 {
     return number != 0 && (number & (number - 1)) == 0;
@@ -64,10 +71,11 @@ struct lock {
     atomic_bool held;
 };
 
-/* Returns whether it got the lock: it gives up after 0.3 s if `hurry` is or becomes non-zero. */
-bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *hurry);
+void pmh_back_off(uint64_t attempt);
+/* Returns whether it got the lock: it gives up after 0.3 s if `urgent` is or becomes non-zero. */
+bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *urgent);
 /* The same without taking it. */
-bool pmh_wait_until_free(const struct lock *lock, const atomic_uint *hurry);
+bool pmh_wait_until_free(const struct lock *lock, const atomic_uint *urgent);
 
 HOT_INLINE bool lock_try(struct lock *lock)
 {
@@ -95,7 +103,11 @@ struct arena {
 void *pmh_arena_allocate(struct arena *arena, size_t size, size_t alignment);
 void pmh_arena_release(struct arena *arena);
 
-/* Like pmrt_allocate and madvise, but they leave errno alone, as malloc and free must. */
+/* Zeroed pages or NULL. These bypass our own mmap, and leave errno alone as malloc and free must.
+ */
 void *pmh_map(size_t size);
 void pmh_unmap(void *pages, size_t size);
 void pmh_advise(void *pages, size_t size, int advice);
+
+/* Adds to the estimate of the runtime's own resident memory, and returns that. */
+size_t pmh_count_own_memory(size_t more);

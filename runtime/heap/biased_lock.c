@@ -28,7 +28,7 @@ void pmh_biased_locks_start(void)
     has_barrier = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
-static bool end_bias(struct biased_lock *lock, const atomic_uint *hurry)
+static bool end_bias(struct biased_lock *lock, const atomic_uint *urgent)
 {
     if (!load_relaxed(&lock->is_biased))
         return true;
@@ -36,25 +36,25 @@ static bool end_bias(struct biased_lock *lock, const atomic_uint *hurry)
     lock->calm_needed = CALM_ENTRIES;
     if (!__libc_single_threaded)
         has_barrier = membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-    if (pmh_wait_until_free(&lock->busy, hurry))
+    if (pmh_wait_until_free(&lock->busy, urgent))
         return true;
     store_relaxed(&lock->is_biased, true); /* the next thread must wait too */
     lock_release(&lock->plain);
     return false;
 }
 
-bool pmh_biased_lock_acquire(struct biased_lock *lock, const atomic_uint *hurry)
+bool pmh_biased_lock_acquire(struct biased_lock *lock, const atomic_uint *urgent)
 {
-    return (lock_try(&lock->plain) || pmh_wait_for_lock(&lock->plain, hurry)) &&
-           end_bias(lock, hurry);
+    return (lock_try(&lock->plain) || pmh_wait_for_lock(&lock->plain, urgent)) &&
+           end_bias(lock, urgent);
 }
 
 bool pmh_biased_lock_try(struct biased_lock *lock)
 {
     if (load_relaxed(&lock->busy.held) || !lock_try(&lock->plain))
         return false;
-    static const atomic_uint hurry = 1; /* the resident may in turn be waiting for this thread */
-    return end_bias(lock, &hurry);
+    static const atomic_uint urgent = 1; /* the resident may in turn be waiting for this thread */
+    return end_bias(lock, &urgent);
 }
 
 void pmh_biased_lock_note_calm(struct biased_lock *lock)

@@ -19,8 +19,8 @@ struct biased_lock {
 /* Until this is called, and if the kernel refuses, no lock becomes biased. */
 void pmh_biased_locks_start(void);
 
-/* For any thread. `hurry` and the result are pmh_wait_for_lock's. Release `plain` afterwards. */
-bool pmh_biased_lock_acquire(struct biased_lock *lock, const atomic_uint *hurry);
+/* For any thread. `urgent` and the result are pmh_wait_for_lock's. Release `plain` afterwards. */
+bool pmh_biased_lock_acquire(struct biased_lock *lock, const atomic_uint *urgent);
 /* The same, but gives up at once if another thread has the plain lock. */
 bool pmh_biased_lock_try(struct biased_lock *lock);
 

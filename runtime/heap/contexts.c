@@ -1,12 +1,15 @@
 /* Creating contexts, and everything else that takes their lock. */
 #include "heap/contexts.h"
 
+#include "heap/build.h"
+#include "heap/records.h"
 #include "heap/segments.h"
 
 #include <sys/mman.h>
 
 enum {
-    FIRST_TABLE_SIZE = 1024
+    FIRST_TABLE_SIZE = 1024,
+    MOST_EXTRA_TALLIES = 32 * 1024, /* beyond each context's first; with their arrays, 26 MB */
 };
 
 extern const char __start_profmill_heap_unseen[], __stop_profmill_heap_unseen[];
@@ -16,10 +19,10 @@ struct contexts pmh_contexts;
 static struct {
     struct lock lock;
     struct arena arena;
-    struct context *last;
-    uint32_t last_id;
     size_t entries_used;
-} store;
+    _Atomic size_t extra_tallies;
+    struct heap_tally_record unrecorded; /* takes the counts when memory ran out */
+} state;
 
 static size_t table_bytes(size_t size)
 {
@@ -33,7 +36,7 @@ static void insert(struct context_table *table, uint64_t hash, struct context *c
         i++;
     store_release(&table->entries[i & table->mask].context, context);
     store_release(&table->entries[i & table->mask].hash, hash);
-    store.entries_used++;
+    state.entries_used++;
 }
 
 static void clear(struct context_table *table)
@@ -52,9 +55,9 @@ static bool rebuild_table(size_t size)
     if (table == old)
         clear(table);
     table->mask = size - 1;
-    store.entries_used = 0;
-    for (struct context *context = pmh_contexts.first; context; context = context->next)
-        insert(table, context->hash, context);
+    state.entries_used = 0;
+    for (uint32_t number = 1; number <= context_count(); number++)
+        insert(table, context_with_number(number)->hash, context_with_number(number));
     store_release(&pmh_contexts.table, table);
     if (old && old != table) /* late readers find it empty */
         pmh_advise(old, table_bytes(old->mask + 1), MADV_DONTNEED);
@@ -64,10 +67,9 @@ static bool rebuild_table(size_t size)
 static bool make_room(void)
 {
     const size_t size = load_relaxed(&pmh_contexts.table)->mask + 1;
-    if (store.entries_used < size / 2)
+    if (state.entries_used < size / 2)
         return true;
-    const size_t context_count = store.last_id - pmh_contexts.last_inherited;
-    return rebuild_table(context_count > size / 8 ? 2 * size : size);
+    return rebuild_table(context_count() > size / 8 ? 2 * size : size);
 }
 
 bool pmh_contexts_start(void)
@@ -82,13 +84,15 @@ static bool is_unseen(uintptr_t address)
            address < (uintptr_t)__stop_profmill_heap_unseen;
 }
 
-/* Drops our own frames and those that are no code, but never the whole stack. */
+/* Drops our own frames, the allocator's and those that are no code, but never the whole stack. */
 static void translate_stack(struct stack *stack)
 {
     size_t kept = 0;
     for (size_t i = 0; i < stack->depth; i++) {
         const uintptr_t call = stack->frames[i] - CALL_STEP;
-        const uint64_t address = is_unseen(call) ? 0 : pmh_profile_address(call);
+        if (is_unseen(call) || (kept == 0 && pmh_is_allocator_frame(call, &stack->flags)))
+            continue;
+        const uint64_t address = pmh_profile_address(call);
         if (address)
             stack->frames[kept++] = address + CALL_STEP;
     }
@@ -96,23 +100,45 @@ static void translate_stack(struct stack *stack)
     stack_rehash(stack, 0);
 }
 
-static struct context *create(const struct stack *stack, unsigned shard)
+static struct heap_tally_record *add_tally(const struct context *context)
 {
-    const size_t size = sizeof(struct context) + stack->depth * sizeof(uint64_t);
-    struct context *context = pmh_arena_allocate(&store.arena, size, CACHE_LINE);
-    if (!context)
+    struct heap_tally_record *tally =
+        pmh_record_add(HEAP_RECORD_TALLY, context_number(context), sizeof *tally);
+    if (tally)
+        tally->min_size = UINT64_MAX;
+    return tally;
+}
+
+/* `step` leads from each of `frames` back into its call. */
+static struct context *create(const uint64_t *frames, size_t depth, uint64_t step, uint32_t flags,
+                              uint64_t hash, unsigned shard)
+{
+    const uint32_t id = load_relaxed(&pmh_contexts.last_id) + 1;
+    if (id >> CONTEXT_ID_BITS)
         return NULL;
-    context->id = ++store.last_id;
-    context->depth = (uint16_t)stack->depth;
+    struct context **page = &pmh_contexts.pages[id / CONTEXT_PAGE_SIZE];
+    if (!*page && !(*page = pmh_map(CONTEXT_PAGE_SIZE * sizeof **page)))
+        return NULL;
+    struct context *context = context_with_id(id);
+    context->id = id;
+    struct heap_context_record *record = pmh_record_begin(
+        HEAP_RECORD_CONTEXT, context_number(context), sizeof *record + depth * sizeof *frames);
+    if (!record)
+        return NULL;
+    record->kind = context->kind = flags & STACK_OF_MAPPING ? HEAP_MAPPINGS : HEAP_BLOCKS;
+    record->flags = (uint16_t)flags;
+    record->depth = (uint32_t)depth;
+    for (size_t i = 0; i < depth; i++)
+        record->frames[i] = frames[i] - step;
+    pmh_record_finish();
     context->owner = (uint8_t)shard;
-    context->cut = stack->cut;
-    context->hash = stack->hash;
-    for (size_t i = 0; i < stack->depth; i++)
-        context->frames[i] = stack->frames[i] - CALL_STEP;
-    atomic_signal_fence(memory_order_release); /* a fatal signal's dump may read the list */
-    *(store.last ? &store.last->next : &pmh_contexts.first) = context;
-    store.last = context;
-    insert(load_relaxed(&pmh_contexts.table), context->hash, context);
+    context->is_of_loader = pmh_is_in_loader(frames[0]);
+    context->tally = add_tally(context) ?: &state.unrecorded;
+    context->hash = hash;
+    context->record = record;
+    pmh_count_own_memory(sizeof *context + 4 * sizeof(struct context_entry));
+    store_release(&pmh_contexts.last_id, id);
+    insert(load_relaxed(&pmh_contexts.table), hash, context);
     return context;
 }
 
@@ -120,63 +146,113 @@ struct context *pmh_context_intern(struct stack *stack, unsigned shard)
 {
     const uint64_t seen_hash = stack->hash;
     struct context *context = NULL;
-    lock_acquire(&store.lock);
+    lock_acquire(&state.lock);
     if (make_room()) {
         translate_stack(stack);
         context = context_find(stack->hash);
         if (!context)
-            context = create(stack, shard);
+            context =
+                create(stack->frames, stack->depth, CALL_STEP, stack->flags, stack->hash, shard);
         if (context && !context_find(seen_hash))
             insert(load_relaxed(&pmh_contexts.table), seen_hash, context);
     }
-    lock_release(&store.lock);
+    lock_release(&state.lock);
+    if (!context)
+        pmh_set_flag(HEAP_OUT_OF_MEMORY);
     return context;
 }
 
-void pmh_context_add_histogram(struct context *context, const void *block, size_t size)
+struct context *pmh_context_inherit(const struct context *inherited, unsigned shard)
 {
-    lock_acquire(&store.lock);
-    if (!pmh_histogram_add(&context->histogram, block, size, &store.arena))
-        pmh_contexts.lost_counts = true;
-    lock_release(&store.lock);
+    const uint64_t hash = hash_finish(inherited->hash, HEAP_INHERITED);
+    struct context *context = context_find(hash);
+    if (context)
+        return context;
+    const struct heap_context_record *record = inherited->record;
+    const size_t depth = smaller(record->depth, STACK_CAPACITY);
+    lock_acquire(&state.lock);
+    context = context_find(hash);
+    if (!context && depth > 0 && make_room())
+        context = create(record->frames, depth, 0, record->flags | HEAP_INHERITED, hash, shard);
+    lock_release(&state.lock);
+    return context;
 }
 
-void pmh_guest_spill(struct guest *guest)
+static void add_other_tally(struct context *context, unsigned shard)
 {
-    struct context *context = guest->context;
-    lock_acquire(&store.lock);
-    if (!context->spilled)
-        context->spilled = pmh_arena_allocate(&store.arena, sizeof(struct tally), sizeof(uint64_t));
-    if (context->spilled)
-        pmh_tally_merge(context->spilled, &guest->tally);
-    else
-        pmh_contexts.lost_counts = true;
-    lock_release(&store.lock);
-    guest->tally.share = (struct share){0};
-    guest->tally.sum.alloc_count = 0;
+    lock_acquire(&state.lock);
+    struct heap_tally_record *_Atomic *others = load_relaxed(&context->others);
+    if (!others)
+        others = pmh_arena_allocate(&state.arena, SHARD_COUNT * sizeof *others, CACHE_LINE);
+    store_release(&context->others, others);
+    lock_release(&state.lock);
+    atomic_fetch_add(&state.extra_tallies, 1);
+    if (others)
+        store_release(&others[shard], add_tally(context));
+}
+
+struct held_tally pmh_tally_acquire_slowly(struct context *context, unsigned shard)
+{
+    if (load_relaxed(&state.extra_tallies) < MOST_EXTRA_TALLIES) {
+        add_other_tally(context, shard);
+        struct heap_tally_record *_Atomic *others = load_acquire(&context->others);
+        if (others && load_relaxed(&others[shard]))
+            return (struct held_tally){load_relaxed(&others[shard]), NULL};
+    }
+    lock_acquire(&context->shared_lock);
+    if (!load_relaxed(&context->shared))
+        store_release(&context->shared, add_tally(context));
+    return (struct held_tally){load_relaxed(&context->shared) ?: &state.unrecorded,
+                               &context->shared_lock};
+}
+
+size_t pmh_context_tallies(const struct context *context,
+                           const struct heap_tally_record *tallies[SHARD_COUNT + 1])
+{
+    size_t count = 0;
+    if (context->tally != &state.unrecorded)
+        tallies[count++] = context->tally;
+    struct heap_tally_record *_Atomic *others = load_acquire(&context->others);
+    for (size_t shard = 0; others && shard < SHARD_COUNT; shard++)
+        count += (tallies[count] = load_acquire(&others[shard])) != NULL;
+    return count + ((tallies[count] = load_acquire(&context->shared)) != NULL);
+}
+
+#ifndef PROFMILL_PRELOAD
+void pmh_context_add_histogram(struct context *context, const void *block, size_t size)
+{
+    lock_acquire(&state.lock);
+    pmh_histogram_add(context, OF_FREED_BLOCKS, block, size);
+    lock_release(&state.lock);
+}
+#endif
+
+bool pmh_contexts_are_locked(void)
+{
+    return load_relaxed(&state.lock.held);
 }
 
 void pmh_contexts_note_code(uintptr_t address)
 {
-    lock_acquire(&store.lock);
+    lock_acquire(&state.lock);
     pmh_profile_address(address);
-    lock_release(&store.lock);
+    lock_release(&state.lock);
 }
 
 void pmh_contexts_after_unload(void)
 {
-    lock_acquire(&store.lock);
+    lock_acquire(&state.lock);
     pmh_segments_forget();
     store_relaxed(&pmh_contexts.seed, hash_frame(load_relaxed(&pmh_contexts.seed), 1));
-    lock_release(&store.lock);
+    lock_release(&state.lock);
 }
 
 void pmh_contexts_after_fork(void)
 {
-    pmh_contexts.last_inherited = store.last_id;
-    pmh_contexts.first = store.last = NULL;
-    pmh_contexts.lost_counts = false;
-    store.entries_used = 0;
+    pmh_segments_after_fork();
+    pmh_contexts.last_inherited = load_relaxed(&pmh_contexts.last_id);
+    store_relaxed(&state.extra_tallies, 0);
+    state.entries_used = 0;
     if (!rebuild_table(FIRST_TABLE_SIZE))
         clear(load_relaxed(&pmh_contexts.table));
 }

@@ -6,9 +6,7 @@ struct next_functions pmh_next;
 void pmh_find_next(void)
 {
 #define X(name) pmh_next.name = (__typeof__(pmh_next.name))dlsym(RTLD_NEXT, #name);
+    NEXT_FUNCTIONS_OF_BUILD(X)
     NEXT_FUNCTIONS(X)
-#ifndef PROFMILL_PRELOAD
-    NEXT_COUNTED_FUNCTIONS(X)
-#endif
 #undef X
 }

@@ -12,8 +12,9 @@ void pmh_output_flush(struct output *output)
     output->used = 0;
 }
 
-void pmh_output_write(struct output *output, const void *bytes, size_t size)
+void pmh_output_write(void *destination, const void *bytes, size_t size)
 {
+    struct output *output = destination;
     for (size_t done = 0; done < size;) {
         const size_t part = smaller(size - done, sizeof output->buffer - output->used);
         pmh_next.memcpy(output->buffer + output->used, (const char *)bytes + done, part);

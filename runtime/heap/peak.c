@@ -27,7 +27,9 @@ static int64_t take_credit(unsigned shard, int64_t wanted)
 
 static void start_epoch(void)
 {
-    store_relaxed(&pmh_peak.epoch, load_relaxed(&pmh_peak.epoch) + 1);
+    const uint64_t epoch = load_relaxed(&pmh_peak.epoch) + 1;
+    pmh_process->peaks[HEAP_BLOCKS].epoch = epoch;
+    store_relaxed(&pmh_peak.epoch, epoch);
     /* A shard that freed just now saw its bit set, and counts on it. */
     for (uint64_t shards = atomic_exchange(&pmh_peak.creditors, 0); shards; shards &= shards - 1)
         if (credit_of((unsigned)__builtin_ctzl(shards)) > 0)
@@ -50,9 +52,16 @@ bool pmh_peak_borrow(unsigned shard, size_t size)
     return missing <= 0;
 }
 
-void pmh_peak_after_fork(void)
+void pmh_peak_hold(void)
 {
-    for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
-        credit_add(shard, -credit_of(shard));
-    store_relaxed(&pmh_peak.creditors, 0);
+    lock_acquire(&pmh_peak.lock);
+    atomic_fetch_or(&pmh_peak.creditors, 1); /* so that whoever lacks credit waits for the lock */
+}
+
+void pmh_peak_restart(void)
+{
+    for (uint64_t shards = load_relaxed(&pmh_peak.creditors); shards; shards &= shards - 1)
+        lend((unsigned)__builtin_ctzl(shards), credit_of((unsigned)__builtin_ctzl(shards)));
+    start_epoch();
+    lock_release(&pmh_peak.lock);
 }

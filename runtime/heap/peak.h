@@ -1,32 +1,27 @@
 /*
- * The peak of live bytes and each context's share of it, without a counter that threads fight over.
+ * The maximum of live bytes in the present interval of the timeline, and each context's share of
+ * it, without a counter that threads fight over.
  *
  * Freeing earns a shard credit, and allocating spends it. All the credit together is the distance
- * from the peak, so an allocation sets a new peak just when no shard can pay for it. A new peak
- * starts a new epoch. A share saves its value the first time it changes in an epoch: until then it
- * is still what it was at the peak. The peak itself is the sum of the shares.
+ * from the maximum, so an allocation sets a new one just when no shard can pay for it. That starts
+ * a new epoch: see struct heap_live_share. The maximum itself is the sum of the shares.
  *
  * Small blocks go without atomic instructions, so the peak can be off by those that other threads
  * are allocating or freeing in the very instant of it.
  */
 #pragma once
 
-#include "heap/base.h"
+#include "heap/records.h"
 
 enum {
     SHARD_COUNT = 64,
     LARGEST_UNFENCED = 32 * 1024,
 };
 
-/* Either number can be negative where one shard frees what another allocated. */
-struct share {
-    int64_t live, at_peak;
-    uint64_t epoch;
-};
-
 struct peak {
     _Alignas(CACHE_LINE) _Atomic uint64_t epoch;
     _Atomic uint64_t creditors; /* a bit for each shard that has freed in this epoch */
+    _Atomic uint64_t rose_ms;
     _Alignas(CACHE_LINE) struct lock lock;
     struct {
         _Alignas(2 * CACHE_LINE) _Atomic int64_t balance; /* written under the shard's lock */
@@ -38,19 +33,20 @@ extern struct peak pmh_peak;
 
 /* Pays with the credit of all shards. Returns false if that is too little: this is a new peak. */
 bool pmh_peak_borrow(unsigned shard, size_t size);
-/* Requires a stopped world. */
-void pmh_peak_after_fork(void);
+/* From the first call to the second, the maximum cannot rise. The second starts a new interval. */
+void pmh_peak_hold(void);
+void pmh_peak_restart(void);
 
-HOT_INLINE void share_settle(struct share *share)
+/* Call this before the share changes. */
+HOT_INLINE void share_save(struct heap_live_share *share, uint64_t epoch)
 {
-    const uint64_t epoch = load_relaxed(&pmh_peak.epoch);
     if (unlikely(share->epoch != epoch)) {
-        share->epoch = epoch;
         share->at_peak = share->live;
+        __atomic_store_n(&share->epoch, epoch, __ATOMIC_RELEASE);
     }
 }
 
-/* Negative if the shard spent what another was just taking. Its next allocation settles that. */
+/* Negative if the shard spent what another was just taking. Its next allocation repays that. */
 HOT_INLINE int64_t credit_of(unsigned shard)
 {
     return load_relaxed(&pmh_peak.credit[shard].balance) -
@@ -80,18 +76,23 @@ HOT_INLINE void peak_earn(unsigned shard, size_t size)
         atomic_fetch_or(&pmh_peak.creditors, UINT64_C(1) << shard);
 }
 
-HOT_INLINE void share_grow(struct share *share, unsigned shard, size_t size)
+HOT_INLINE void share_grow(struct heap_live_share *share, unsigned shard, size_t size, uint64_t ms)
 {
     const bool paid = peak_spend(shard, size);
-    share_settle(share);
+    share_save(share, load_relaxed(&pmh_peak.epoch));
     share->live += (int64_t)size;
-    if (!paid)
-        share->at_peak += (int64_t)size;
+    if (paid)
+        return;
+    share->at_peak += (int64_t)size;
+    if (unlikely(load_relaxed(&pmh_peak.rose_ms) < ms)) {
+        store_relaxed(&pmh_peak.rose_ms, ms);
+        pmh_process->peaks[HEAP_BLOCKS].rose_ms = ms;
+    }
 }
 
-HOT_INLINE void share_shrink(struct share *share, unsigned shard, size_t size)
+HOT_INLINE void share_shrink(struct heap_live_share *share, unsigned shard, size_t size)
 {
-    share_settle(share);
+    share_save(share, load_relaxed(&pmh_peak.epoch));
     share->live -= (int64_t)size;
     peak_earn(shard, size);
 }

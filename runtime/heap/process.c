@@ -4,25 +4,31 @@
  */
 #include "heap/process.h"
 
+#include "common/files.h"
+#include "common/kernel.h"
 #include "common/signals.h"
 #include "common/text.h"
+#include "heap/build.h"
 #include "heap/dump.h"
-#include "heap/hooks.h"
+#include "heap/mappings.h"
 #include "heap/next.h"
-#include "heap/settings.h"
-#include "heap/shadow.h"
+#include "heap/output.h"
+#include "heap/roots.h"
 #include "heap/shards.h"
+#include "heap/timeline.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
+#include <stdarg.h>
+#include <sys/auxv.h>
 
-extern OPTIONAL const bool __memprof_histogram;
+OPTIONAL void __memprof_on_error(void);
 
 /* glibc's lock on the list of streams. */
 EXPORTED void _IO_list_lock(void);
 EXPORTED void _IO_list_unlock(void);
 EXPORTED void _IO_list_resetlock(void);
+
+static int own_pid;
 
 static THREAD_LOCAL struct {
     struct stopped_world stopped;
@@ -32,7 +38,8 @@ static THREAD_LOCAL struct {
 /* fork takes the streams' lock next, and a thread that holds it may be waiting in malloc. */
 static void before_fork(void)
 {
-    forking.is_orderly = !pmh_thread.is_inside;
+    pmh_notice_fork();
+    forking.is_orderly = !pmh_thread.is_inside && pmh_is_recording();
     if (!forking.is_orderly)
         return;
     _IO_list_lock();
@@ -49,32 +56,94 @@ static void in_parent(void)
     _IO_list_unlock();
 }
 
+static void begin_process(void)
+{
+    own_pid = pmrt_pid();
+    pmh_process->stack_limit = pmh_settings.malloc_context_size;
+    if (!INSTRUMENTED)
+        pmh_set_flag(HEAP_NO_ACCESS_COUNTS);
+    pmh_timeline_start();
+}
+
+/* The parent's records may be shared memory, which the child must never write. */
+static void begin_child(void)
+{
+    const uint64_t has_own_allocator = pmh_process->flags & HEAP_OWN_ALLOCATOR;
+    if (!pmh_records_after_fork()) {
+        pmh_shards_stop();
+        return;
+    }
+    pmh_process->flags |= has_own_allocator;
+    pmh_contexts_after_fork();
+    begin_process();
+    pmh_shards_after_fork();
+    pmh_peak_hold();
+    pmh_peak_restart();
+    pmh_mappings_after_fork();
+    pmh_dump_after_fork();
+    pmh_block_moves_resume();
+}
+
 static void in_child(void)
 {
-    if (!forking.is_orderly)
+    if (!forking.is_orderly) {
+        pmh_shards_stop();
         return;
+    }
+    const int errno_before = errno;
     _IO_list_resetlock();
-    pmh_contexts_after_fork();
-    pmh_shards_after_fork();
-    pmh_peak_after_fork();
-    pmh_dump_after_fork();
+    begin_child();
     pmh_resume_world(forking.stopped);
     pmh_start_dump_thread();
     set_inside(false);
+    errno = errno_before;
+}
+
+/* If there were other threads, they may have held any lock, and libc's malloc is unsafe too. */
+void pmh_notice_fork(void)
+{
+    if (load_relaxed(pmh_recording) != WAS_FORKED)
+        return;
+    const bool was_inside = set_inside(true);
+    if (__libc_single_threaded)
+        begin_child();
+    else
+        pmh_shards_stop();
+    set_inside(was_inside);
+}
+
+bool pmh_is_own_process(void)
+{
+    pmh_notice_fork();
+    return pmh_is_recording() && pmrt_pid() == own_pid;
+}
+
+/* The registers that callees must keep then lie on the stack, above the result. */
+#define STACK_WITH_REGISTERS() (__builtin_unwind_init(), stack_pointer())
+
+HOT_INLINE const void *stack_pointer(void)
+{
+    const void *pointer;
+#ifdef __x86_64__
+    __asm__ volatile("mov %%rsp, %0" : "=r"(pointer));
+#else
+    __asm__ volatile("mov %0, sp" : "=r"(pointer));
+#endif
+    return pointer;
 }
 
 static void dump_at_exit(int status, void *unused)
 {
-    (void)status;
     (void)unused;
     if (pmh_settings.atexit)
         pmh_print_statistics();
-    pmh_dump(AT_EXIT);
+    pmh_dump_at_exit(AT_EXIT, status, pmh_stack_above_exit(STACK_WITH_REGISTERS()));
 }
 
-static void dump_at_quick_exit(void)
+static void dump_at_quick_exit(void *unused, int status)
 {
-    pmh_dump(AT_QUICK_EXIT);
+    (void)unused;
+    pmh_dump_at_exit(AT_QUICK_EXIT, status, STACK_WITH_REGISTERS());
 }
 
 static void dump_at_death(void)
@@ -85,71 +154,132 @@ static void dump_at_death(void)
 /* pthread_atfork and at_quick_exit would tie these to our module, and drop them before exit's end.
  */
 EXPORTED int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *module);
-EXPORTED int __cxa_at_quick_exit(void (*)(void), void *module);
+EXPORTED int __cxa_at_quick_exit(void (*)(void *, int), void *module);
 
 void pmh_prepare(void)
 {
     if (pmh_next.memcpy)
         return;
     pmh_find_next();
-    if (INSTRUMENTED) {
-        pmh_histogram_mode = &__memprof_histogram && __memprof_histogram;
-        pmh_shadow_map();
+    pmh_build_prepare();
+}
+
+const char *pmh_variable(char *const *environment, const char *name)
+{
+    const size_t length = strlen(name);
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
+            return *environment + length + 1;
+    return NULL;
+}
+
+static bool start_records(char *const *arguments, char *const *environment)
+{
+    pmh_clock_start();
+    return pmh_records_start(
+        getauxval(AT_SECURE) ? NULL : pmh_variable(environment, HEAP_STORE_VARIABLE), arguments);
+}
+
+static void watch_signals(void)
+{
+    static struct pmrt_signal_hook hook = {.write = dump_at_death};
+    if (pmh_settings.shared.write_on_signal || pmh_settings.crash_signals) {
+        hook.signals = pmh_settings.shared.write_on_signal ? 0 : pmh_settings.crash_signals;
+        pmrt_watch_signals(&hook);
     }
 }
 
-/*
- * glibc sets its allocator up at the first call, without a lock: it counts on pthread_create to
- * have allocated. That call is now ours, so two threads could be first at once.
- */
-static void start_libc_allocator(void)
+static void start(char *const *arguments, char *const *environment)
 {
-    __libc_free(__libc_memalign(MIN_ALIGNMENT, 1));
-}
-
-static void start(char *const *environment)
-{
-    static struct pmrt_signal_hook signal_hook = {.write = dump_at_death};
     pmh_prepare();
-    start_libc_allocator();
     pmh_read_settings(environment);
     if (!pmh_next._dl_find_object) {
         pmrt_message(ERROR, "there will be no heap profile: that needs glibc 2.35 or later");
         return;
     }
-    pmh_clock_start();
     pmh_biased_locks_start();
-    pmh_slots_start();
-    pmh_hooks_start();
-    if (!pmh_contexts_start() || on_exit(dump_at_exit, NULL) != 0 ||
-        __cxa_at_quick_exit(dump_at_quick_exit, NULL) != 0 ||
+    if (!start_records(arguments, environment) || !pmh_contexts_start() ||
+        on_exit(dump_at_exit, NULL) != 0 || __cxa_at_quick_exit(dump_at_quick_exit, NULL) != 0 ||
         __register_atfork(before_fork, in_parent, in_child, NULL) != 0) {
         pmrt_message(ERROR, "out of memory, so there will be no heap profile");
         return;
     }
+    begin_process();
+    pmh_roots_prepare();
     pmh_dump_start();
-    if (pmh_settings.shared.write_on_signal)
-        pmrt_watch_signals(&signal_hook);
+    watch_signals();
     pmh_start_dump_thread();
-    pmh_shards_start();
+    pmh_build_start();
+    if (!pmh_shards_start())
+        pmh_set_flag(HEAP_OUT_OF_MEMORY);
 }
 
-void pmh_start(char *const *environment)
+void pmh_start(char *const *arguments, char *const *environment)
 {
     static bool started;
     if (started)
         return;
     started = true;
     const int errno_before = errno;
-    start(environment);
+    start(arguments, environment);
     errno = errno_before;
+}
+
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    if (pmrt_pid() == own_pid) {
+        pmh_process->ending_code = (uint8_t)status;
+        pmh_process->ending = HEAP_ENDING_EXIT;
+    }
+}
+
+void pmh_start_beside_sanitizer(char *const *arguments, char *const *environment)
+{
+    const struct pmrt_shield shield = pmrt_raise_shield();
+    if (start_records(arguments, environment) && pmh_records_are_in_store()) {
+        pmh_set_flag(HEAP_SANITIZER | HEAP_NO_ACCESS_COUNTS);
+        own_pid = pmrt_pid();
+        on_exit(note_exit, NULL);
+    } else {
+        pmrt_message(WARNING, "a sanitizer owns this program's heap, so there is no heap profile");
+    }
+    pmrt_lower_shield(shield);
+}
+
+UNSEEN void pmh_allocation_failed(size_t size, const struct caller *caller)
+{
+    if (!pmh_is_recording() || pmh_settings.allocator_may_return_null)
+        return;
+    if (__memprof_on_error)
+        __memprof_on_error();
+    if (size > pmh_settings.max_allocation_size)
+        pmrt_message(ERROR,
+                     "requested allocation size 0x%zx exceeds maximum supported size of 0x%zx",
+                     size, pmh_settings.max_allocation_size);
+    else
+        pmrt_message(ERROR, "out of memory for an allocation of 0x%zx bytes", size);
+    struct shard *shard = shard_enter();
+    if (shard) {
+        const struct context *context = shard_find_context(shard, caller);
+        shard_unlock();
+        if (context)
+            pmh_print_stack(context->record);
+        set_inside(false);
+    }
+    pmrt_message("profmill: note",
+                 "with MEMPROF_OPTIONS=allocator_may_return_null=1 the program gets NULL");
+    if (pmh_settings.dump_at_exit)
+        pmh_dump(AT_DEATH);
+    _exit(1);
 }
 
 OVERRIDE void _exit(int status)
 {
-    pmh_dump(AT_QUICK_EXIT);
+    pmh_prepare();
+    pmh_dump_at_exit(AT_QUICK_EXIT, status, STACK_WITH_REGISTERS());
     for (;;)
-        syscall(SYS_exit_group, status);
+        pmh_next._exit(status);
 }
 
 OVERRIDE void _Exit(int status)
@@ -161,9 +291,30 @@ OVERRIDE void _Exit(int status)
 OVERRIDE int daemon(int nochdir, int noclose)
 {
     pmh_prepare();
-    if (pmh_settings.dump_at_exit)
-        pmh_dump(ON_REQUEST);
-    return pmh_next.daemon(nochdir, noclose);
+    pmh_dump(BEFORE_DAEMON);
+    const int result = pmh_next.daemon(nochdir, noclose);
+    if (result != 0)
+        pmh_dump_withdraw();
+    return result;
+}
+
+/* A seccomp filter needs one of these two first, and may kill the process for any call of ours. */
+OVERRIDE int prctl(int option, ...)
+{
+    va_list list;
+    va_start(list, option);
+    unsigned long arguments[4];
+    for (size_t i = 0; i < 4; i++)
+        arguments[i] = va_arg(list, unsigned long);
+    va_end(list);
+    pmh_prepare();
+    if ((option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) && pmh_is_own_process() &&
+        shard_enter()) {
+        pmh_records_reserve();
+        pmrt_is_confined = true;
+        shard_leave();
+    }
+    return pmh_next.prctl(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 }
 
 OVERRIDE int dlclose(void *handle)
@@ -172,9 +323,7 @@ OVERRIDE int dlclose(void *handle)
     const int result = pmh_next.dlclose(handle);
     struct shard *shard = shard_enter();
     if (shard) {
-#ifdef PROFMILL_PRELOAD
         pmh_unwind_forget();
-#endif
         pmh_contexts_after_unload();
         shard_leave();
     }
@@ -187,11 +336,9 @@ OVERRIDE int dlclose(void *handle)
 OVERRIDE int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
 {
     pmh_prepare();
-    if (!pmh_stack_bounds.high) {
-        const bool was_inside = set_inside(true);
-        pmh_find_stack_bounds();
-        set_inside(was_inside);
-    }
+    const bool was_inside = set_inside(true);
+    pmh_stack_bounds();
+    set_inside(was_inside);
     return pmh_next.pthread_getattr_np(thread, attributes);
 }
 #endif

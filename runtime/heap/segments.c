@@ -4,6 +4,7 @@
 #include "common/build_id.h"
 #include "common/files.h"
 #include "heap/next.h"
+#include "heap/records.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -19,16 +20,10 @@ static struct {
     struct arena arena;
     struct segment *first;
     uint64_t spare_range;
+    uintptr_t loader_start, loader_end;
     char program_path[PATH_MAX];
     char library_path[PATH_MAX];
 } known = {.spare_range = UINT64_C(1) << 56};
-
-struct module {
-    uintptr_t load_bias;
-    const Elf64_Phdr *headers;
-    size_t header_count;
-    const char *path;
-};
 
 static uint64_t size_of(const struct heap_raw_segment *segment)
 {
@@ -43,6 +38,18 @@ static bool is_same(const struct segment *segment, const struct heap_raw_segment
            size_of(stored) == size_of(other) &&
            memcmp(stored->build_id, other->build_id, sizeof other->build_id) == 0 &&
            (other->build_id_size > 0 || strcmp(segment->path, path) == 0);
+}
+
+static void add_record(const struct segment *segment)
+{
+    const size_t path_size = strlen(segment->path) + 1;
+    struct heap_segment_record *record =
+        pmh_record_begin(HEAP_RECORD_SEGMENT, 0, sizeof *record + path_size);
+    if (!record)
+        return;
+    record->segment = segment->stored;
+    memcpy(record->path, segment->path, path_size);
+    pmh_record_finish();
 }
 
 static struct segment *add_segment(struct heap_raw_segment stored, const char *path)
@@ -67,10 +74,11 @@ static struct segment *add_segment(struct heap_raw_segment stored, const char *p
         return NULL;
     segment->stored = stored;
     memcpy(segment->path, path, path_size);
+    add_record(segment);
     return *link = segment;
 }
 
-static void add_module(const struct module *module)
+static void add_module(const struct module *module, const char *path)
 {
     const struct pmrt_build_id id =
         pmrt_find_build_id(module->load_bias, module->headers, module->header_count);
@@ -84,37 +92,48 @@ static void add_module(const struct module *module)
             continue;
         stored.start = module->load_bias + header->p_vaddr;
         stored.end = stored.start + header->p_memsz;
-        struct segment *segment = add_segment(stored, module->path);
+        struct segment *segment = add_segment(stored, path);
         if (segment)
             segment->loaded_at = stored.start;
     }
 }
 
-static struct module describe_library(const struct dl_find_object *found)
-{
-    const struct link_map *map = found->dlfo_link_map;
-    const Elf64_Ehdr *elf = found->dlfo_map_start;
-    if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0) /* a later part of a library with gaps */
-        elf = (const Elf64_Ehdr *)map->l_addr;
-    const bool has_file =
-        strchr(map->l_name, '/') &&
-        pmrt_absolute_path(map->l_name, known.library_path, sizeof known.library_path) == 0;
-    return (struct module){map->l_addr, (const Elf64_Phdr *)((const char *)elf + elf->e_phoff),
-                           elf->e_phnum, has_file ? known.library_path : ""};
-}
-
-static bool add_module_at(uintptr_t address)
+bool pmh_module_at(uintptr_t address, struct module *module)
 {
     struct dl_find_object found;
     if (pmh_next._dl_find_object((void *)address, &found) != 0)
         return false;
+    const struct link_map *map = found.dlfo_link_map;
+    if (map->l_name[0] == '\0') {
+        *module = (struct module){map->l_addr, (const Elf64_Phdr *)getauxval(AT_PHDR),
+                                  getauxval(AT_PHNUM), map};
+        return true;
+    }
+    const Elf64_Ehdr *elf = found.dlfo_map_start;
+    if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0) /* a later part of a library with gaps */
+        elf = (const Elf64_Ehdr *)map->l_addr;
+    *module = (struct module){map->l_addr, (const Elf64_Phdr *)((const char *)elf + elf->e_phoff),
+                              elf->e_phnum, map};
+    return true;
+}
+
+static const char *path_of(const struct link_map *map)
+{
+    if (map->l_name[0] == '\0')
+        return known.program_path;
+    const bool has_file =
+        strchr(map->l_name, '/') &&
+        pmrt_absolute_path(map->l_name, known.library_path, sizeof known.library_path) == 0;
+    return has_file ? known.library_path : "";
+}
+
+static bool add_module_at(uintptr_t address)
+{
+    struct module module;
+    if (!pmh_module_at(address, &module))
+        return false;
     const int errno_before = errno;
-    const struct module module =
-        found.dlfo_link_map->l_name[0] != '\0'
-            ? describe_library(&found)
-            : (struct module){found.dlfo_link_map->l_addr, (const Elf64_Phdr *)getauxval(AT_PHDR),
-                              getauxval(AT_PHNUM), known.program_path};
-    add_module(&module);
+    add_module(&module, path_of(module.map));
     errno = errno_before;
     return true;
 }
@@ -124,11 +143,22 @@ void pmh_segments_start(void)
     if (readlink("/proc/self/exe", known.program_path, sizeof known.program_path - 1) < 0)
         pmrt_absolute_path((const char *)getauxval(AT_EXECFN), known.program_path, PATH_MAX);
     add_module_at(getauxval(AT_ENTRY));
+    struct dl_find_object loader;
+    if (pmh_next._dl_find_object((void *)_r_debug.r_brk, &loader) == 0) {
+        known.loader_start = (uintptr_t)loader.dlfo_map_start;
+        known.loader_end = (uintptr_t)loader.dlfo_map_end;
+    }
 }
 
-const struct segment *pmh_first_segment(void)
+void pmh_segments_after_fork(void)
 {
-    return known.first;
+    for (const struct segment *segment = known.first; segment; segment = segment->next)
+        add_record(segment);
+}
+
+bool pmh_is_in_loader(uintptr_t address)
+{
+    return address >= known.loader_start && address < known.loader_end;
 }
 
 static uint64_t translate(uintptr_t address)

@@ -2,10 +2,11 @@
 #include "heap/settings.h"
 
 #include "common/text.h"
+#include "heap/process.h"
 #include "heap/stack.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <signal.h>
 #include <sys/auxv.h>
 
 #define VARIABLE "MEMPROF_OPTIONS"
@@ -20,6 +21,14 @@ OPTIONAL const char *__memprof_default_options(void);
     X(log_exe_name, FLAG, "write to LOG_PATH.PROGRAM.PID")                                      \
     X(log_suffix, STRING, "append this to the file name")                                       \
     X(dump_at_exit, FLAG, "write the profile when the program exits")                           \
+    X(detect_leaks, FLAG, "tell lost blocks from reachable ones at exit")                       \
+    X(handle_segv, NUMBER, "write the profile on SIGSEGV")                                      \
+    X(handle_sigbus, NUMBER, "on SIGBUS")                                                       \
+    X(handle_sigfpe, NUMBER, "on SIGFPE")                                                       \
+    X(handle_abort, NUMBER, "on SIGABRT")                                                       \
+    X(handle_sigill, NUMBER, "on SIGILL")                                                       \
+    X(handle_sigtrap, NUMBER, "on SIGTRAP")                                                     \
+    X(print_module_map, NUMBER, "list the process's mappings at its end")                       \
     X(print_text, FLAG, "write text instead of the raw format")                                 \
     X(print_terse, FLAG, "with print_text, write one line for each context")                    \
     X(symbolize, FLAG, "with print_text, name the frames")                                      \
@@ -64,11 +73,7 @@ static void print_help(void)
 /* A set-user-ID program must not let its caller choose files and helper programs. */
 static const char *variable(char *const *environment, const char *name)
 {
-    const size_t length = strlen(name);
-    for (; environment && *environment && !getauxval(AT_SECURE); environment++)
-        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
-            return *environment + length + 1;
-    return NULL;
+    return getauxval(AT_SECURE) ? NULL : pmh_variable(environment, name);
 }
 
 static void set_string(char string[PATH_MAX], const char *value, const char *fallback)
@@ -85,9 +90,19 @@ static void set_defaults(struct settings *settings, char *const *environment)
     settings->allocator_frees_and_returns_null_on_realloc_zero = true;
     settings->symbolize = true;
     settings->dump_at_exit = true;
+    settings->detect_leaks = true;
+    settings->handle_segv = settings->handle_sigbus = settings->handle_sigfpe = INSTRUMENTED;
     set_string(settings->log_path, __memprof_profile_filename, "memprof.profraw");
     set_string(settings->external_symbolizer_path, variable(environment, "MEMPROF_SYMBOLIZER_PATH"),
                "llvm-symbolizer");
+}
+
+static uint64_t signal_bit(uint64_t level, int number)
+{
+    if (level > 1)
+        pmrt_message(VARIABLE, "warning: using 1 for a handle_ option: the program's own handler "
+                               "always wins");
+    return (uint64_t)(level > 0) << (number - 1);
 }
 
 static void check(struct settings *settings)
@@ -104,6 +119,12 @@ static void check(struct settings *settings)
     }
     const size_t megabytes = smaller(settings->max_allocation_size_mb, LARGEST_ALLOCATION / MIB);
     settings->max_allocation_size = megabytes > 0 ? megabytes * MIB : LARGEST_ALLOCATION;
+    if (!INSTRUMENTED && megabytes == 0)
+        settings->max_allocation_size = SIZE_MAX; /* the program's allocator decides */
+    settings->crash_signals =
+        signal_bit(settings->handle_segv, SIGSEGV) | signal_bit(settings->handle_sigbus, SIGBUS) |
+        signal_bit(settings->handle_sigfpe, SIGFPE) | signal_bit(settings->handle_abort, SIGABRT) |
+        signal_bit(settings->handle_sigill, SIGILL) | signal_bit(settings->handle_sigtrap, SIGTRAP);
 }
 
 void pmh_read_settings(char *const *environment)

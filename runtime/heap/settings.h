@@ -16,7 +16,11 @@ struct settings {
     bool fast_unwind_on_malloc, allocator_may_return_null;
     bool allocator_frees_and_returns_null_on_realloc_zero;
     bool print_text, print_terse, symbolize;
-    bool dump_at_exit, atexit, log_exe_name, help;
+    bool dump_at_exit, detect_leaks, atexit, log_exe_name, help;
+    uint64_t print_module_map;
+    /* LLVM takes 0 to 2 for these, where 2 keeps the program from setting its own handler. */
+    uint64_t handle_segv, handle_sigbus, handle_sigfpe, handle_abort, handle_sigill, handle_sigtrap;
+    uint64_t crash_signals;     /* the same as a mask, with bit 0 for signal 1 */
     struct pmrt_options shared; /* from PROFMILL_OPTIONS */
     char log_suffix[NAME_MAX];
     char log_path[PATH_MAX];

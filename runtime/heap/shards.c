@@ -1,18 +1,19 @@
 /* Threads coming and going, and stopping them all. */
 #include "heap/shards.h"
 
+#include "common/files.h"
+#include "heap/process.h"
+
 #include <pthread.h>
-
-#define GUESTS_SIZE (GUEST_COUNT * sizeof(struct guest))
-
-enum {
-    ASLEEP_MILLISECONDS = 2
-};
+#include <sys/mman.h>
 
 struct shard pmh_shards[SHARD_COUNT];
 THREAD_LOCAL struct thread pmh_thread;
 
-static bool started;
+static const _Atomic uint8_t not_started = IS_NOT_RECORDING;
+const _Atomic uint8_t *pmh_recording = &not_started;
+static _Atomic uint8_t *recording_page;
+
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -27,8 +28,11 @@ static void on_thread_exit(void *unused)
     struct shard *shard = shard_enter();
     if (!shard)
         return;
-    if (atomic_fetch_sub(&shard->thread_count, 1) == 1)
+#ifndef PROFMILL_PRELOAD
+    if (load_relaxed(&shard->thread_count) == 1)
         pmh_slots_trim(&shard->slots);
+#endif
+    atomic_fetch_sub(&shard->thread_count, 1);
     const bool was_resident = pmh_thread.home;
     pmh_thread.home = NULL;
     shard_leave();
@@ -36,10 +40,21 @@ static void on_thread_exit(void *unused)
         atomic_store(&shard->has_resident, false);
 }
 
-void pmh_shards_start(void)
+bool pmh_shards_start(void)
 {
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
-    started = true;
+    recording_page = pmh_map(pmrt_page_size());
+    if (!recording_page)
+        return false;
+    pmh_advise((void *)recording_page, pmrt_page_size(), MADV_WIPEONFORK);
+    store_relaxed(recording_page, IS_RECORDING);
+    pmh_recording = recording_page;
+    return true;
+}
+
+void pmh_shards_stop(void)
+{
+    pmh_recording = &not_started;
 }
 
 static struct shard *choose_shard(void)
@@ -53,9 +68,6 @@ static struct shard *choose_shard(void)
         return best;
     struct shard *fresh = &pmh_shards[used];
     fresh->index = used;
-    fresh->guests = pmh_map(GUESTS_SIZE);
-    if (!fresh->guests)
-        return best;
     store_release(&shards_used, used + 1);
     return fresh;
 }
@@ -64,25 +76,24 @@ static void attach(struct thread *thread)
 {
     lock_acquire(&roster_lock);
     struct shard *shard = thread->shard = choose_shard();
-    if (shard) {
-        atomic_fetch_add(&shard->thread_count, 1);
-        thread->home = atomic_exchange(&shard->has_resident, true) ? NULL : shard;
-    }
+    atomic_fetch_add(&shard->thread_count, 1);
+    thread->home = atomic_exchange(&shard->has_resident, true) ? NULL : shard;
     lock_release(&roster_lock);
-    if (shard && has_exit_key)
+    if (has_exit_key)
         pthread_setspecific(exit_key, shard);
 }
 
 struct shard *pmh_shard_enter_slowly(void)
 {
     struct thread *thread = &pmh_thread;
-    if (!thread->shard && started)
-        attach(thread);
-    struct shard *shard = thread->shard;
-    if (!shard) {
+    pmh_notice_fork();
+    if (!pmh_is_recording()) {
         thread->is_inside = false;
         return NULL;
     }
+    if (!thread->shard)
+        attach(thread);
+    struct shard *shard = thread->shard;
     pmh_biased_lock_acquire(&shard->lock, NULL);
     thread->held = &shard->lock.plain;
     if (thread->home && load_relaxed(&shard->thread_count) == 1)
@@ -90,20 +101,11 @@ struct shard *pmh_shard_enter_slowly(void)
     return shard;
 }
 
-void pmh_shard_help(struct shard *shard, uint32_t now)
+struct stopped_world pmh_stop_world(const atomic_uint *urgent)
 {
-    const uint32_t last_seen = *(volatile uint32_t *)&shard->clock.milliseconds;
-    if ((int32_t)(now - last_seen) > ASLEEP_MILLISECONDS && pmh_biased_lock_try(&shard->lock)) {
-        pmh_slots_collect(&shard->slots);
-        lock_release(&shard->lock.plain);
-    }
-}
-
-struct stopped_world pmh_stop_world(const atomic_uint *hurry)
-{
-    struct stopped_world stopped = {.roster = pmh_wait_for_lock(&roster_lock, hurry)};
+    struct stopped_world stopped = {.roster = pmh_wait_for_lock(&roster_lock, urgent)};
     for (unsigned i = 0; i < load_acquire(&shards_used); i++)
-        if (pmh_biased_lock_acquire(&pmh_shards[i].lock, hurry))
+        if (pmh_biased_lock_acquire(&pmh_shards[i].lock, urgent))
             stopped.shards |= UINT64_C(1) << i;
     return stopped;
 }
@@ -116,20 +118,13 @@ void pmh_resume_world(struct stopped_world stopped)
         lock_release(&roster_lock);
 }
 
-void pmh_shards_visit_guests(void (*visit)(const struct guest *, void *), void *argument)
-{
-    for (unsigned i = 0; i < load_acquire(&shards_used); i++)
-        for (size_t j = 0; j < GUEST_COUNT; j++)
-            if (pmh_shards[i].guests[j].context)
-                visit(&pmh_shards[i].guests[j], argument);
-}
-
 struct shard_totals pmh_shard_totals(void)
 {
     struct shard_totals totals = {0};
     for (unsigned i = 0; i < load_acquire(&shards_used); i++) {
         totals.bytes_freed += pmh_shards[i].totals.bytes_freed;
         totals.frees += pmh_shards[i].totals.frees;
+        totals.moving_blocks += pmh_shards[i].totals.moving_blocks;
     }
     for (unsigned i = 0; i < load_acquire(&shards_used); i++) {
         totals.bytes_allocated += pmh_shards[i].totals.bytes_allocated;
@@ -138,13 +133,14 @@ struct shard_totals pmh_shard_totals(void)
     return totals;
 }
 
-/* The guests keep their inherited contexts, which no dump of this process lists. */
 void pmh_shards_after_fork(void)
 {
+    store_relaxed(recording_page, IS_RECORDING);
     for (unsigned i = 0; i < load_relaxed(&shards_used); i++) {
         struct shard *shard = &pmh_shards[i];
         store_relaxed(&shard->thread_count, shard == pmh_thread.shard);
         store_relaxed(&shard->has_resident, shard == pmh_thread.home);
+        shard->totals.moving_blocks = 0;
         lock_release(&shard->lock.busy); /* its resident may have been checking the bias */
     }
 }

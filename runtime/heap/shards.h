@@ -6,17 +6,23 @@
  * stops the world, for a dump or a fork.
  *
  * A thread that is inside the runtime can come to malloc again: through a libc function that we
- * call, or in a signal handler. Such calls go to libc's allocator and stay out of the profile.
+ * call, or in a signal handler. Such calls go straight to libc's allocator, or in the preloaded
+ * build to the program's, and stay out of the profile.
  */
 #pragma once
 
 #include "heap/biased_lock.h"
 #include "heap/contexts.h"
-#include "heap/slots.h"
+#include "heap/settings.h"
+
+#ifndef PROFMILL_PRELOAD
+#include "heap/linked/slots.h"
+#endif
 
 struct shard_totals {
     uint64_t allocations, bytes_allocated;
     uint64_t frees, bytes_freed;
+    int64_t moving_blocks; /* that are inside the program's realloc */
 };
 
 struct shard {
@@ -24,11 +30,12 @@ struct shard {
     unsigned index;
     struct clock clock;
     struct shard_totals totals;
-    size_t bytes_returned; /* to other shards, since we last helped one to collect them */
-    struct guest *guests;  /* GUEST_COUNT of them */
     _Atomic unsigned thread_count;
     atomic_bool has_resident;
+#ifndef PROFMILL_PRELOAD
+    size_t bytes_returned; /* to other shards, since we last helped one to collect them */
     struct slots slots;
+#endif
     struct stack stack;
 };
 
@@ -38,18 +45,31 @@ struct thread {
     struct shard *shard;
     struct shard *home; /* the same, if the thread is the resident of its lock */
     struct lock *held;
-    bool is_inside; /* the runtime */
+    uintptr_t last_block; /* inverted, so that the scan does not take it for a pointer */
+    bool is_inside;       /* the runtime */
 };
 
 extern THREAD_LOCAL struct thread pmh_thread;
 
-/* From here on, calls are profiled. */
-void pmh_shards_start(void);
-struct shard *pmh_shard_enter_slowly(void);
-/* Collects the returned slots of a shard whose threads are asleep or gone. */
-void pmh_shard_help(struct shard *shard, uint32_t now);
+enum recording {
+    WAS_FORKED, /* the kernel clears it in a child, which may not have run our fork handler */
+    IS_RECORDING,
+    IS_NOT_RECORDING,
+};
 
-/* Sets is_inside, and returns what it was. The runtime's own allocations then go to libc. */
+extern const _Atomic uint8_t *pmh_recording;
+
+/* From here on, calls are profiled. The first returns false if memory ran out. */
+bool pmh_shards_start(void);
+void pmh_shards_stop(void);
+struct shard *pmh_shard_enter_slowly(void);
+
+HOT_INLINE bool pmh_is_recording(void)
+{
+    return load_relaxed(pmh_recording) != IS_NOT_RECORDING;
+}
+
+/* Sets is_inside, and returns what it was. Allocations are then not recorded. */
 static inline bool set_inside(bool is_inside)
 {
     const bool before = pmh_thread.is_inside;
@@ -59,22 +79,21 @@ static inline bool set_inside(bool is_inside)
     return before;
 }
 
-/* The locks that pmh_stop_world got: all of them, unless it was in a hurry. */
+/* The locks that pmh_stop_world got: all of them, unless it was urgent. */
 struct stopped_world {
     uint64_t shards;
     bool roster;
 };
 
-struct stopped_world pmh_stop_world(const atomic_uint *hurry);
+struct stopped_world pmh_stop_world(const atomic_uint *urgent);
 void pmh_resume_world(struct stopped_world stopped);
-/* These two require a stopped world. */
-void pmh_shards_visit_guests(void (*visit)(const struct guest *, void *), void *argument);
+/* Requires a stopped world. */
 void pmh_shards_after_fork(void);
 
 /* The sum over all shards. Other threads may be adding to it. */
 struct shard_totals pmh_shard_totals(void);
 
-/* Returns the thread's shard, locked, or NULL if this call must go to libc. */
+/* Returns the thread's shard, locked, or NULL if this call is not to be recorded. */
 HOT_INLINE struct shard *shard_enter(void)
 {
     struct thread *thread = &pmh_thread;
@@ -83,28 +102,34 @@ HOT_INLINE struct shard *shard_enter(void)
     thread->is_inside = true;
     atomic_signal_fence(memory_order_seq_cst);
     struct shard *shard = thread->home;
-    if (unlikely(!shard || !biased_lock_enter(&shard->lock)))
+    if (unlikely(!shard || load_relaxed(pmh_recording) != IS_RECORDING ||
+                 !biased_lock_enter(&shard->lock)))
         return pmh_shard_enter_slowly();
     thread->held = &shard->lock.busy;
     return shard;
 }
 
-HOT_INLINE void shard_leave(void)
+/* The thread stays inside the runtime. */
+HOT_INLINE void shard_unlock(void)
 {
     lock_release(pmh_thread.held);
-    atomic_signal_fence(memory_order_seq_cst);
-    pmh_thread.is_inside = false;
 }
 
-HOT_INLINE struct tally *shard_tally(struct shard *shard, struct context *context)
+HOT_INLINE void shard_leave(void)
 {
-    if (likely(context->owner == shard->index))
-        return &context->tally;
-    struct guest *guest = &shard->guests[context->id % GUEST_COUNT];
-    if (unlikely(guest->context != context)) {
-        if (guest->context)
-            pmh_guest_spill(guest);
-        guest->context = context;
-    }
-    return &guest->tally;
+    shard_unlock();
+    set_inside(false);
+}
+
+/* Returns NULL if memory ran out. */
+HOT_INLINE struct context *shard_find_context(struct shard *shard, const struct caller *caller)
+{
+    struct stack *stack = &shard->stack;
+    stack->hash = load_relaxed(&pmh_contexts.seed);
+    if (likely(pmh_settings.fast_unwind_on_malloc))
+        pmh_unwind(stack, caller, pmh_settings.malloc_context_size);
+    else
+        pmh_unwind_with_libgcc(stack, caller, pmh_settings.malloc_context_size);
+    struct context *context = context_find(stack->hash);
+    return likely(context) ? context : pmh_context_intern(stack, shard->index);
 }

@@ -1,4 +1,4 @@
-/* The bounds of a thread's stack, and the slow but thorough way to unwind it. */
+/* The bounds of a thread's stack, and the ways to unwind it where cached rules do not serve. */
 #include "heap/stack.h"
 
 #include "heap/next.h"
@@ -16,7 +16,7 @@
 
 extern EXPORTED void *__libc_stack_end;
 
-THREAD_LOCAL struct stack_bounds pmh_stack_bounds;
+static THREAD_LOCAL struct stack_bounds bounds;
 
 /* For the first thread pthread_getattr_np would need /proc and stdio. */
 static struct stack_bounds main_stack(void)
@@ -39,13 +39,37 @@ static struct stack_bounds thread_stack(void)
     return (struct stack_bounds){(uintptr_t)low, (uintptr_t)low + size};
 }
 
-void pmh_find_stack_bounds(void)
+struct stack_bounds pmh_stack_bounds(void)
 {
-    const int errno_before = errno;
-    const struct stack_bounds first = main_stack();
-    const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    pmh_stack_bounds = here >= first.low && here < first.high ? first : thread_stack();
-    errno = errno_before;
+    if (!bounds.high) {
+        const int errno_before = errno;
+        const struct stack_bounds first = main_stack();
+        const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+        bounds = here >= first.low && here < first.high ? first : thread_stack();
+        errno = errno_before;
+    }
+    return bounds;
+}
+
+/*
+ * Code without frame pointers leaves anything in that register, so each frame must lie above the
+ * last and inside the thread's stack. On another stack, such as a coroutine's, nothing is known.
+ */
+void pmh_unwind_by_frame_pointers(struct stack *stack, uintptr_t frame, uintptr_t sp, size_t limit)
+{
+    const struct stack_bounds own = pmh_stack_bounds();
+    const uintptr_t top = own.high - 2 * sizeof(uintptr_t);
+    for (uintptr_t below = sp - 1; sp >= own.low && frame > below && frame <= top;) {
+        if (stack->depth == limit) {
+            stack->flags |= HEAP_STACK_CUT;
+            break;
+        }
+        const uintptr_t *saved = (const uintptr_t *)frame;
+        stack->frames[stack->depth++] = without_signature(saved[1]);
+        below = frame;
+        frame = saved[0];
+    }
+    stack_rehash(stack, stack->hash);
 }
 
 bool pmh_can_unwind(void)
@@ -70,18 +94,19 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argume
         unwinding->reached_caller |= pc == stack->frames[0];
         return _URC_NO_REASON;
     }
-    stack->cut = stack->depth == unwinding->limit;
-    if (stack->cut)
+    if (stack->depth == unwinding->limit) {
+        stack->flags |= HEAP_STACK_CUT;
         return _URC_END_OF_STACK;
+    }
     stack->frames[stack->depth++] = pc + (interrupted ? CALL_STEP : 0);
     return _URC_NO_REASON;
 }
 
 void pmh_unwind_with_libgcc(struct stack *stack, const struct caller *caller, size_t limit)
 {
-    stack->frames[0] = caller->pc;
+    stack->frames[0] = caller_pc(caller);
     stack->depth = 1;
-    stack->cut = false;
+    stack->flags = caller->flags;
     _Unwind_Backtrace(add_frame, &(struct unwinding){stack, limit, false});
     stack_rehash(stack, stack->hash);
 }

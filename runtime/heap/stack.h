@@ -1,15 +1,12 @@
-/*
- * Capturing the call stack of an allocation.
- *
- * Instrumented programs are walked by their frame pointers. Other programs have none to rely on,
- * so the preloaded runtime follows their unwind tables: see unwind.c.
- */
+/* Capturing the call stack of an allocation, by unwind tables: see unwind.c. */
 #pragma once
 
+#include "format/heap_extension.h"
 #include "heap/base.h"
 
 enum {
     STACK_CAPACITY = 1024,
+    STACK_OF_MAPPING = 1 << 16, /* a flag beside those of enum heap_context_flag */
 #ifdef __x86_64__
     CALL_STEP = 1, /* from a return address back into the call */
 #else
@@ -17,20 +14,53 @@ enum {
 #endif
 };
 
-/* The registers of the code that called an entry point. Stacks start here, outside the runtime. */
+/* The entry point of the runtime that the program called. Stacks start at its caller. */
 struct caller {
-    uintptr_t pc, fp, sp;
+    const uintptr_t *frame; /* the saved frame pointer, and then the return address */
+    uint32_t flags;         /* for the stack */
+#ifndef __x86_64__
+    uintptr_t entry_pc; /* only its unwind table tells where that frame ends */
+#endif
 };
 
-#define CALLER                                                              \
-    (&(const struct caller){(uintptr_t)__builtin_return_address(0),         \
-                            *(const uintptr_t *)__builtin_frame_address(0), \
-                            (uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uintptr_t)})
+#ifdef __x86_64__
+#define CALLER_WITH(flags) (&(const struct caller){__builtin_frame_address(0), flags})
+
+HOT_INLINE uintptr_t without_signature(uintptr_t return_address)
+{
+    return return_address;
+}
+#else
+HOT_INLINE uintptr_t pc_after_prologue(const void *frame)
+{
+    uintptr_t pc;
+    __asm__ volatile("adr %0, 1f\n1:" : "=r"(pc) : "r"(frame));
+    return pc;
+}
+
+#define CALLER_WITH(flags)                                     \
+    (&(const struct caller){__builtin_frame_address(0), flags, \
+                            pc_after_prologue(__builtin_frame_address(0))})
+
+HOT_INLINE uintptr_t without_signature(uintptr_t return_address)
+{
+    register uintptr_t link __asm__("x30") = return_address;
+    __asm__("hint #7" : "+r"(link)); /* XPACLRI, which older processors skip */
+    return link;
+}
+#endif
+
+#define CALLER CALLER_WITH(0)
+
+HOT_INLINE uintptr_t caller_pc(const struct caller *caller)
+{
+    return without_signature(caller->frame[1]);
+}
 
 struct stack {
-    uint64_t hash; /* of the frames and `cut`, starting from a seed */
+    uint64_t hash; /* of the frames and the flags, starting from a seed */
     size_t depth;
-    bool cut;
+    uint32_t flags;
     uintptr_t frames[STACK_CAPACITY]; /* return addresses, innermost first */
 };
 
@@ -38,17 +68,16 @@ struct stack_bounds {
     uintptr_t low, high;
 };
 
-/* Of this thread. Zero until pmh_find_stack_bounds. */
-extern THREAD_LOCAL struct stack_bounds pmh_stack_bounds;
-
-/* Calls malloc. */
-void pmh_find_stack_bounds(void);
+/* Of this thread. The first call allocates, so it must be made inside the runtime. */
+struct stack_bounds pmh_stack_bounds(void);
 /* Whether the program has libgcc's unwinder. */
 bool pmh_can_unwind(void);
 
 /* These fill in `stack` with 1 to `limit` frames. Its hash must hold the seed. */
+void pmh_unwind(struct stack *stack, const struct caller *caller, size_t limit);
 void pmh_unwind_with_libgcc(struct stack *stack, const struct caller *caller, size_t limit);
-void pmh_unwind_with_cache(struct stack *stack, const struct caller *caller, size_t limit);
+/* Goes on with a stack by frame pointers, from `frame` above `sp`. Its hash must hold the seed. */
+void pmh_unwind_by_frame_pointers(struct stack *stack, uintptr_t frame, uintptr_t sp, size_t limit);
 /* Call this after code was unloaded. */
 void pmh_unwind_forget(void);
 
@@ -58,40 +87,14 @@ HOT_INLINE uint64_t hash_frame(uint64_t hash, uintptr_t frame)
     return hash << 29 | hash >> 35;
 }
 
-HOT_INLINE void stack_finish(struct stack *stack, uint64_t hash, size_t depth, bool cut)
+HOT_INLINE uint64_t hash_finish(uint64_t hash, uint32_t flags)
 {
-    stack->hash = hash_frame(hash, cut) | 1; /* tables use 0 for nothing */
-    stack->depth = depth;
-    stack->cut = cut;
+    return hash_frame(hash, flags) | 1; /* tables use 0 for nothing */
 }
 
 static inline void stack_rehash(struct stack *stack, uint64_t seed)
 {
     for (size_t i = 0; i < stack->depth; i++)
         seed = hash_frame(seed, stack->frames[i]);
-    stack_finish(stack, seed, stack->depth, stack->cut);
-}
-
-/*
- * Code without frame pointers leaves anything in that register, so each frame must lie above the
- * last and inside the thread's stack. On another stack, such as a coroutine's, nothing is known.
- */
-HOT_INLINE void stack_walk(struct stack *stack, const struct caller *caller, size_t limit)
-{
-    const uintptr_t top = pmh_stack_bounds.high - 2 * sizeof(uintptr_t);
-    uintptr_t below = caller->sp - 1, frame = caller->fp;
-    uint64_t hash = hash_frame(stack->hash, stack->frames[0] = caller->pc);
-    size_t depth = 1;
-    bool cut = below < pmh_stack_bounds.low || below > top;
-    while (!cut && frame > below && frame <= top) {
-        if (unlikely(depth == limit)) {
-            cut = true;
-            break;
-        }
-        const uintptr_t *saved = (const uintptr_t *)frame;
-        hash = hash_frame(hash, stack->frames[depth++] = saved[1]);
-        below = frame;
-        frame = saved[0];
-    }
-    stack_finish(stack, hash, depth, cut);
+    stack->hash = hash_finish(seed, stack->flags);
 }

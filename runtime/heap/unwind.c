@@ -1,83 +1,74 @@
 /*
- * Fast unwinding without frame pointers, for the preloaded runtime.
+ * Fast unwinding, with or without frame pointers.
  *
- * libgcc's unwinder finds and interprets a function's unwind table anew for every frame. Yet at
- * nearly every call the outcome is just "the caller's frame is at rsp or rbp plus a constant". So
- * we ask libgcc once per return address and cache that rule. A stack with any other kind of frame,
- * such as a signal's, is left to libgcc entirely.
+ * An unwinder finds and interprets a function's unwind table anew for every frame. Yet at nearly
+ * every call the outcome is just "the caller's frame is at the stack or frame pointer plus a
+ * constant". So we read the table once per return address, and cache that rule. A stack with any
+ * other kind of frame, such as a signal's, is left to libgcc if the program has it.
  */
 #include "heap/stack.h"
-
-#ifdef __x86_64__
-
-enum {
-    DWARF_RBP = 6,
-    DWARF_RSP = 7,
-    DWARF_RETURN_ADDRESS = 16,
-    DWARF_COLUMNS = 18,
-};
-
-enum saved {
-    UNCHANGED,
-    AT_OFFSET,
-    FIRST_UNDEFINED = 6
-};
-
-/* libgcc has kept this interface unchanged since GCC 3.0, but declares it in no header. */
-struct frame_state {
-    void *cfa, *exception_data;
-    long cfa_offset, arguments_size;
-    long offsets[DWARF_COLUMNS];
-    unsigned short cfa_register, return_column;
-    char saved[DWARF_COLUMNS];
-};
-
-struct frame_state *__frame_state_for(void *pc, struct frame_state *state);
-const void *_Unwind_Find_FDE(void *pc, void *bases[3]);
+#include "heap/unwind_tables.h"
 
 /*
  * A rule fits in a word with the upper part of its address, so the cache needs no lock. The layout
  * keeps the chain from one return address to the next short, as that chain is the whole cost.
  */
 enum {
-    SIZE_MASK = 0x1fffff, /* the constant, in words */
-    FROM_FP = 1 << 21,
-    OUTERMOST = 1 << 22,
-    IRREGULAR = 1 << 23,
-    FP_SHIFT = 24, /* where rbp was saved, in words below the caller's frame; 0 if it was not */
-    FP_MASK = 0xff,
+    WORD = sizeof(uintptr_t),
+#ifdef __x86_64__
+    OFFSET_BITS = 20, /* the constant, in words */
+#else
+    OFFSET_BITS = 14,
+#endif
+    OFFSET_MASK = (1 << OFFSET_BITS) - 1,
+    FROM_FP = 1 << OFFSET_BITS,
+    SAVES_FP = 2 << OFFSET_BITS,
+    KIND_SHIFT = OFFSET_BITS + 2, /* enum frame_kind */
+    KIND_MASK = 3 << KIND_SHIFT,
+    /*
+     * In words below the CFA. On x86-64 it is the place of the frame pointer, and the return
+     * address is always first. On aarch64 it is that of the return address, with the frame pointer
+     * below.
+     */
+    DEPTH_SHIFT = OFFSET_BITS + 4,
+    DEPTH_MASK = (1 << (32 - DEPTH_SHIFT)) - 1,
+#ifdef __x86_64__
+    FRAME_POINTER_RULE = 2 | FROM_FP | SAVES_FP | 2 << DEPTH_SHIFT,
+#else
+    FRAME_POINTER_RULE = 2 | FROM_FP | SAVES_FP | 1 << DEPTH_SHIFT,
+#endif
     TAG_SHIFT = 32,
     CACHE_BITS = 16,
     CACHE_SETS = 1 << CACHE_BITS,
-    WORD = sizeof(uintptr_t),
 };
 
 static _Atomic uint64_t newer[CACHE_SETS], older[CACHE_SETS];
 
-static bool fits(long bytes, long mask)
+static bool fits(int64_t bytes, int64_t mask)
 {
-    return bytes > 0 && bytes % WORD == 0 && bytes / WORD <= mask;
+    return bytes >= 0 && bytes % WORD == 0 && bytes / WORD <= mask;
 }
 
-static uint32_t ask_libgcc(uintptr_t return_address)
+static uint32_t pack(struct frame_rule rule)
 {
-    void *const call = (void *)(return_address - 1), *bases[3];
-    struct frame_state state;
-    if (!_Unwind_Find_FDE(call, bases))
-        return OUTERMOST;
-    if (!__frame_state_for(call, &state))
-        return IRREGULAR;
-    if (state.saved[DWARF_RETURN_ADDRESS] >= FIRST_UNDEFINED)
-        return OUTERMOST;
-    const long fp_depth = state.saved[DWARF_RBP] == AT_OFFSET ? -state.offsets[DWARF_RBP] : 0;
-    if (state.saved[DWARF_RETURN_ADDRESS] != AT_OFFSET ||
-        state.offsets[DWARF_RETURN_ADDRESS] != -WORD || state.saved[DWARF_RSP] != UNCHANGED ||
-        (state.cfa_register != DWARF_RSP && state.cfa_register != DWARF_RBP) ||
-        (state.saved[DWARF_RBP] != UNCHANGED && !fits(fp_depth, FP_MASK)) ||
-        !fits(state.cfa_offset, SIZE_MASK))
-        return IRREGULAR;
-    return (uint32_t)(state.cfa_offset / WORD | fp_depth / WORD << FP_SHIFT |
-                      (state.cfa_register == DWARF_RBP ? FROM_FP : 0));
+#ifdef __x86_64__
+    const int64_t depth = rule.fp_depth;
+    const bool is_usual = rule.return_address_depth == WORD;
+#else
+    const int64_t depth = rule.return_address_depth;
+    const bool is_usual = rule.fp_depth == 0 || rule.fp_depth == depth + WORD;
+#endif
+    if (rule.kind != FRAME_REGULAR)
+        return (uint32_t)rule.kind << KIND_SHIFT;
+    if (!is_usual || !fits(depth, DEPTH_MASK) || !fits(rule.cfa_offset, OFFSET_MASK))
+        return FRAME_IRREGULAR << KIND_SHIFT;
+    return (uint32_t)(rule.cfa_offset / WORD | depth / WORD << DEPTH_SHIFT |
+                      (rule.cfa_is_from_fp ? FROM_FP : 0) | (rule.fp_depth ? SAVES_FP : 0));
+}
+
+HOT_INLINE size_t set_of(uintptr_t pc)
+{
+    return pc / CALL_STEP % CACHE_SETS;
 }
 
 HOT_INLINE bool is_for(uint64_t entry, uintptr_t pc)
@@ -87,42 +78,91 @@ HOT_INLINE bool is_for(uint64_t entry, uintptr_t pc)
 
 static __attribute__((noinline)) uint32_t learn_rule(uintptr_t pc)
 {
-    const size_t set = pc % CACHE_SETS;
+    const size_t set = set_of(pc);
     const uint64_t second = load_relaxed(&older[set]), first = load_relaxed(&newer[set]);
     if (is_for(second, pc))
         return (uint32_t)second;
-    const uint32_t rule = ask_libgcc(pc);
+    const uint32_t rule = pack(pmh_frame_rule_at(pc - 1));
     if (first)
         store_relaxed(&older[set], first);
     store_relaxed(&newer[set], pc >> CACHE_BITS << TAG_SHIFT | rule);
     return rule;
 }
 
-void pmh_unwind_with_cache(struct stack *stack, const struct caller *caller, size_t limit)
+HOT_INLINE uint32_t rule_for(uintptr_t pc)
 {
-    const uintptr_t *sp = (const uintptr_t *)caller->sp;
-    uintptr_t pc = caller->pc, fp = caller->fp;
+    const uint64_t entry = load_relaxed(&newer[set_of(pc)]);
+    return likely(is_for(entry, pc)) ? (uint32_t)entry : learn_rule(pc);
+}
+
+struct registers {
+    uintptr_t pc, fp;
+    const uintptr_t *sp;
+};
+
+HOT_INLINE struct registers step(struct registers at, uint32_t rule)
+{
+    const uintptr_t *base = at.sp;
+    if (unlikely(rule & FROM_FP))
+        base = (const uintptr_t *)at.fp;
+    const ptrdiff_t size = rule & OFFSET_MASK, depth = rule >> DEPTH_SHIFT;
+#ifdef __x86_64__
+    const uintptr_t pc = base[size - 1], fp = base[size - depth];
+#else
+    const uintptr_t pc = without_signature(base[size - depth]), fp = base[size - depth - 1];
+#endif
+    return (struct registers){pc, rule & SAVES_FP ? fp : at.fp, base + size};
+}
+
+HOT_INLINE struct registers registers_of(const struct caller *caller)
+{
+#ifdef __x86_64__
+    const size_t words = 2;
+#else
+    const size_t words = (rule_for(caller->entry_pc) >> DEPTH_SHIFT) + 1;
+#endif
+    return (struct registers){caller_pc(caller), caller->frame[0], caller->frame + words};
+}
+
+static bool is_for_libgcc(enum frame_kind kind)
+{
+#ifdef __x86_64__
+    return kind == FRAME_IRREGULAR && pmh_can_unwind();
+#else /* The kernel's return from a signal handler has no table here, but libgcc knows it. */
+    return (kind == FRAME_IRREGULAR || !INSTRUMENTED) && pmh_can_unwind();
+#endif
+}
+
+void pmh_unwind(struct stack *stack, const struct caller *caller, size_t limit)
+{
+    struct registers at = registers_of(caller);
     uint64_t hash = stack->hash;
     size_t depth = 0;
-    uint32_t rule = 0;
-    while (pc >= CACHE_SETS && depth < limit) {
-        hash = hash_frame(hash, stack->frames[depth++] = pc);
-        const uint64_t entry = load_relaxed(&newer[pc % CACHE_SETS]);
-        rule = likely(is_for(entry, pc)) ? (uint32_t)entry : learn_rule(pc);
-        if (unlikely(rule & (FROM_FP | OUTERMOST | IRREGULAR))) {
-            if (!(rule & FROM_FP))
-                break;
-            sp = (const uintptr_t *)fp;
+    enum frame_kind kind = FRAME_REGULAR;
+    while (at.pc >= CACHE_SETS && depth < limit) {
+        hash = hash_frame(hash, stack->frames[depth++] = at.pc);
+        const uint32_t rule = rule_for(at.pc);
+        /* With a constant rule, the processor goes on to the next frame before the look-up ends. */
+        if (INSTRUMENTED && likely(rule == FRAME_POINTER_RULE)) {
+            at = step(at, FRAME_POINTER_RULE);
+        } else if (likely(!(rule & KIND_MASK))) {
+            at = step(at, rule);
+        } else {
+            kind = (rule & KIND_MASK) >> KIND_SHIFT;
+            break;
         }
-        pc = sp[(ptrdiff_t)(rule & SIZE_MASK) - 1];
-        sp += rule & SIZE_MASK;
-        const uintptr_t saved_fp = sp[-(ptrdiff_t)(rule >> FP_SHIFT)];
-        fp = rule >> FP_SHIFT ? saved_fp : fp;
     }
-    if (unlikely(rule & IRREGULAR))
+    stack->depth = depth;
+    stack->flags = caller->flags;
+    if (kind == FRAME_REGULAR && at.pc >= CACHE_SETS)
+        stack->flags |= HEAP_STACK_CUT;
+    const bool is_stuck = kind == FRAME_IRREGULAR || kind == FRAME_WITHOUT_TABLE;
+    if (unlikely(is_stuck) && is_for_libgcc(kind))
         pmh_unwind_with_libgcc(stack, caller, limit);
+    else if (unlikely(is_stuck) && INSTRUMENTED)
+        pmh_unwind_by_frame_pointers(stack, at.fp, (uintptr_t)at.sp, limit);
     else
-        stack_finish(stack, hash, depth, !(rule & OUTERMOST) && pc >= CACHE_SETS);
+        stack->hash = hash_finish(hash, stack->flags);
 }
 
 void pmh_unwind_forget(void)
@@ -135,16 +175,3 @@ void pmh_unwind_forget(void)
         }
     }
 }
-
-#else
-
-void pmh_unwind_with_cache(struct stack *stack, const struct caller *caller, size_t limit)
-{
-    pmh_unwind_with_libgcc(stack, caller, limit);
-}
-
-void pmh_unwind_forget(void)
-{
-}
-
-#endif

@@ -1,11 +1,13 @@
 /* Writes a snapshot as text, in the layout of LLVM's runtime: first the counts, then the stacks. */
 #include "heap/output.h"
+#include "heap/procfs.h"
 #include "heap/segments.h"
 #include "heap/settings.h"
 #include "heap/symbolizer.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #define N "%" PRIu64
 
@@ -35,9 +37,10 @@ static void print_terse(struct output *output, uint32_t id, const struct heap_bl
                      sum->num_same_dealloc_cpu);
 }
 
-static void print_full(struct output *output, uint32_t id, const struct context_view *view)
+static void print_full(struct output *output, uint32_t id,
+                       const struct heap_snapshot_context *context)
 {
-    const struct heap_block *sum = &view->sum;
+    const struct heap_block *sum = &context->sum;
     pmh_output_print(output, "Memory allocation stack id = %" PRIu32 "\n\talloc_count " N, id,
                      sum->alloc_count);
     PRINT_RANGE(output, ", size (ave/min/max) ", " / ", sum, size);
@@ -49,7 +52,7 @@ static void print_full(struct output *output, uint32_t id, const struct context_
                      sum->num_migrated_cpu, sum->num_lifetime_overlaps, sum->num_same_alloc_cpu,
                      sum->num_same_dealloc_cpu, sum->access_histogram_size);
     for (size_t i = 0; i < sum->access_histogram_size; i++)
-        pmh_output_print(output, N " ", view->histogram[i]);
+        pmh_output_print(output, N " ", context->histogram[i]);
     pmh_output_print(output, "\n");
 }
 
@@ -91,32 +94,79 @@ static void print_frame(struct output *output, struct symbolizer *symbolizer, ui
     } while (answer && *answer);
 }
 
-static void print_stacks(struct output *output, struct symbolizer *symbolizer)
+static void print_frames(struct output *output, struct symbolizer *symbolizer,
+                         const struct heap_context_record *context)
 {
-    for (const struct context *context = NULL; (context = pmh_snapshot_next(context));) {
-        unsigned number = 0;
-        pmh_output_print(output, "Stack for id %" PRIu32 ":\n", context->id);
-        for (size_t i = 0; i < context->depth; i++)
-            print_frame(output, symbolizer, context->frames[i], &number);
-        pmh_output_print(output, "%s\n", context->cut ? "    (cut)\n" : "");
-    }
+    unsigned number = 0;
+    for (size_t i = 0; i < context->depth; i++)
+        print_frame(output, symbolizer, context->frames[i], &number);
+    pmh_output_print(output, "%s\n", context->flags & HEAP_STACK_CUT ? "    (cut)\n" : "");
 }
 
-void pmh_write_text(struct output *output, const struct snapshot *snapshot, bool symbolize)
+static void print_area(const struct memory_area *area, void *output)
+{
+    pmh_output_print(output, "\t0x%012" PRIxPTR "-0x%012" PRIxPTR "\t%s\n", area->start, area->end,
+                     area->path);
+}
+
+static void print_module_map(struct output *output)
+{
+    pmh_output_print(output, "==%d==Process memory map follows:\n", getpid());
+    pmh_read_maps(print_area, output);
+    pmh_output_print(output, "==%d==End of process memory map.\n", getpid());
+}
+
+void pmh_write_text(struct output *output, const struct heap_snapshot *snapshot, bool symbolize)
 {
     static struct symbolizer symbolizer; /* too large for a signal stack */
+    const struct heap_snapshot_context *const *contexts = snapshot->contexts[HEAP_BLOCKS];
+    if (pmh_settings.print_module_map)
+        print_module_map(output);
     if (!pmh_settings.print_terse)
         pmh_output_print(output, "Recorded MIBs (incl. live on exit):\n");
-    for (const struct context *context = NULL; (context = pmh_snapshot_next(context));) {
-        struct context_view view;
-        pmh_snapshot_view(context, &view);
+    for (size_t i = 0; contexts[i]; i++) {
         if (pmh_settings.print_terse)
-            print_terse(output, context->id, &view.sum);
+            print_terse(output, contexts[i]->record->record.context, &contexts[i]->sum);
         else
-            print_full(output, context->id, &view);
+            print_full(output, contexts[i]->record->record.context, contexts[i]);
     }
-    if (symbolize && snapshot->context_count > 0)
+    if (symbolize && contexts[0])
         pmh_symbolizer_start(&symbolizer, pmh_settings.external_symbolizer_path);
-    print_stacks(output, &symbolizer);
+    for (size_t i = 0; contexts[i]; i++) {
+        pmh_output_print(output, "Stack for id %" PRIu32 ":\n",
+                         contexts[i]->record->record.context);
+        print_frames(output, &symbolizer, contexts[i]->record);
+    }
     pmh_symbolizer_stop(&symbolizer);
+}
+
+/* The process is ending, so these buffers are never given back. */
+static struct output *error_output(void)
+{
+    struct output *output = pmh_map(sizeof *output);
+    if (output)
+        output->fd = STDERR_FILENO;
+    return output;
+}
+
+void pmh_print_stack(const struct heap_context_record *context)
+{
+    struct output *output = error_output();
+    struct symbolizer *symbolizer = pmh_map(sizeof *symbolizer);
+    if (!output || !symbolizer)
+        return;
+    if (pmh_settings.symbolize)
+        pmh_symbolizer_start(symbolizer, pmh_settings.external_symbolizer_path);
+    print_frames(output, symbolizer, context);
+    pmh_symbolizer_stop(symbolizer);
+    pmh_output_flush(output);
+}
+
+void pmh_print_module_map(void)
+{
+    struct output *output = error_output();
+    if (output) {
+        print_module_map(output);
+        pmh_output_flush(output);
+    }
 }

@@ -17,7 +17,7 @@ struct __attribute__((packed)) packed_block {
 #undef X
 };
 
-#define FOR_EACH_CONTEXT(context, snapshot, kind)                                                  \
+#define for_each_context(context, snapshot, kind)                                                  \
     for (const struct heap_snapshot_context *const *each = (snapshot)->contexts[kind], *(context); \
          ((context) = *each); each++)
 
@@ -51,8 +51,7 @@ static uint64_t lay_out_extension(const struct heap_snapshot *snapshot,
                                   struct heap_extension *extension)
 {
     extension->mappings.count = snapshot->context_counts[HEAP_MAPPINGS];
-    FOR_EACH_CONTEXT(context, snapshot, HEAP_MAPPINGS)
-    {
+    for_each_context(context, snapshot, HEAP_MAPPINGS) {
         extension->frames.count += context->record->depth;
     }
     for (uint64_t i = 0; i < extension->points.count; i++)
@@ -78,8 +77,7 @@ static struct heap_raw_header lay_out(const struct heap_snapshot *snapshot,
                                       struct heap_extension *extension)
 {
     uint64_t blocks_size = WORD, stacks_size = WORD;
-    FOR_EACH_CONTEXT(context, snapshot, HEAP_BLOCKS)
-    {
+    for_each_context(context, snapshot, HEAP_BLOCKS) {
         blocks_size +=
             sizeof(struct packed_block) + (1 + context->sum.access_histogram_size) * WORD;
         stacks_size += (2 + (uint64_t)context->record->depth) * WORD;
@@ -108,8 +106,7 @@ static void write_texts(const struct heap_snapshot *snapshot, struct heap_snapsh
 
 static void write_mappings(const struct heap_snapshot *snapshot, struct heap_snapshot_sink sink)
 {
-    FOR_EACH_CONTEXT(context, snapshot, HEAP_MAPPINGS)
-    {
+    for_each_context(context, snapshot, HEAP_MAPPINGS) {
         const struct heap_extension_mapping mapping = {
             .count = context->sum.alloc_count,
             .total_bytes = context->sum.total_size,
@@ -121,8 +118,7 @@ static void write_mappings(const struct heap_snapshot *snapshot, struct heap_sna
         };
         put(sink, &mapping, sizeof mapping);
     }
-    FOR_EACH_CONTEXT(context, snapshot, HEAP_MAPPINGS)
-    {
+    for_each_context(context, snapshot, HEAP_MAPPINGS) {
         put(sink, context->record->frames, (size_t)context->record->depth * WORD);
     }
 }
@@ -137,8 +133,7 @@ static void write_timeline(const struct heap_snapshot *snapshot, struct heap_sna
             put(sink, record->sites[kind],
                 record->point.levels[kind].site_count * sizeof(struct heap_point_site));
     for (unsigned kind = 0; kind < HEAP_MEMORY_KINDS; kind++) {
-        FOR_EACH_CONTEXT(context, snapshot, kind)
-        {
+        for_each_context(context, snapshot, kind) {
             if (context->extension.series > 0)
                 put(sink, context->samples, snapshot->extension.sample_count * WORD);
         }
@@ -148,8 +143,7 @@ static void write_timeline(const struct heap_snapshot *snapshot, struct heap_sna
 static void write_blocks(const struct heap_snapshot *snapshot, struct heap_snapshot_sink sink)
 {
     put_word(sink, snapshot->context_counts[HEAP_BLOCKS]);
-    FOR_EACH_CONTEXT(context, snapshot, HEAP_BLOCKS)
-    {
+    for_each_context(context, snapshot, HEAP_BLOCKS) {
         const struct packed_block packed = {
 #define X(member, name, width, first, last, rule) \
     (STORED_##width) heap_rule_min(context->sum.member, (STORED_##width)UINT64_MAX),
@@ -165,8 +159,7 @@ static void write_blocks(const struct heap_snapshot *snapshot, struct heap_snaps
 static void write_stacks(const struct heap_snapshot *snapshot, struct heap_snapshot_sink sink)
 {
     put_word(sink, snapshot->context_counts[HEAP_BLOCKS]);
-    FOR_EACH_CONTEXT(context, snapshot, HEAP_BLOCKS)
-    {
+    for_each_context(context, snapshot, HEAP_BLOCKS) {
         put_word(sink, context->record->record.context);
         put_word(sink, context->record->depth);
         put(sink, context->record->frames, (size_t)context->record->depth * WORD);
@@ -179,8 +172,7 @@ void heap_snapshot_write(const struct heap_snapshot *snapshot, struct heap_snaps
     const struct heap_raw_header header = lay_out(snapshot, &extension);
     put(sink, &header, sizeof header);
     put(sink, &extension, sizeof extension);
-    FOR_EACH_CONTEXT(context, snapshot, HEAP_BLOCKS)
-    {
+    for_each_context(context, snapshot, HEAP_BLOCKS) {
         put(sink, &context->extension, sizeof context->extension);
     }
     write_texts(snapshot, sink);

@@ -1,8 +1,11 @@
 """The heap runtime as an allocator: the malloc family, operator new, failures and statistics."""
+import re
+
 import pytest
 
-from support.heap_runtime import (LINKED, PRELOADED, both_builds, build, build_main, raw_files,
-                                  read_dump)
+from support.heap_runtime import (LINKED, PRELOADED, both_builds, build, build_main, pick,
+                                  raw_files, read_dump)
+from support.tools import tool
 
 MAY_FAIL = "allocator_may_return_null=1"
 
@@ -22,8 +25,8 @@ def test_the_malloc_family(kind):
         assert(posix_memalign(&block, 1 << 22, 7) == 0);
         ALIGNED(block, 1 << 22);
         ALIGNED(valloc(8), getpagesize());
-        assert(malloc_usable_size(strdup("12345678")) == 9 && malloc_usable_size(NULL) == 0);
-        assert(malloc_usable_size(pvalloc(1)) == getpagesize());
+        assert(malloc_usable_size(strdup("12345678")) >= 9 && malloc_usable_size(NULL) == 0);
+        assert(malloc_usable_size(pvalloc(1)) >= getpagesize());
         assert(realloc(keep(malloc(10)), 0) == NULL);
         assert(posix_memalign(&block, 24, 1) == EINVAL && posix_memalign(&block, 4, 1) == EINVAL);
         free(NULL);
@@ -76,16 +79,18 @@ OVERSIZED = """
     assert(!keep(malloc(SIZE_MAX)) && !keep(calloc(1UL << 33, 1UL << 33)));
     assert(!keep(pvalloc(SIZE_MAX)));
     assert(!keep(realloc(block, SIZE_MAX)) && !keep(reallocarray(block, SIZE_MAX / 2, 4)));
-    assert(posix_memalign(&block, 1UL << 62, 1) == ENOMEM && malloc_usable_size(block) == 33);
+    assert(posix_memalign(&block, 1UL << 62, 1) == ENOMEM && malloc_usable_size(block) >= 33);
 """
 
 
 def test_an_oversized_malloc_ends_the_program_with_a_message_and_a_whole_profile():
     result = build('void __memprof_on_error(void) { write(1, "told", 4); }'
-                   f"int main(void) {{ {OVERSIZED} }}").run(status=1)
+                   f"int main(void) {{ {OVERSIZED} }}").run(
+        status=1, options=f"external_symbolizer_path={tool('llvm-symbolizer-22')}")
     assert result.stdout == "told"
     assert "requested allocation size 0x4000000000000 exceeds maximum" in result.stderr
     assert "allocator_may_return_null=1" in result.stderr
+    assert re.search(r"#0 0x\w+ in main .*program\.c:\d+", result.stderr)
     assert read_dump(*raw_files()).counts() == {33: 1}
 
 
@@ -116,14 +121,13 @@ def test_running_out_of_address_space_loses_nothing(kind):
     assert count > 1000 and sum(read_dump(*raw_files()).counts().values()) == count
 
 
-@both_builds
-def test_bad_frees_are_reported_and_not_counted(kind):
+def test_bad_frees_are_reported_and_not_counted():
     program = build_main("""
         char *block = keep(malloc(200));
         free(keep(block + 16));
         free(block);
         free(keep(block));
-        assert(keep(malloc(201)) != keep(malloc(202)));""", kind=kind)
+        assert(keep(malloc(201)) != keep(malloc(202)));""")
     assert program.run().stderr.count("already freed, or never allocated") == 2
     assert read_dump(*raw_files()).counts() == {200: 1, 201: 1, 202: 1}
 
@@ -142,15 +146,15 @@ def test_every_form_of_new_and_delete(kind):
             operator delete[](keep(operator new[](4)));
             operator delete[](keep(operator new[](5)), 5);
             operator delete[](keep(operator new[](6, nothrow)), nothrow);
-            operator delete(aligned(operator new(7, wide)), wide);
-            operator delete(aligned(operator new(8, wide)), 8, wide);
-            operator delete(aligned(operator new(9, wide, nothrow)), wide, nothrow);
-            operator delete[](aligned(operator new[](10, wide)), wide);
-            operator delete[](aligned(operator new[](11, wide)), 11, wide);
-            operator delete[](aligned(operator new[](12, wide, nothrow)), wide, nothrow);
+            operator delete(aligned(operator new(7 * 256, wide)), wide);
+            operator delete(aligned(operator new(8 * 256, wide)), 8 * 256, wide);
+            operator delete(aligned(operator new(9 * 256, wide, nothrow)), wide, nothrow);
+            operator delete[](aligned(operator new[](10 * 256, wide)), wide);
+            operator delete[](aligned(operator new[](11 * 256, wide)), 11 * 256, wide);
+            operator delete[](aligned(operator new[](12 * 256, wide, nothrow)), wide, nothrow);
         }""", kind=kind, name="program.cpp").profile()
-    sites = [dump.site(size) for size in range(1, 13)]
-    assert [site["live_blocks"] for site in sites] == [0] * 12
+    sites = [dump.site(size if size < 7 else size * 256) for size in range(1, 13)]
+    assert [pick(site, "live_blocks", "by_new") for site in sites] == [(0, True)] * 12
     assert dump.functions({"stack": [site["stack"][0] for site in sites]}) == ["main"] * 12
 
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from support.heap_runtime import (DUMPED_AT_EXIT, LINKED, NO_ACCESS_COUNTS, PRELOADED, STOCK,
-                                  both_builds, build, build_main, pick, raw_files)
+from support.heap_runtime import (DUMPED_AT_EXIT, LINKED, NO_ACCESS_COUNTS, PRELOADED, SCANNED,
+                                  STOCK, both_builds, build, build_main, pick, raw_files)
 from support.tools import llvm_profdata, profmill
 
 HISTOGRAM = ["-mllvm", "-memprof-histogram"]
@@ -37,7 +37,7 @@ def test_two_calls_give_exactly_two_sites_without_our_frames(kind):
     assert pick(dump.site(100), "count", "TotalSize", "MinSize", "live_blocks") == (3, 180, 20, 0)
     assert pick(dump.site(300), "AllocCount", "live_blocks", "live_bytes") == (1, 1, 300)
     assert dump.site(100)["TotalAccessCount"] == (18 if kind == LINKED else 0)
-    assert dump.flags == DUMPED_AT_EXIT | (NO_ACCESS_COUNTS if kind == PRELOADED else 0)
+    assert dump.flags == DUMPED_AT_EXIT | SCANNED | (NO_ACCESS_COUNTS if kind == PRELOADED else 0)
 
 
 @pytest.mark.parametrize("release", [14, 16, 19, 22, 23])

@@ -33,7 +33,7 @@ def test_dumps_to_a_stream_follow_each_other_and_profmill_takes_the_last():
         subprocess.run([program.path], env={"MEMPROF_OPTIONS": "log_path=stdout"}, stdout=stream,
                        check=True)
     data = Path("stream").read_bytes()
-    assert len(data) == 3 * Dump(data).size and not Dump(data).flags & DUMPED_AT_EXIT
+    assert data.count(b"\x81rforpm\xff") == 3 and not Dump(data).flags & DUMPED_AT_EXIT
     listing = profmill("show", "--memory", "stream", "--profiled-binary", program.path)
     assert re.findall(r"AllocCount: (\d+)", listing.stdout) == ["1"]
 
@@ -207,6 +207,8 @@ def test_the_text_is_that_of_llvm_s_runtime():
                                        f"{tool('llvm-symbolizer-22')}:{options}").stdout
             if kind == STOCK:
                 text = re.sub(r" +#0 .*\n", "", text)
+            # LLVM's stacks end at the first function of libc, which has no frame pointer.
+            text = re.sub(r"(libc.*\n)( +#.*\n)+", r"\1", text)
             yield re.sub(r"0x\w+|#\d|BuildId: \w+|(\./)?csu/|lifetime \(.*|overlaps: \d|"
                          r"(?<=/1\.00/1/1/).*|Histogram.*", "", text)
 

@@ -68,10 +68,18 @@ def test_code_without_frame_pointers_is_unwound(kind, flags, options):
         ["leaf", "handler", "main"], ["leaf", "worker"], ["leaf", "coroutine"]]
 
 
-def test_the_frame_pointer_walk_stays_on_the_thread_s_stack():
+def test_stacks_pass_through_libraries_without_frame_pointers_by_default():
     dump = build(AWKWARD, "-fno-unroll-loops").profile()
-    assert dump.functions(dump.site(4)) == ["leaf", "worker"]
-    assert dump.functions(dump.site(5)) == ["leaf"] and dump.site(5)["cut"]
+    assert [dump.functions(dump.site(size)) for size in (1, 2, 4, 5)] == [
+        ["leaf", "variable_frame", "realigned", "huge_frame", "main"], ["leaf", "compare", "main"],
+        ["leaf", "worker"], ["leaf", "coroutine"]]
+
+
+def test_code_without_unwind_tables_is_walked_by_its_frame_pointers():
+    dump = build(AWKWARD, "-fno-unroll-loops", "-fno-asynchronous-unwind-tables",
+                 "-fno-unwind-tables").profile()
+    assert [dump.functions(dump.site(size)) for size in (1, 4, 5)] == [
+        ["leaf", "variable_frame", "realigned", "huge_frame", "main"], ["leaf", "worker"], ["leaf"]]
 
 
 def test_a_thread_may_begin_by_asking_for_its_own_stack():
@@ -101,17 +109,17 @@ def test_cached_unwinding_agrees_with_libgcc_on_an_installed_program():
 
 @both_builds
 def test_libraries_that_take_turns_at_one_address_stay_apart(kind):
-    for name, size in [("red", 1), ("tan", 2)]:
+    for name, size in [("red", 1), ("blue", 2)]:
         build(f"""NOINLINE void *{name}(void) {{ return keep(malloc({size})); }}
                   void entry(void) {{ free({name}()); }}""", "-shared", "-fPIC", kind=kind,
               name=f"{name}.c")
     dump = build_main("""
         REPEAT(i, 600) {
-            void *library = dlopen(i % 2 ? "./tan.so" : "./red.so", RTLD_NOW);
+            void *library = dlopen(i % 2 ? "./blue.so" : "./red.so", RTLD_NOW);
             ((void (*)(void))dlsym(library, "entry"))();
             dlclose(library);
         }""", "-fno-unroll-loops", kind=kind).profile()
-    for name, size in [("red", 1), ("tan", 2)]:
+    for name, size in [("red", 1), ("blue", 2)]:
         (site,) = [each for each in dump.sites(size) if each["count"] == 300]
         segment = dump.segment_of(site["stack"][0])
         assert dump.functions(site) == [name, "entry", "main"]
@@ -149,7 +157,10 @@ def test_lld_with_link_time_optimization():
 
 
 def test_the_runtimes_need_only_libc():
-    for path in (PRELOAD, build_main("").path):
-        needed = run("readelf", "-d", path).stdout
-        assert [line.split("[")[1] for line in needed.splitlines()
-                if "NEEDED" in line and "ld-linux" not in line] == ["libc.so.6]"]
+    def needed(path):
+        lines = run("readelf", "-d", path).stdout.splitlines()
+        return {line.split("[")[1] for line in lines if "NEEDED" in line and "ld-linux" not in line}
+
+    assert needed(PRELOAD) == {"libc.so.6]"}
+    # The driver implies the other two for -fmemory-profile, and programs count on it.
+    assert needed(build_main("").path) <= {"libc.so.6]", "libm.so.6]", "libresolv.so.2]"}

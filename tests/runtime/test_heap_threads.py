@@ -169,8 +169,7 @@ def test_blocks_of_an_exiting_thread_s_destructors_count(kind):
     assert pick(dump.site(2), "count", "live_blocks") == (4 * 80, 80)
 
 
-@both_builds
-def test_memory_moves_between_sizes_and_threads(kind):
+def test_memory_moves_between_sizes_and_threads():
     build("""
         enum { TOTAL = 24 << 20 };
         static void **blocks;
@@ -195,11 +194,10 @@ def test_memory_moves_between_sizes_and_threads(kind):
                 for (void **next; blocks; blocks = next) { next = *blocks; free(blocks); }
             }
             assert(megabytes_resident("VmHWM") < 50);
-        }""", kind=kind).run()
+        }""").run()
 
 
-@both_builds
-def test_a_slot_of_another_thread_serves_the_next_block(kind):
+def test_a_slot_of_another_thread_serves_the_next_block():
     result = build("""
         static char *blocks[4];
         void *make(void *unused) {
@@ -223,7 +221,7 @@ def test_a_slot_of_another_thread_serves_the_next_block(kind):
             free(keep(malloc(105)));
             REPEAT(i, 101) assert(zeroed[i] == 0);
             free(zeroed);
-        }""", "-fno-unroll-loops", kind=kind).run()
+        }""", "-fno-unroll-loops").run()
     assert result.stderr.count("already freed") == 1
     dump = read_dump(*raw_files())
     assert [pick(dump.site(size), "count", "live_blocks") for size in range(100, 106)] == [

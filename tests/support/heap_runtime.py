@@ -2,6 +2,7 @@
 
 The tests give each allocation site a size of its own, and find its context by that.
 """
+import itertools
 import struct
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,8 @@ PRELOAD = BUILD / "lib/profmill/libprofmill_heap_preload.so"
 LINKED, PRELOADED, STOCK = "linked", "preloaded", "stock"
 both_builds = pytest.mark.parametrize("kind", [LINKED, PRELOADED])
 
-NO_ACCESS_COUNTS, DUMPED_AT_EXIT = 1, 2
+NO_ACCESS_COUNTS, DUMPED_AT_EXIT, SCANNED, FORKED = 1, 2, 4, 8
+OWN_ALLOCATOR, SANITIZER = 1 << 8, 1 << 9
 BLOCK = struct.Struct("<Q" + "".join(code for _, code, _ in FIELDS))
 
 PRELUDE = r"""
@@ -67,6 +69,13 @@ class Segment:
     path: str = ""
 
 
+@dataclass
+class Level:
+    most: int
+    last: int
+    sites: list
+
+
 class Dump:
     """The contexts are dicts of LLVM's field names and, in lower case, our extension's."""
 
@@ -105,12 +114,48 @@ class Dump:
             offset += 16 + 8 * depth
         assert offset == self.size
 
+    def table(self, index, layout):
+        """The rows of the extension's table with that place among its tables."""
+        offset, count = struct.unpack_from("<2Q", self.data, 192 + 16 * index)
+        return list(struct.iter_unpack(layout,
+                                       self.data[offset:offset + count * struct.calcsize(layout)]))
+
+    def read_mappings(self):
+        names = ["count", "total", "peak", "live_bytes", "flags", "series", "depth"]
+        self.mappings = [dict(zip(names, row)) for row in self.table(1, "<7Q")]
+        frames = iter(self.table(2, "<Q"))
+        for mapping in self.mappings:
+            mapping["stack"] = [next(frames)[0] for _ in range(mapping["depth"])]
+
+    def read_timeline(self, sample_count):
+        sites = iter(self.table(4, "<2Q"))
+        self.timeline = []
+        for end_ms, rss, *levels in self.table(3, "<10Q"):
+            point = {"end_ms": end_ms, "rss": rss}
+            for kind, records, (most, _, last, count) in [("blocks", self.contexts, levels[:4]),
+                                                          ("mapped", self.mappings, levels[4:])]:
+                point[kind] = Level(most, last, [(records[index], size) for index, size
+                                                 in itertools.islice(sites, count)])
+            self.timeline.append(point)
+        samples = [value for value, in self.table(5, "<Q")]
+        for each in self.contexts + self.mappings:
+            each["samples"] = samples[:each["series"] * sample_count][-sample_count:]
+
     def read_extension(self, end):
         (size, stride, self.flags, self.run_id, self.sequence, self.duration, self.peak,
-         self.stack_limit) = struct.unpack_from("<2I6Q", self.data, 56)
-        names = ["count", "min_size", "max_size", "peak", "live_blocks", "live_bytes", "cut"]
+         self.stack_limit, self.pid, _, self.ending, self.ending_code, _, _, self.peak_ms,
+         self.peak_mapped, self.max_rss, _, _,
+         sample_count) = struct.unpack_from("<2I6Q4I8Q", self.data, 56)
+        names = ["count", "min_size", "max_size", "peak", "live_blocks", "live_bytes", "flags",
+                 "short_lived", "lost_blocks", "lost_bytes", "series"]
         for i, context in enumerate(self.contexts):
-            context.update(zip(names, struct.unpack_from("<7Q", self.data, 48 + size + i * stride)))
+            row = struct.unpack_from("<11Q", self.data, 48 + size + i * stride)
+            context.update(zip(names, row))
+            for bit, name in enumerate(["cut", "inherited", "by_new"]):
+                context[name] = bool(context["flags"] >> bit & 1)
+        self.command = b"".join(byte for byte, in self.table(0, "c")).decode().split("\0")[:-1]
+        self.read_mappings()
+        self.read_timeline(sample_count)
         paths = self.data[48 + size + len(self.contexts) * stride:end].split(b"\0")
         for segment, path in zip(self.segments, paths):
             segment.path = path.decode()
@@ -124,7 +169,7 @@ class Dump:
 
     def counts(self):
         """The number of blocks for each largest size."""
-        sizes = {context["max_size"] for context in self.contexts}
+        sizes = {context["max_size"] for context in self.contexts if not context["inherited"]}
         return {size: sum(site["count"] for site in self.sites(size)) for size in sizes}
 
     def segment_of(self, address):

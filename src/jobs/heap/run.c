@@ -75,7 +75,6 @@ static struct error *set_runtime_options(struct environment *environment, const 
                      quote, folder, quote);
     TRY_ALLOC(options);
     TRY(extend(environment, "MEMPROF_OPTIONS", options, false));
-    TRY(extend(environment, "PROFMILL_OPTIONS", "write_on_signal=1", true));
     /* ASan's shared runtime would otherwise refuse to come second in the list of libraries. */
     return extend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
 }

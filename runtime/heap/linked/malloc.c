@@ -1,7 +1,5 @@
 /* The malloc family, with glibc's answers to odd arguments. */
-#include "common/text.h"
-#include "heap/blocks.h"
-#include "heap/dump.h"
+#include "heap/linked/allocator.h"
 #include "heap/next.h"
 #include "heap/process.h"
 #include "heap/settings.h"
@@ -9,52 +7,24 @@
 #include <errno.h>
 #include <stdlib.h>
 
-OPTIONAL void __memprof_on_error(void);
-
-static UNSEEN __attribute__((cold, noinline)) void *fail(size_t size)
+HOT_INLINE void *checked(void *block, size_t size, const struct caller *caller)
 {
-    const bool has_started = pmh_settings.max_allocation_size > 0;
-    if (has_started && !pmh_settings.allocator_may_return_null) {
-        if (__memprof_on_error)
-            __memprof_on_error();
-        if (size > pmh_settings.max_allocation_size)
-            pmrt_message(ERROR,
-                         "requested allocation size 0x%zx exceeds maximum supported size of "
-                         "0x%zx",
-                         size, pmh_settings.max_allocation_size);
-        else
-            pmrt_message(ERROR, "out of memory for an allocation of 0x%zx bytes", size);
-        pmrt_message("profmill: note",
-                     "with MEMPROF_OPTIONS=allocator_may_return_null=1 the program gets NULL");
-        if (pmh_settings.dump_at_exit)
-            pmh_dump(AT_DEATH);
-        _exit(1);
+    if (unlikely(!block)) {
+        pmh_allocation_failed(size, caller);
+        errno = ENOMEM;
     }
-    errno = ENOMEM;
-    return NULL;
-}
-
-HOT_INLINE void *checked(void *block, size_t size)
-{
-    return likely(block) ? block : fail(size);
-}
-
-/* SIZE_MAX if it overflows, which no allocator accepts. */
-HOT_INLINE size_t product(size_t count, size_t size)
-{
-    size_t total;
-    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+    return block;
 }
 
 HOT_INLINE void *reallocate(void *old, size_t size, const struct caller *caller)
 {
     if (!old)
-        return checked(pmh_allocate(size, caller), size);
+        return checked(pmh_allocate(size, caller), size, caller);
     if (size == 0 && pmh_settings.allocator_frees_and_returns_null_on_realloc_zero) {
         pmh_free(old);
         return NULL;
     }
-    return checked(pmh_reallocate(old, size, caller), size);
+    return checked(pmh_reallocate(old, size, caller), size, caller);
 }
 
 HOT_INLINE void *allocate_aligned(size_t size, size_t alignment, const struct caller *caller)
@@ -66,17 +36,17 @@ HOT_INLINE void *allocate_aligned(size_t size, size_t alignment, const struct ca
     size_t power_of_two = 1;
     while (power_of_two < alignment)
         power_of_two *= 2;
-    return checked(pmh_allocate_aligned(size, power_of_two, caller), size);
+    return checked(pmh_allocate_aligned(size, power_of_two, caller), size, caller);
 }
 
 OVERRIDE void *malloc(size_t size)
 {
-    return checked(pmh_allocate(size, CALLER), size);
+    return checked(pmh_allocate(size, CALLER), size, CALLER);
 }
 
 OVERRIDE void *calloc(size_t count, size_t size)
 {
-    return checked(pmh_allocate_zeroed(product(count, size), CALLER), product(count, size));
+    return checked(pmh_allocate_zeroed(product(count, size), CALLER), product(count, size), CALLER);
 }
 
 OVERRIDE void *realloc(void *old, size_t size)
@@ -148,5 +118,5 @@ OVERRIDE void free_aligned_sized(void *block, size_t alignment, size_t size)
 OVERRIDE size_t malloc_usable_size(void *block)
 {
     pmh_prepare();
-    return span_of(block) ? pmh_block_at(block).size : pmh_next.malloc_usable_size(block);
+    return span_of(block) ? size_of_block_at(block) : pmh_next.malloc_usable_size(block);
 }

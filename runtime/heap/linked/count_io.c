@@ -1,5 +1,5 @@
 /* Counts the bytes that reads and writes move in and out of the program's buffers. */
-#include "heap/count.h"
+#include "heap/linked/count.h"
 
 /* A truncated datagram reports more bytes than the buffer took. */
 static ssize_t moved(const void *buffer, size_t capacity, ssize_t result)

@@ -1,5 +1,5 @@
 /* Counts the accesses of the functions in <string.h>. */
-#include "heap/count.h"
+#include "heap/linked/count.h"
 
 #include <ctype.h>
 #include <stdlib.h>

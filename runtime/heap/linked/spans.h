@@ -6,14 +6,7 @@
  */
 #pragma once
 
-#include "heap/base.h"
-
-/* What we know of one slot. */
-struct block {
-    uint32_t birth_time; /* first, since it is what a small overrun by the program would hit */
-    uint32_t size;       /* as asked for; see block_size */
-    uint64_t origin;     /* 0 if the slot is free; else its context's address << 16 | the CPU */
-};
+#include "heap/block.h"
 
 struct span {
     char *start;
@@ -32,7 +25,6 @@ struct span {
     _Alignas(CACHE_LINE) void *free_slots; /* linked through their first words */
     uint32_t used;
     struct span *next, *previous; /* in its owner's list, or in a list of empty spans */
-    size_t large_size;
     struct block large_block;
     struct span *older; /* in the list of all spans */
 };
@@ -83,11 +75,6 @@ HOT_INLINE char *span_slot(const struct span *span, size_t index)
 HOT_INLINE struct block *span_block(const struct span *span, size_t index)
 {
     return (struct block *)(span->blocks + index * span->block_stride);
-}
-
-HOT_INLINE size_t block_size(const struct span *span, const struct block *block)
-{
-    return likely(span->owner) ? block->size : span->large_size;
 }
 
 /* Sizes above 4 bytes fall into four steps per doubling. */

@@ -2,8 +2,8 @@
  * What instrumented programs call: the compiler's entry points, and the functions that clang's
  * <sanitizer/memprof_interface.h> and <sanitizer/allocator_interface.h> declare.
  */
-#include "heap/blocks.h"
 #include "heap/dump.h"
+#include "heap/linked/allocator.h"
 #include "heap/process.h"
 #include "heap/shards.h"
 
@@ -13,8 +13,7 @@
 static void start(int count, char **arguments, char **environment)
 {
     (void)count;
-    (void)arguments;
-    pmh_start(environment);
+    pmh_start(arguments, environment);
 }
 
 /* Only an executable has this array. It runs before the constructors of all libraries. */
@@ -22,7 +21,12 @@ static __attribute__((section(".preinit_array"), used)) __typeof__(&start) start
 
 EXPORTED void __memprof_init(void)
 {
-    pmh_start(environ);
+    pmh_start(NULL, environ);
+}
+
+EXPORTED __attribute__((weak)) const char *__memprof_default_options(void)
+{
+    return "";
 }
 
 /* Objects that need another interface ask for another name, and so fail to link. */
@@ -130,12 +134,12 @@ EXPORTED const void *__sanitizer_get_allocated_begin(const void *address)
 
 EXPORTED size_t __sanitizer_get_allocated_size(const volatile void *block)
 {
-    return pmh_block_at((const void *)block).size;
+    return size_of_block_at((const void *)block);
 }
 
 EXPORTED size_t __sanitizer_get_allocated_size_fast(const volatile void *block)
 {
-    return pmh_block_at((const void *)block).size;
+    return size_of_block_at((const void *)block);
 }
 
 EXPORTED size_t __sanitizer_get_current_allocated_bytes(void)

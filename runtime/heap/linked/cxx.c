@@ -1,5 +1,5 @@
 /* Throwing and catching in C, so that the runtime needs no C++ library. */
-#include "heap/cxx.h"
+#include "heap/linked/cxx.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>

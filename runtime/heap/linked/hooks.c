@@ -1,5 +1,5 @@
 /* Hooks run outside the runtime, so they may allocate. */
-#include "heap/hooks.h"
+#include "heap/linked/hooks.h"
 
 enum {
     HOOK_CAPACITY = 5
@@ -26,7 +26,6 @@ void pmh_hooks_start(void)
         __sanitizer_malloc_hook || __sanitizer_free_hook || __sanitizer_ignore_free_hook;
 }
 
-#ifndef PROFMILL_PRELOAD
 EXPORTED int __sanitizer_install_malloc_and_free_hooks(malloc_hook *on_malloc, free_hook *on_free)
 {
     if (!on_malloc || !on_free || installed_count == HOOK_CAPACITY)
@@ -36,7 +35,6 @@ EXPORTED int __sanitizer_install_malloc_and_free_hooks(malloc_hook *on_malloc, f
     pmh_has_hooks = true;
     return ++installed_count;
 }
-#endif
 
 UNSEEN void pmh_run_malloc_hooks(const void *block, size_t size)
 {

@@ -3,11 +3,11 @@
  * number of mappings low; the others are mappings of their own. An empty span is idle while it has
  * its memory, and purged once that went back to the system.
  */
-#include "heap/spans.h"
+#include "heap/linked/spans.h"
 
+#include "common/kernel.h"
 #include "heap/shadow.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -52,11 +52,9 @@ static struct span *pop(struct span **list)
 static char *map_aligned(size_t size, size_t alignment)
 {
     const size_t slack = alignment > (size_t)getpagesize() ? alignment : 0;
-    const int errno_before = errno;
-    char *pages =
-        mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    errno = errno_before;
-    if (pages == MAP_FAILED)
+    char *pages = pmrt_address_or_null(pmrt_syscall(
+        SYS_mmap, NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (!pages)
         return NULL;
     const size_t head = -(uintptr_t)pages & (alignment - 1);
     pmh_unmap(pages, head);

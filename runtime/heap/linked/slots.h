@@ -2,12 +2,12 @@
  * The allocator. Blocks of up to 32 KiB get a slot in a span of their size class; larger ones get
  * a span each. Every shard owns its spans, and the caller holds that shard's lock.
  *
- * In an instrumented program, slots are multiples of the shadow's 64 bytes. Their struct blocks lie
+ * Slots are multiples of the shadow's 64 bytes. Their struct blocks lie
  * at the end of the span, except that the smallest slots keep theirs in their own last 16 bytes.
  */
 #pragma once
 
-#include "heap/spans.h"
+#include "heap/linked/spans.h"
 
 enum {
     MIN_ALIGNMENT = 16,

@@ -9,10 +9,9 @@
 #include <unistd.h>
 
 uintptr_t pmh_shadow_base;
-#ifndef PROFMILL_PRELOAD /* the name that instrumented code knows */
+/* The name that instrumented code knows. */
 extern EXPORTED
     __attribute__((alias("pmh_shadow_base"))) uintptr_t __memprof_shadow_memory_dynamic_address;
-#endif
 bool pmh_histogram_mode;
 
 void pmh_shadow_map(void)
@@ -30,13 +29,12 @@ void pmh_shadow_map(void)
     }
     pmh_advise(shadow, size, MADV_DONTDUMP);
     pmh_advise(shadow, size, MADV_NOHUGEPAGE);
+    pmh_advise(shadow, size, MADV_WIPEONFORK); /* so a child counts only its own accesses */
     pmh_shadow_base = (uintptr_t)shadow;
 }
 
 void pmh_shadow_discard(const void *start, size_t size)
 {
-    if (!INSTRUMENTED)
-        return;
     const size_t page = (size_t)getpagesize();
     uint8_t *first = shadow_byte(start);
     const size_t total = size >> 3;

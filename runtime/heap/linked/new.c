@@ -5,10 +5,12 @@
  * So a form allocates by itself only while the simpler one is still ours.
  */
 #include "common/text.h"
-#include "heap/blocks.h"
-#include "heap/cxx.h"
+#include "heap/linked/allocator.h"
+#include "heap/linked/cxx.h"
 
 #include <stdlib.h>
+
+#define NEW_CALLER CALLER_WITH(HEAP_BY_NEW)
 
 struct request {
     size_t size;
@@ -28,7 +30,7 @@ static UNSEEN void *retry_with_handler(const void *argument)
     const struct request *request = argument;
     void *block = NULL;
     for (new_handler *make_room;
-         !block && (make_room = pmh_get_new_handler(request->caller->pc));) {
+         !block && (make_room = pmh_get_new_handler(caller_pc(request->caller)));) {
         make_room();
         block = try_new(*request);
     }
@@ -41,7 +43,7 @@ static UNSEEN __attribute__((cold, noinline)) void *retry_or_throw(size_t size, 
     void *block = retry_with_handler(&(struct request){size, alignment, caller});
     if (block)
         return block;
-    pmh_throw_bad_alloc(caller->pc);
+    pmh_throw_bad_alloc(caller_pc(caller));
     pmrt_message(ERROR, "operator new failed for 0x%zx bytes, and the program lacks std::bad_alloc",
                  size);
     abort();
@@ -61,12 +63,12 @@ HOT_INLINE void *new_or_throw(size_t size, size_t alignment, const struct caller
 
 DEFINE(void *, new_one, _Znwm, (size_t size))
 {
-    return new_or_throw(size, 0, CALLER);
+    return new_or_throw(size, 0, NEW_CALLER);
 }
 
 DEFINE(void *, new_aligned, _ZnwmSt11align_val_t, (size_t size, size_t alignment))
 {
-    return new_or_throw(size, alignment, CALLER);
+    return new_or_throw(size, alignment, NEW_CALLER);
 }
 
 #define OWN_NEW (_Znwm == new_one)
@@ -74,12 +76,12 @@ DEFINE(void *, new_aligned, _ZnwmSt11align_val_t, (size_t size, size_t alignment
 
 DEFINE(void *, new_array, _Znam, (size_t size))
 {
-    return OWN_NEW ? new_or_throw(size, 0, CALLER) : _Znwm(size);
+    return OWN_NEW ? new_or_throw(size, 0, NEW_CALLER) : _Znwm(size);
 }
 
 DEFINE(void *, new_aligned_array, _ZnamSt11align_val_t, (size_t size, size_t alignment))
 {
-    return OWN_ALIGNED_NEW ? new_or_throw(size, alignment, CALLER)
+    return OWN_ALIGNED_NEW ? new_or_throw(size, alignment, NEW_CALLER)
                            : _ZnwmSt11align_val_t(size, alignment);
 }
 
@@ -89,20 +91,21 @@ DEFINE(void *, new_aligned_array, _ZnamSt11align_val_t, (size_t size, size_t ali
 #define NOTHROW const void *tag UNUSED
 
 /* `replacement` is the throwing form, for when that is not `ours`. */
-#define DEFINE_NOTHROW(mangled, alignment_or_0, ours, replacement, ...)                      \
-    static UNSEEN void *call_for##mangled(const void *argument)                              \
-    {                                                                                        \
-        const struct request *request = argument;                                            \
-        return replacement;                                                                  \
-    }                                                                                        \
-    OVERRIDE void *mangled(__VA_ARGS__)                                                      \
-    {                                                                                        \
-        const struct request request = {size, alignment_or_0, CALLER};                       \
-        if (!(ours))                                                                         \
-            return pmh_call_and_catch(call_for##mangled, &request, request.caller->pc);      \
-        void *block = try_new(request);                                                      \
-        return block ? block                                                                 \
-                     : pmh_call_and_catch(retry_with_handler, &request, request.caller->pc); \
+#define DEFINE_NOTHROW(mangled, alignment_or_0, ours, replacement, ...)                           \
+    static UNSEEN void *call_for##mangled(const void *argument)                                   \
+    {                                                                                             \
+        const struct request *request = argument;                                                 \
+        return replacement;                                                                       \
+    }                                                                                             \
+    OVERRIDE void *mangled(__VA_ARGS__)                                                           \
+    {                                                                                             \
+        const struct request request = {size, alignment_or_0, NEW_CALLER};                        \
+        if (!(ours))                                                                              \
+            return pmh_call_and_catch(call_for##mangled, &request, caller_pc(request.caller));    \
+        void *block = try_new(request);                                                           \
+        return block                                                                              \
+                   ? block                                                                        \
+                   : pmh_call_and_catch(retry_with_handler, &request, caller_pc(request.caller)); \
     }
 
 DEFINE_NOTHROW(_ZnwmRKSt9nothrow_t, 0, OWN_NEW, _Znwm(request->size), SIZE, NOTHROW)

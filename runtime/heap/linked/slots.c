@@ -1,5 +1,5 @@
 /* Size classes, and the allocator's slow paths. */
-#include "heap/slots.h"
+#include "heap/linked/slots.h"
 
 #include "heap/shadow.h"
 
@@ -20,10 +20,9 @@ static uint32_t room_of_class[CLASS_COUNT];
 
 static size_t room_for(size_t size)
 {
-    if (INSTRUMENTED && size <= SHARED_SLOT_ROOM)
+    if (size <= SHARED_SLOT_ROOM)
         return SHARED_SLOT_ROOM;
-    const size_t unit = INSTRUMENTED ? GRANULE : MIN_ALIGNMENT;
-    return round_up(size_of_step(size_step(size > unit ? size : unit)), unit);
+    return round_up(size_of_step(size_step(size > GRANULE ? size : GRANULE)), GRANULE);
 }
 
 static uint32_t slot_size_of(unsigned size_class)
