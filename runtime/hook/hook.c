@@ -42,6 +42,18 @@ static void hand_over(const char *folder, char *kind, int argc, char **argv)
     free((void *)words);
 }
 
+/* Such a variable overrides cargo's configuration, and the build command itself may set it. */
+static void mark_rustflags(const char *name, const char *separator)
+{
+    const char *const flags = getenv(name);
+    char *marked;
+    if (!flags || strstr(flags, CARGO_MARKER) ||
+        asprintf(&marked, "%s%s" CARGO_MARKER, flags, *flags ? separator : "") < 0)
+        return;
+    setenv(name, marked, 1);
+    free(marked);
+}
+
 static void look_at_process(const char *folder, int argc, char **argv)
 {
     char path[PATH_MAX];
@@ -55,6 +67,10 @@ static void look_at_process(const char *folder, int argc, char **argv)
         setenv("LLVM_PROFILE_FILE", "/dev/null", 1);
         unsetenv(BUILD_FOLDER_VARIABLE);
         return;
+    }
+    if (strcmp(name, "cargo") == 0) {
+        mark_rustflags("RUSTFLAGS", " ");
+        mark_rustflags("CARGO_ENCODED_RUSTFLAGS", "\x1f");
     }
     for (size_t i = 0; i < sizeof(tools) / sizeof(tools[0]); i++)
         if (fnmatch(tools[i].pattern, name, FNM_EXTMATCH) == 0)

@@ -120,6 +120,7 @@ static struct error *read_log(struct build_job *job)
         job->clang_compiles += kind == LOG_CLANG_COMPILE;
         job->rustc_compiles += kind == LOG_RUSTC_COMPILE;
         job->optimized_compiles += kind == LOG_OPTIMIZED;
+        job->has_unmarked_crates |= kind == LOG_UNMARKED;
         struct path_list *const list = list_for(job, kind);
         /* The build may have deleted a file again. */
         if (list && (kind == LOG_MESSAGE || kind == LOG_WARNING || access(text, F_OK) == 0))
@@ -159,6 +160,12 @@ static struct error *find_stale_inputs(struct build_job *job)
 static struct error *explain_empty_build(const struct build_job *job)
 {
     const char *const purpose = job->options.purpose;
+    if (job->has_unmarked_crates)
+        return error_note(error_new(ERROR_USAGE,
+                                    "nothing was compiled %s: a [target] table of cargo's "
+                                    "configuration overrides profmill's flag",
+                                    purpose),
+                          "put that table's rustflags in the variable RUSTFLAGS");
     if (job->by_gcc.count)
         return error_note(
             error_new(ERROR_USAGE, "nothing was compiled %s: the compiler is gcc", purpose),

@@ -56,6 +56,7 @@ struct build_job {
     VECTOR(struct saved_variable) saved;
     struct path_list warnings; /* of the steps */
     struct path_list compilers;
+    bool has_unmarked_crates;
     bool is_finished;
     struct file log;
     struct arena memory;

@@ -84,7 +84,7 @@ static char *first_line_of(struct build_job *job, const char *const *argv)
 
 /*
  * Cargo takes flags from one source only, and a [target] table in its configuration comes before
- * [build]. To see which applies, it is offered a flag in [build] that rustc refuses.
+ * [build]. To see which applies, it is offered a flag in [build] with which a crate fails.
  */
 static struct error *has_target_rustflags(struct build_job *job, bool *has)
 {
@@ -93,9 +93,9 @@ static struct error *has_target_rustflags(struct build_job *job, bool *has)
     TRY_ALLOC(manifest && source);
     TRY(file_replace(manifest, SPAN("[package]\nname = 'empty'\nversion = '0.0.0'\n"
                                     "[lib]\npath = 'empty.rs'\n[workspace]\n")));
-    TRY(file_replace(source, SPAN("")));
+    TRY(file_replace(source, SPAN("#[cfg(offered)] compile_error!(\"\");\n")));
     const size_t before = job->saved.count;
-    TRY(build_environment_set(job, "CARGO_BUILD_RUSTFLAGS", "--no-such-flag"));
+    TRY(build_environment_set(job, "CARGO_BUILD_RUSTFLAGS", "--cfg=offered"));
     *has = first_line_of(job, WORDS("cargo", "check", "--offline", "--manifest-path", manifest,
                                     "--target-dir", job->folder));
     build_environment_leave(job, before);
@@ -116,13 +116,11 @@ static const char *target_rustflags_variable(struct build_job *job)
     return arena_printf(&job->memory, "CARGO_TARGET_%s_RUSTFLAGS", host);
 }
 
-/* Adds the marker to the flags that the user gives rustc, wherever cargo has them from. */
+/* Adds the marker to the flags in cargo's configuration. The hook adds it to RUSTFLAGS. */
 static struct error *mark_cargo_builds(struct build_job *job)
 {
-    if (getenv("CARGO_ENCODED_RUSTFLAGS"))
-        return append(job, "CARGO_ENCODED_RUSTFLAGS", "\x1f", CARGO_MARKER);
-    if (getenv("RUSTFLAGS"))
-        return append(job, "RUSTFLAGS", " ", CARGO_MARKER);
+    if (getenv("CARGO_ENCODED_RUSTFLAGS") || getenv("RUSTFLAGS"))
+        return NULL;
     bool by_target = false;
     TRY(has_target_rustflags(job, &by_target));
     return append(job, by_target ? target_rustflags_variable(job) : "CARGO_BUILD_RUSTFLAGS", " ",

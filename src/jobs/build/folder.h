@@ -12,8 +12,6 @@
 #define BUILD_SETTINGS "settings"
 #define BUILD_LOG "log"
 
-/* The flag by which cargo keeps the job's results apart from its ordinary ones. */
-#define CARGO_MARKER "--cfg=profmill"
 /* Cargo compiles a crate again when a variable that it depends on changes. */
 #define CARGO_FLAGS_VARIABLE "PROFMILL_BUILD_FLAGS"
 
@@ -26,6 +24,7 @@ enum entry_kind {
     LOG_CLANG_COMPILE = 'C', /* with no text */
     LOG_RUSTC_COMPILE = 'R', /* with no text */
     LOG_OPTIMIZED = 'Z',     /* with no text: the compile had -O or its like */
+    LOG_UNMARKED = 'U',      /* with no text: cargo compiled a crate without the marker */
     LOG_COMPILER = 'P',
     LOG_OBJECT = 'O', /* that was compiled with the flags */
     LOG_BINARY = 'B', /* that was linked with them */

@@ -121,10 +121,13 @@ struct error *step_rustc(struct step *step)
         return step_doctest(step);
     const struct rustc_call rustc = rustc_call_read(call);
     const bool from_cargo = is_from_cargo(call);
-    /* Without the marker, cargo would later take the result for an ordinary one. */
-    if (!rustc.generates_code ||
-        (from_cargo && (!call_find(call, CARGO_MARKER) || is_for_the_build(call))))
+    if (!rustc.generates_code || (from_cargo && is_for_the_build(call)))
         return step_run_unchanged(step);
+    /* Without the marker, cargo would later take the result for an ordinary one. */
+    if (from_cargo && !call_find(call, CARGO_MARKER)) {
+        entry_write(&step->log, LOG_UNMARKED, SPAN(""));
+        return step_run_unchanged(step);
+    }
 
     TRY(step_add_flags(step, SETTING_RUSTC_FLAG));
     TRY(call_add(call, WORDS("-Clink-arg=-Wl,--build-id")));

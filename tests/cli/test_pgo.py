@@ -1,0 +1,158 @@
+"""`profmill pgo`: its steps, its proof, its timing and its failures."""
+import os
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.projects import pgo, write_c_project, write_files
+from support.tools import PROFMILL, llvm_profdata, profmill, run, tool
+
+ALL_USED = "The build used 100.0% of the profile's counts"
+
+
+@pytest.fixture(autouse=True)
+def project(in_empty_folder, monkeypatch):
+    tool("clang-22")
+    write_c_project()
+    Path("temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("temporary").resolve()))
+    yield
+    assert not list(Path("temporary").glob("profmill*")) and not list(Path().glob("*.profraw"))
+
+
+def test_the_printed_flags_repeat_the_build_in_another_checkout():
+    result = pgo("make", "./app", "--train=./app twice", "-o", "my app.profdata")
+    assert result.stderr.splitlines() == [
+        "[1/3] building with instrumentation", "[2/3] training", "[3/3] building with the profile"]
+    assert f"{ALL_USED}: 3 of 3 functions" in result.stdout
+    assert "3,002  walk" in profmill("top", "my app.profdata").stdout
+    assert "__llvm_prf" not in run("readelf", "-S", "app").stdout
+
+    flags = shlex.split(result.stdout.splitlines()[-1])[1:]
+    write_c_project("elsewhere")
+    for name, more in (("plain.o", []), ("repeated.o", flags)):
+        run("clang-22", "-O2", *more, "-c", Path("elsewhere/walk.c").resolve(), "-o", name)
+    assert Path("walk.o").read_bytes() == Path("repeated.o").read_bytes()
+    assert Path("walk.o").read_bytes() != Path("plain.o").read_bytes()
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -flto=thin -fuse-ld=lld"])
+def test_context_sensitive(flags):
+    result = pgo(f"make CFLAGS='{flags}'", "./app", "--context-sensitive")
+    assert ALL_USED in result.stdout
+    assert "used 100.0% of the profile's context-sensitive counts" in result.stdout
+    for more in ([], ["--showcs"]):
+        assert "walk.c;step" in llvm_profdata("show", "--all-functions", *more,
+                                              "default.profdata").stdout
+
+
+def test_the_oldest_clang():
+    assert ALL_USED in pgo(f"make CC={tool('clang-14')}", "./app").stdout
+
+
+def test_the_functions_that_the_build_did_not_use():
+    result = pgo("make", "./app; sed -i 's/return x %/if (x == 7) return walk(2); &/' walk.c;"
+                         "sed -i '1i int walk(int);' walk.c")
+    assert "used 42.8% of the profile's counts: 2 of 3 functions" in result.stdout
+    assert "did not use:\n   57.1%  step [walk.c]\n" in result.stdout
+
+
+def test_a_build_that_misses_the_profile_fails():
+    result = pgo("make", "./app; sed -i 's/walk(/stroll(/; s/step/pace/' walk.c main.c", status=1)
+    assert "used 0.0% of the profile's counts" in result.stdout
+    assert "step 3, building with the profile: the build used next to none" in result.stderr
+
+
+def test_two_programs_with_a_main_under_werror():
+    write_files({"other.c": "int main(int n, char **v) { while (n-- && v[n][0]) v++; return n; }"})
+    assert ALL_USED in pgo("make && clang-22 -O2 -Werror other.c -o other", "./app").stdout
+
+
+def test_a_build_that_does_not_optimize():
+    assert "warning: the build does not optimize" in pgo("make CFLAGS=-g", "./app").stderr
+
+
+@pytest.mark.parametrize("build, train, message", [
+    ("echo the cause; exit 4", "./app", "step 1, building with instrumentation: 'echo"),
+    ("make", "./app; echo the cause >&2; exit 4", "step 2, training: './app; echo"),
+    ("make", "echo the cause", "the training must run a program that the build makes"),
+])
+def test_a_failed_step_shows_its_output_and_spares_the_old_profile(build, train, message):
+    Path("default.profdata").write_text("old")
+    errors = pgo(build, train, status=1).stderr
+    assert "\nthe cause\n" in errors and message in errors
+    assert Path("default.profdata").read_text() == "old"
+    run("make")
+    assert "__llvm_prf" not in run("readelf", "-S", "app").stdout
+
+
+def test_a_compiler_error_in_the_last_build():
+    errors = pgo("make", "./app; echo '#error the cause' >>walk.c", status=1).stderr
+    assert "error: the cause" in errors and "step 3, building with the profile" in errors
+
+
+def test_a_signal_stops_it():
+    os.mkfifo("started")
+    with subprocess.Popen([PROFMILL, "pgo", "--build=echo >started; exec sleep 600", "--train=:"],
+                          stderr=subprocess.PIPE, text=True) as process:
+        Path("started").read_text()
+        process.send_signal(signal.SIGTERM)
+        assert "stopped by a signal" in process.communicate(timeout=60)[1]
+
+
+def test_measuring_runs_both_builds_in_turns():
+    result = pgo("make", "./app", "--measure=./app && cksum <app >>sums", "--runs=4")
+    check, *timed = Path("sums").read_text().splitlines()
+    final = run("sh", "-c", "cksum <app").stdout.strip()
+    assert check != final and timed == [check, final, final, check] * 2
+    assert "in 4 runs of each" in result.stdout
+    run("make", "--question")
+
+
+# The command sleeps on its own, by which build is in place and by how often it has run.
+SLEEPER = """
+    ./app; echo >>turns; test -e plain || cp app plain
+    if cmp -s app plain; then build=plain; else build=optimized; fi
+    case $build:$(wc -l <turns) in $1) sleep 0.5; esac
+"""
+
+
+@pytest.mark.parametrize("slow, verdict", [
+    ("plain:*", "The optimized build is faster"),
+    ("optimized:*", "The optimized build is slower"),
+    ("*:[24]", "The difference is within noise"),
+])
+def test_the_verdict_of_a_measurement(slow, verdict):
+    write_files({"sleeper": SLEEPER})
+    runs = 2 if "noise" in verdict else 7
+    assert verdict in pgo("make", "./app", f"--measure=sh sleeper '{slow}'",
+                          f"--runs={runs}").stdout
+
+
+def test_a_failed_measurement_leaves_the_optimized_build():
+    measure = "./app; echo >>turns; test -e plain || cp app plain; test $(wc -l <turns) = 1"
+    result = pgo("make", "./app", f"--measure={measure}", status=1)
+    assert "step 5, measuring" in result.stderr and ALL_USED in result.stdout
+    assert Path("app").read_bytes() != Path("plain").read_bytes()
+
+
+def test_measuring_a_copy_is_refused():
+    errors = pgo("make && cp app copy", "./copy", "--measure=./copy", status=1).stderr
+    assert "'./copy' runs no binary that the build linked" in errors
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--train=x"], "--build is missing"),
+    (["--build=x"], "--train is missing"),
+    (["--build=make", "all", "--train=x"], "in quotes"),
+    (["--build=x", "--train=x", "--runs=3"], "--runs needs --measure"),
+    (["--build=x", "--train=x", "--measure=x", "--runs=1"], "at least 2"),
+    (["--build=x", "--train=x", "-o", "-"], "must name a file"),
+    (["--build=x", "--train=x", "-o", "absent/p"], "absent"),
+])
+def test_refusals(arguments, message):
+    errors = profmill("pgo", *arguments, status=1).stderr
+    assert message in errors and "[1/" not in errors
