@@ -15,3 +15,9 @@ target_link_libraries(runtime_common PUBLIC runtime_settings)
 # The linker must take these one by one and only on demand, so never from a --whole-archive.
 add_library(runtime_hide OBJECT hide/exit.c hide/sigaction.c hide/signal.c)
 target_link_libraries(runtime_hide PUBLIC runtime_settings)
+
+add_library(profmill_signals STATIC hide/exported.c)
+target_link_libraries(profmill_signals PRIVATE runtime_settings)
+set_target_properties(profmill_signals PROPERTIES
+                      ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/profmill)
+install(TARGETS profmill_signals DESTINATION lib/profmill)

@@ -80,6 +80,8 @@ void pmrt_lower_shield(struct pmrt_shield shield)
     while (shield.blocks && ours && may_have_raised_signal &&
            pmrt_syscall(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours) > 0)
         continue;
+    if (ours)
+        may_have_raised_signal = false;
     if (shield.blocks)
         pmrt_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield.blocked_before, NULL, sizeof ours);
     errno = shield.errno_before;

@@ -8,16 +8,16 @@
 #include "common/signals.h"
 
 #include "common/files.h"
-
+#include "common/kernel.h"
 #include "common/libc.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <ucontext.h>
 
 enum {
     ASK_FOR_RING = 0,
     MARK_FIRST = 53, /* the two real-time signals that our handler leaves unblocked */
     MARK_SECOND = 59,
+    UNHIDDEN_QUERY = 0x706d7274, /* in the flags of an answer to be, where no caller has it */
     SIGNAL_STACK_SIZE = 256 * 1024,
 };
 
@@ -28,6 +28,10 @@ static const int fatal_signals[] = {SIGHUP, SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, 
 static struct pmrt_signal_hook *own_hook;
 static uint64_t watched; /* the signals of all hooks in this module */
 
+/* libFuzzer takes over only those signals that have no handler, and a sanitizer lets it see ours.
+ */
+extern void LLVMFuzzerRunDriver(void) __attribute__((weak, visibility("default")));
+
 /* Whether the interrupted instruction caused the signal, and will cause it again. */
 static bool is_fault(int number, const siginfo_t *info)
 {
@@ -37,13 +41,18 @@ static bool is_fault(int number, const siginfo_t *info)
            (number == SIGBUS && info->si_code != BUS_MCEERR_AO);
 }
 
-/* Either way the signal comes after the handler has returned, so a core dump shows the place. */
-static void die_by(int number, const siginfo_t *info)
+/*
+ * Either way the signal comes after the handler has returned, so a core dump shows the place. A
+ * call such as sigsuspend lets a signal in only while it waits, and would leave this one pending.
+ */
+static void die_by(int number, const siginfo_t *info, ucontext_t *context)
 {
     const uint64_t default_action[4] = {0};
-    syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    pmrt_syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    if (context)
+        sigdelset(&context->uc_sigmask, number);
     if (!is_fault(number, info))
-        syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), number);
+        pmrt_syscall(SYS_tgkill, pmrt_pid(), pmrt_syscall(SYS_gettid), number);
 }
 
 static void call_hooks(void)
@@ -63,12 +72,13 @@ static void handle_signal(int number, siginfo_t *info, void *context)
         return;
     }
     call_hooks();
-    die_by(number, info);
+    die_by(number, info, context);
 }
 
+/* A library's question may pass through the program's stand-in, which must then not hide. */
 static struct sigaction action_of(int number)
 {
-    struct sigaction action = {0};
+    struct sigaction action = {.sa_flags = UNHIDDEN_QUERY};
     pmrt_libc_sigaction(number, NULL, &action);
     return action;
 }
@@ -103,6 +113,8 @@ static void provide_signal_stack(void)
 
 void pmrt_watch_signals(struct pmrt_signal_hook *hook)
 {
+    if (LLVMFuzzerRunDriver)
+        return;
     const struct pmrt_shield shield = pmrt_raise_shield();
     struct pmrt_signal_hook *ring = own_hook;
     hook->handler = handle_signal;
@@ -169,7 +181,8 @@ static void stand_in_again(int number)
 
 int pmrt_hiding_sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
-    const bool was_ours = oact && stands_in_for_default(sig);
+    const bool was_ours =
+        own_hook && oact && oact->sa_flags != UNHIDDEN_QUERY && stands_in_for_default(sig);
     const bool to_default = act && act->sa_handler == SIG_DFL;
     if (pmrt_libc_sigaction(sig, act, oact) != 0)
         return -1;
@@ -194,7 +207,7 @@ void pmrt_write_if_in_handler(void)
     uint64_t blocked = 0, fatal = 0;
     for (size_t i = 0; own_hook && i < FATAL_SIGNAL_COUNT; i++)
         fatal |= UINT64_C(1) << (fatal_signals[i] - 1);
-    if (fatal && syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked) == 0 &&
+    if (fatal && pmrt_syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked) == 0 &&
         (blocked & fatal))
         call_hooks();
 }

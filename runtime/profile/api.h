@@ -23,10 +23,14 @@
 #define WITH_UNIFORM(...) __VA_ARGS__
 #endif
 
+/* Moves the counters into the store of `profmill run`, if there is one. */
+void pmrt_join_run(void);
+
 void __llvm_profile_initialize(void);
 void __llvm_profile_initialize_file(void);
 int __llvm_profile_register_write_file_atexit(void);
 int __llvm_profile_write_file(void);
+void __llvm_profile_set_dumped(void);
 uint64_t __llvm_profile_get_magic(void);
 int __llvm_profile_write_buffer(char *buffer);
 int __llvm_profile_merge_from_buffer(const char *buffer, uint64_t size);

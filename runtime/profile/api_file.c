@@ -15,7 +15,9 @@ int __llvm_profile_write_file(void)
 
 int __llvm_profile_dump(void)
 {
-    return pmrt_write_profile(WRITE_DUMP);
+    const int result = pmrt_write_profile(WRITE_REQUESTED);
+    __llvm_profile_set_dumped();
+    return result;
 }
 
 void __llvm_profile_set_filename(const char *pattern)
@@ -36,8 +38,9 @@ static bool use_stream(const struct session *session, FILE *stream, bool merge)
     if (stream != destination->stream)
         pmrt_forget_stream();
     destination->stream = stream;
+    destination->changes++;
     destination->merge_into_stream = merge;
-    return !pmrt_is_mapped() || pmrt_map_counters(destination, &session->module, false);
+    return !pmrt_is_mapped() || pmrt_map_counters(destination, &session->module);
 }
 
 int __llvm_profile_set_file_object(FILE *stream, int merge)

@@ -20,7 +20,6 @@ PMRT_SECTION(__llvm_orderfile);
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 BOUNDS(data, __llvm_prf_data)
-BOUNDS(counters, __llvm_prf_cnts)
 BOUNDS(bitmap, __llvm_prf_bits)
 BOUNDS(names, __llvm_prf_names)
 BOUNDS(vtables, __llvm_prf_vtab)
@@ -28,6 +27,17 @@ BOUNDS(vtabnames, __llvm_prf_vns)
 BOUNDS(vnodes, __llvm_prf_vnds)
 BOUNDS(covinit, __llvm_covinit)
 BOUNDS(orderfile, __llvm_orderfile)
+
+void *__llvm_profile_begin_counters(void)
+{
+    pmrt_announce(COUNTERS_WILL_BE_READ);
+    return __start___llvm_prf_cnts;
+}
+
+void *__llvm_profile_end_counters(void)
+{
+    return __stop___llvm_prf_cnts;
+}
 
 #define MEASURE(name, unit)                                                 \
     uint64_t __llvm_profile_get_##name(const void *start, const void *stop) \
@@ -98,12 +108,12 @@ void __llvm_profile_set_timestamp(uint64_t *probe)
 void __llvm_profile_reset_counters(void)
 {
     pmrt_reset();
-    pmrt_counting.dumped = false;
 }
 
 void __llvm_profile_set_dumped(void)
 {
     pmrt_counting.dumped = true;
+    pmrt_announce(COUNTERS_ARE_DISCARDED);
 }
 
 int __llvm_profile_is_continuous_mode_enabled(void)

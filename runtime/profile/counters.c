@@ -15,11 +15,16 @@ typedef uint64_t counter_pair __attribute__((vector_size(16), aligned(1), may_al
 
 struct counting_state pmrt_counting;
 
+static uint8_t unheeded;
+uint8_t pmrt_called_fork;
+uint8_t *pmrt_called_exec = &unheeded;
+
 #define BIASED(section, bias) \
     ((uint8_t *)((intptr_t)(section).start + (PMRT_IS_LINKED(bias) ? (bias) : 0)))
 
 uint8_t *pmrt_live_counters(const struct module *module)
 {
+    pmrt_announce(COUNTERS_WILL_BE_READ);
     return BIASED(module->counters, __llvm_profile_counter_bias);
 }
 
@@ -47,6 +52,15 @@ void pmrt_fill(uint8_t *bytes, size_t size, uint8_t byte)
         const size_t part = size - at < STRIDE ? size - at : STRIDE;
         if (!pmrt_is_filled_with(bytes + at, part, byte))
             __builtin_memset(bytes + at, byte, part);
+    }
+}
+
+void pmrt_copy_to_zeroed(uint8_t *to, const uint8_t *from, size_t size)
+{
+    for (size_t at = 0; at < size; at += PAGE) {
+        const size_t part = size - at < PAGE ? size - at : PAGE;
+        if (!pmrt_is_filled_with(from + at, part, 0))
+            __builtin_memcpy(to + at, from + at, part);
     }
 }
 
@@ -99,11 +113,16 @@ void pmrt_subtract_counters(const struct module *module, uint8_t *difference, co
 void pmrt_reset(void)
 {
     const struct module module = pmrt_own_module();
-    if (!pmrt_counting.pooled) {
+    pmrt_announce(COUNTERS_ARE_DISCARDED);
+    if (!pmrt_counting.pooled && pmrt_counting.earlier) {
+        __builtin_memcpy(pmrt_live_counters(&module), pmrt_counting.earlier, module.counters.size);
+    } else if (!pmrt_counting.pooled) {
         pmrt_fill(pmrt_live_counters(&module), module.counters.size, blank_byte(&module));
         pmrt_fill(pmrt_live_bitmap(&module), module.bitmap.size, 0);
     }
     if (PMRT_IS_LINKED(pmrt_reset_values))
         pmrt_reset_values();
     pmrt_counting.resets++;
+    pmrt_counting.dumped = false;
+    pmrt_announce(COUNTERS_WERE_RESET);
 }

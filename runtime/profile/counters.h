@@ -7,15 +7,33 @@
 
 #include "profile/module.h"
 
+enum counter_event {
+    COUNTERS_WILL_BE_READ,
+    COUNTERS_ARE_DISCARDED, /* by a reset that is about to happen, or by a dump */
+    COUNTERS_WERE_RESET,
+};
+
 /* What the buffer calls share with the rest of the runtime. */
 struct counting_state {
-    unsigned resets; /* how often the counters were reset */
-    bool dumped;     /* nothing more is to be written until the next reset */
-    bool continuous; /* continuous mode is on, or is asked for at the next initialization */
-    bool pooled;     /* the live counters are a pool's, and hold other runs too */
+    unsigned resets;        /* how often the counters were reset */
+    bool dumped;            /* nothing more is to be written until the next reset */
+    bool continuous;        /* continuous mode is on, or is asked for at the next initialization */
+    bool pooled;            /* the live counters are a pool's, and hold other runs too */
+    const uint8_t *earlier; /* NULL, or what other processes had counted in the live counters */
+    void (*observer)(enum counter_event event); /* set while the counters are in a run's store */
 };
 
 extern struct counting_state pmrt_counting;
+
+/* fork_wraps.c sets these two when the module's own code calls fork, and when it calls exec. */
+extern uint8_t pmrt_called_fork;
+extern uint8_t *pmrt_called_exec;
+
+static inline void pmrt_announce(enum counter_event event)
+{
+    if (pmrt_counting.observer)
+        pmrt_counting.observer(event);
+}
 
 static inline uint8_t blank_byte(const struct module *module)
 {
@@ -29,6 +47,7 @@ uint8_t *pmrt_live_bitmap(const struct module *module);
 bool pmrt_is_filled_with(const uint8_t *bytes, size_t size, uint8_t byte);
 /* Writes only to pages that need it, since the first write to a page costs a copy. */
 void pmrt_fill(uint8_t *bytes, size_t size, uint8_t byte);
+void pmrt_copy_to_zeroed(uint8_t *to, const uint8_t *from, size_t size);
 
 /* The result may be the first operand. */
 void pmrt_add_counters(const struct module *module, uint8_t *sum, const uint8_t *left,

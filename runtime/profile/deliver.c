@@ -133,8 +133,9 @@ int pmrt_append_to_file(struct delivery *delivery, int fd)
     if (result < 0)
         return result;
     const uint64_t size = (uint64_t)status.st_size;
-    const struct receipt receipt = {
-        {status.st_dev, status.st_ino}, size + padding_to_8(size), 0, 0};
+    struct receipt receipt = {{status.st_dev, status.st_ino}, size + padding_to_8(size), 0, 0};
+    if (delivery->is_aligned && size > 0) /* readers skip the zeros in between */
+        receipt.start += (delivery->page_offset - receipt.start) % pmrt_page_size();
     const struct snapshot *before = delivery->counts ? pmrt_ledger_find(&receipt) : NULL;
     if (!before && !pmrt_module_is_sound(delivery->module))
         return MIXED_VERSIONS;

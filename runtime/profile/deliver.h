@@ -23,6 +23,9 @@ struct delivery {
     struct snapshot *counts; /* or NULL to make room for counts that are mapped later */
     uint64_t profile_start;  /* set to where the module's profile is in the file */
     bool named_for_module;   /* the file's name has the module's signature */
+    bool is_quiet;           /* failure is no error */
+    uint64_t page_offset;    /* if `is_aligned`, an appended profile starts so far into a page */
+    bool is_aligned;
 };
 
 /* The file is open for reading and writing, not for appending, and is locked. */

@@ -1,6 +1,7 @@
 #include "profile/destination.h"
 
 #include "common/files.h"
+#include "common/kernel.h"
 #include "profile/api.h"
 #include "profile/counters.h"
 #include "profile/output.h"
@@ -8,7 +9,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* LLVM's runtime sets and heeds the same variable, so the two can share a file. */
 #define EMPTIED_VARIABLE "__LLVM_PROFILE_RT_INIT_ONCE"
@@ -126,12 +126,22 @@ static bool with_named_file(struct destination *destination, struct delivery *de
     struct pmrt_text suffix = pmrt_text_in(buffer, sizeof(buffer));
     delivery->named_for_module = destination->name.pool_files > 0;
     const int result = act_on_name(destination, "", delivery, action);
+    /* After giving up its privileges, a server may write only in the folder that it moved to. */
+    if (result == -EACCES && destination->name.folder_length > 0 && !destination->name.from_here) {
+        destination->name.from_here = true;
+        destination->name.from_here = act_on_name(destination, "", delivery, action) >= 0;
+        if (destination->name.from_here)
+            return true;
+        pmrt_destination_path(destination, delivery->module, "");
+    }
+    if (delivery->is_quiet)
+        return result >= 0;
     if (result == UNLOCKABLE_POOL) {
         report_warning("\"%s\" cannot be locked, so each run writes a file of its own",
                        path_buffer);
         destination->name.file_per_run = true;
     } else if (result == OTHER_VERSION) {
-        pmrt_append(&suffix, ".%d.v%d", getpid(), PMRT_RAW_VERSION);
+        pmrt_append(&suffix, ".%d.v%d", pmrt_pid(), PMRT_RAW_VERSION);
         report_error("\"%s\" holds a profile of another raw version than this module's %d, so this "
                      "one is written beside it, with the ending %s. Build all with one compiler, "
                      "or put %%m in the name",
@@ -149,13 +159,13 @@ static int act_on_stream(FILE *stream, bool merging, struct delivery *delivery, 
     if (result < 0)
         return result;
     /* With O_APPEND, every write would go to the end, whatever its offset. */
-    const int flags = fcntl(fd, F_GETFL);
-    if ((flags & O_APPEND) && fcntl(fd, F_SETFL, flags & ~O_APPEND) != 0)
-        result = -errno;
+    const int flags = (int)pmrt_syscall(SYS_fcntl, fd, F_GETFL);
+    if (flags & O_APPEND)
+        result = (int)pmrt_syscall(SYS_fcntl, fd, F_SETFL, flags & ~O_APPEND);
     if (result == 0)
         result = action(delivery, fd, merging);
     if (flags & O_APPEND)
-        fcntl(fd, F_SETFL, flags);
+        pmrt_syscall(SYS_fcntl, fd, F_SETFL, flags);
     pmrt_unlock(fd);
     return result;
 }
@@ -181,19 +191,24 @@ bool pmrt_deliver(struct destination *destination, struct delivery *delivery)
     return pmrt_with_file(destination, delivery, pmrt_append_or_merge);
 }
 
-/* A folder of its own shows that a process started, even if it is killed before it can write. */
-static void make_own_folder(const struct destination *destination, const struct module *module)
+/*
+ * The program may later lose the right to make the folder. A folder of its own also shows that a
+ * process started, even if it is killed before it can write.
+ */
+static void make_folder(const struct destination *destination, const struct module *module)
 {
     const char *pattern = destination->name.text + destination->name.folder_length;
-    const char *process = strstr(pattern, "%p");
-    if (process && strchr(process, '/') && pmrt_destination_path(destination, module, ""))
+    const char *process = strstr(pattern, "%p"), *last_slash = strrchr(pattern, '/');
+    const bool is_own = process && last_slash && process < last_slash;
+    if (last_slash && (is_own || destination->name.pool_files > 0) &&
+        pmrt_destination_path(destination, module, ""))
         pmrt_make_parents(path_buffer, pmrt_folder_mode);
 }
 
 void pmrt_empty_once(const struct destination *destination, const struct module *module)
 {
     if (destination->name.pool_files > 0 || getenv(EMPTIED_VARIABLE)) {
-        make_own_folder(destination, module);
+        make_folder(destination, module);
         return;
     }
     setenv(EMPTIED_VARIABLE, EMPTIED_VARIABLE, true);

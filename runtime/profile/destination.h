@@ -8,12 +8,13 @@ struct destination {
     struct name name;
     FILE *stream; /* if set, it takes the name's place */
     bool merge_into_stream;
+    unsigned changes; /* how often the name or the stream was set */
 };
 
 /* Called with the file open and locked. Returns 0 or a negated errno value. */
 typedef int file_action(struct delivery *delivery, int fd, bool merging);
 
-/* The name as an absolute path with `suffix`, or NULL if too long. The next call overwrites it. */
+/* The name as a path with `suffix`, or NULL if too long. The next call overwrites it. */
 const char *pmrt_destination_path(const struct destination *destination,
                                   const struct module *module, const char *suffix);
 

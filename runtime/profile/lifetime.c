@@ -1,56 +1,50 @@
-/* Ties the writing of the profile to the life of the process: start, fork, fatal signals, exit. */
+/* Ties the writing of the profile to the life of the process: start, fatal signals, exit. */
 #include "common/files.h"
+#include "common/kernel.h"
 #include "common/options.h"
 #include "common/signals.h"
 #include "profile/api.h"
+#include "profile/fork.h"
 #include "profile/session.h"
+#include "profile/stored.h"
 #include "profile/values.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 extern const char __llvm_profile_filename[] __attribute__((weak, visibility("hidden")));
-extern void __sanitizer_set_report_path(const char *) __attribute__((weak, visibility("default")));
 int __cxa_atexit(void (*function)(void *), void *argument, void *module)
     __attribute__((visibility("default")));
 
-static pid_t owner; /* 0 until the hooks are in place */
+static bool writes_at_exit;
 
 /* A child of vfork shares the parent's memory, and must leave the parent's counts alone. */
+static int owner;
+
+static void note_owner(void)
+{
+    owner = pmrt_pid();
+}
+
 static void write_before_signal(void)
 {
-    if (getpid() == owner)
+    if (pmrt_pid() == owner)
         pmrt_write_profile(WRITE_REQUESTED);
 }
 
 static struct pmrt_signal_hook signal_hook = {.write = write_before_signal};
 
-/* The child starts from zero, and the parent may leave by _exit or exec, so it writes now. */
-static void before_fork(void)
-{
-    pmrt_write_profile(WRITE_REQUESTED);
-}
-
-static void in_forked_child(void)
-{
-    owner = getpid();
-    pmrt_session_start_over();
-}
-
-/* This is when LLVM's runtime writes. We wait for the destructors, unless that is unsafe. */
+/* LLVM's runtime writes now, so a destructor function that crashes or calls _exit loses nothing. */
 static void before_destructors(void)
 {
-    if (pmrt_session_has_stream()) /* one of them may close it */
-        pmrt_write_profile(WRITE_ENDING);
-    else if (__sanitizer_set_report_path) /* a leak report ends the process among them */
-        pmrt_write_profile(WRITE_REQUESTED);
+    pmrt_write_profile(WRITE_AT_EXIT);
 }
 
 static void write_last(void *unused)
 {
     (void)unused;
-    pmrt_write_profile(WRITE_ENDING);
+    pmrt_unwatch_forks();
+    pmrt_write_profile(WRITE_LAST);
     pmrt_unwatch_signals(&signal_hook);
 }
 
@@ -60,7 +54,7 @@ static void write_last(void *unused)
  */
 static void after_own_destructors(void)
 {
-    if (!owner)
+    if (!writes_at_exit)
         return;
 #ifdef __GLIBC__
     if (pmrt_is_main_program() && __cxa_atexit(write_last, NULL, NULL) == 0)
@@ -92,18 +86,30 @@ static void prepare_value_sites(void)
     pmrt_will_write(sites.start, sites.size);
 }
 
+void pmrt_join_run(void)
+{
+    if (!getenv(STORE_COUNTS_VARIABLE))
+        return;
+    const struct session session = pmrt_session_begin();
+    pmrt_join_store(&session.module);
+    pmrt_session_end(&session);
+}
+
 int __llvm_profile_register_write_file_atexit(void)
 {
-    if (owner)
+    if (writes_at_exit)
         return 0;
     const int saved_errno = errno;
-    owner = getpid();
+    writes_at_exit = true;
+    pmrt_join_run();
     read_value_limit();
     prepare_value_sites();
-    if (pmrt_read_options(getenv(PMRT_OPTIONS_VARIABLE)).write_on_signal)
+    if (pmrt_read_options(getenv(PMRT_OPTIONS_VARIABLE)).write_on_signal) {
+        note_owner();
+        pthread_atfork(NULL, NULL, note_owner);
         pmrt_watch_signals(&signal_hook);
-    const int failed =
-        atexit(before_destructors) | pthread_atfork(before_fork, NULL, in_forked_child);
+    }
+    const int failed = atexit(before_destructors);
     errno = saved_errno;
     return failed;
 }

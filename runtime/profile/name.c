@@ -1,13 +1,13 @@
 #include "profile/name.h"
 
 #include "common/files.h"
+#include "common/kernel.h"
 #include "profile/counters.h"
 #include "profile/output.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #define DEFAULT_NAME "default.profraw"
 
@@ -73,13 +73,15 @@ void pmrt_name_set(struct name *name, const char *pattern, enum name_source sour
     memcpy(name->text + name->folder_length, pattern, strlen(pattern) + 1);
 }
 
-/* A reset, and thus a fork, starts a new run. */
+/* A reset or a fork starts a new run. */
 static uint64_t run_number(void)
 {
     static uint64_t number;
     static unsigned resets;
-    if (!number || resets != pmrt_counting.resets)
+    static int pid;
+    if (pid != pmrt_pid() || resets != pmrt_counting.resets)
         number = pmrt_unique_number();
+    pid = pmrt_pid();
     resets = pmrt_counting.resets;
     return number;
 }
@@ -92,8 +94,9 @@ static void append_pool_name(const struct name *name, const struct module *modul
         pmrt_will_read(module->records.start, module->records.size);
     pmrt_append_number(text, pmrt_signature(module) + pmrt_counting.continuous);
     pmrt_append_bytes(text, "_", 1);
-    pmrt_append_number(text,
-                       name->file_per_run ? run_number() : (unsigned)getpid() % name->pool_files);
+    const uint64_t choice =
+        (unsigned)pmrt_pid() % name->pool_files + (uint64_t)name->skipped_pools * name->pool_files;
+    pmrt_append_number(text, name->file_per_run ? run_number() : choice);
 }
 
 static void append_specifier(const struct name *name, const struct module *module, char letter,
@@ -101,10 +104,10 @@ static void append_specifier(const struct name *name, const struct module *modul
 {
     struct utsname system;
     if (letter == 'p')
-        pmrt_append_number(text, (unsigned)getpid());
+        pmrt_append_number(text, (unsigned)pmrt_pid());
     else if (letter == 'm')
         append_pool_name(name, module, text);
-    else if (letter == 'h' && uname(&system) == 0)
+    else if (letter == 'h' && pmrt_syscall(SYS_uname, &system) == 0)
         pmrt_append(text, "%s", system.nodename);
     else if (letter == 't')
         pmrt_append(text, "%s/", name->temporary);
@@ -129,6 +132,12 @@ void pmrt_name_expand(const struct name *name, const struct module *module, stru
 void pmrt_name_resolve(const struct name *name, const struct module *module, struct pmrt_text *text)
 {
     pmrt_append_bytes(text, name->text, name->folder_length);
+    struct stat status;
+    if (name->folder_length > 0 && (name->from_here || pmrt_stat_path(text->data, &status) != 0)) {
+        *text = pmrt_text_in(text->data, text->capacity);
+        pmrt_name_expand(name, module, text);
+        return;
+    }
     char *expanded = text->data + text->length;
     pmrt_name_expand(name, module, text);
     if (*expanded == '/' && name->folder_length > 0) { /* as with "%t/x" or "%c/x" */

@@ -48,19 +48,20 @@ int pmrt_pool_commit(int fd, struct raw_header header, uint64_t slot, uint64_t t
 }
 
 /*
- * The first write to a page decides how large a folio of the page cache holds it. Writing whole,
- * aligned pieces first gives large ones, which every later run maps and writes faster.
+ * It writes the zeros, because reading a hole through a mapping raises SIGBUS on a full tmpfs.
+ * Whole, aligned pieces give large folios in the page cache, which later runs map and write faster.
  */
 int pmrt_pool_grow(int fd, uint64_t old_size, uint64_t size)
 {
-    int result = pmrt_truncate(fd, size);
-    uint64_t at = round_up(old_size, POOL_PIECE_SIZE);
-    if (at + POOL_PIECE_SIZE > size)
-        return result;
     const void *zeros = pmrt_allocate(POOL_PIECE_SIZE);
-    for (; zeros && result == 0 && at + POOL_PIECE_SIZE <= size; at += POOL_PIECE_SIZE)
-        result = pmrt_write_at(fd, zeros, POOL_PIECE_SIZE, at);
+    int result = zeros ? 0 : -ENOMEM;
+    for (uint64_t at = old_size, end; result == 0 && at < size; at = end) {
+        end = round_up(at + 1, POOL_PIECE_SIZE);
+        result = pmrt_write_at(fd, zeros, (end < size ? end : size) - at, at);
+    }
     pmrt_release(zeros, POOL_PIECE_SIZE);
+    if (result < 0)
+        pmrt_truncate(fd, old_size);
     return result;
 }
 
@@ -168,9 +169,14 @@ int pmrt_pool_open(struct pool *pool, int fd, const struct module *module, bool 
     if (result < 0 || status.st_size == 0)
         return result;
     const size_t size = pool->view.size = (size_t)status.st_size;
-    if (size <= LARGEST_COPIED_POOL)
-        result = pmrt_read_at(fd, pmrt_small_pool, size, 0);
-    pool->view.bytes = size <= LARGEST_COPIED_POOL ? pmrt_small_pool : pmrt_map(fd, 0, size, false);
+    const bool has_holes = (uint64_t)status.st_blocks * 512 < size; /* see pmrt_pool_grow() */
+    if (size <= LARGEST_COPIED_POOL || has_holes) {
+        uint8_t *copy = size <= LARGEST_COPIED_POOL ? pmrt_small_pool : pmrt_allocate(size);
+        result = copy ? pmrt_read_at(fd, copy, size, 0) : 0;
+        pool->view.bytes = copy;
+    } else {
+        pool->view.bytes = pmrt_map(fd, 0, size, false);
+    }
     if (!pool->view.bytes)
         return -ENOMEM;
     if (result == 0)

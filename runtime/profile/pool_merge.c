@@ -42,7 +42,7 @@ static void find_counted_blocks(struct merge *merge, const uint8_t *added, size_
     const size_t size = merge->module->counters.size;
     memset(merge->control.stale, 0, sizeof(merge->control.stale));
     for (size_t block = 0, at = 0; at < size; block++, at += block_size) {
-        /* The first few counters mostly settle it, so the time goes into reaching each page. */
+        /* The first few counters mostly decide it, so the time goes into reaching each page. */
         for (size_t line = 0; line < 4; line++)
             __builtin_prefetch(added + at + PREFETCHED_BLOCKS * block_size + line * 64);
         if (!pmrt_is_filled_with(added + at, smaller(block_size, size - at),

@@ -1,35 +1,85 @@
 #include "profile/session.h"
 
+#include "common/kernel.h"
 #include "profile/continuous.h"
 #include "profile/counters.h"
+#include "profile/inheritance.h"
 #include "profile/output.h"
+#include "profile/stored.h"
 
-#include <pthread.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
-#include <unistd.h>
+
+/* ThreadSanitizer sees our calls of memcpy, and so must see the lock too. */
+extern void __tsan_acquire(void *) __attribute__((weak, visibility("default")));
+extern void __tsan_release(void *) __attribute__((weak, visibility("default")));
 
 static struct destination destination;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool ended;
+
+/* The lock holds a pid, so that a forked child can tell that the thread which holds it is gone. */
+static int lock_holder, lock_waiters;
+
+/* The last write, so that the one after the destructors can be left out if they ran no code. */
+static struct {
+    const struct snapshot *counts; /* in the ledger */
+    unsigned resets, changes;
+} latest;
+
+static void lock(int pid)
+{
+    for (;;) {
+        const int holder = __atomic_load_n(&lock_holder, __ATOMIC_RELAXED);
+        if (holder != pid && __sync_bool_compare_and_swap(&lock_holder, holder, pid)) {
+            if (holder != 0)
+                pmrt_ledger_abandon();
+            break;
+        }
+        __sync_fetch_and_add(&lock_waiters, 1);
+        pmrt_syscall(SYS_futex, &lock_holder, FUTEX_WAIT_PRIVATE, pid);
+        __sync_fetch_and_sub(&lock_waiters, 1);
+    }
+    if (__tsan_acquire)
+        __tsan_acquire(&lock_holder);
+}
+
+static void unlock(void)
+{
+    if (__tsan_release)
+        __tsan_release(&lock_holder);
+    __atomic_store_n(&lock_holder, 0, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&lock_waiters, __ATOMIC_SEQ_CST) > 0)
+        pmrt_syscall(SYS_futex, &lock_holder, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
 
 struct session pmrt_session_begin(void)
 {
+    static int last_pid;
+    pmrt_check_confinement();
     const struct session session = {&destination, pmrt_own_module(), pmrt_raise_shield()};
-    pthread_mutex_lock(&lock);
+    const int pid = pmrt_pid();
+    lock(pid);
+    /* A forked child writes all its counts. Less would not be whole paths through its functions. */
+    if (pid != last_pid) {
+        pmrt_ledger_clear();
+        latest.counts = NULL;
+    }
+    last_pid = pid;
     return session;
 }
 
 void pmrt_session_end(const struct session *session)
 {
-    pthread_mutex_unlock(&lock);
+    unlock();
     pmrt_lower_shield(session->shield);
 }
 
-bool pmrt_session_has_stream(void)
+static bool is_replaced_by_store(void)
 {
-    return destination.stream;
+    return !destination.stream && pmrt_store_replaces(destination.name.text);
 }
 
 static void announce(const struct module *module)
@@ -52,8 +102,12 @@ void pmrt_session_rename(const struct session *session, const char *pattern,
     if (source < destination.name.source || pmrt_is_mapped())
         return;
     pmrt_name_set(&destination.name, pattern, source);
+    destination.changes++;
     const bool wanted = pmrt_counting.continuous || destination.name.continuous;
     pmrt_counting.continuous = wanted && pmrt_can_map(module);
+    if (is_replaced_by_store())
+        return;
+    pmrt_note_own_file();
     if (wanted && !pmrt_counting.continuous && module->counters.size > 0)
         report_note("%%c needs code compiled with -fprofile-continuous or -mllvm "
                     "-runtime-counter-relocation, so the profile is written at exit instead");
@@ -61,23 +115,25 @@ void pmrt_session_rename(const struct session *session, const char *pattern,
         announce(module);
     pmrt_empty_once(&destination, module);
     if (pmrt_counting.continuous)
-        pmrt_counting.continuous = pmrt_map_counters(&destination, module, false);
+        pmrt_counting.continuous = pmrt_map_counters(&destination, module);
 }
 
 /* A process that asked to die with its parent does so after the write, not in the middle. */
-static pid_t postpone_death_with_parent(void)
+static long postpone_death_with_parent(void)
 {
     int number = 0;
-    if (prctl(PR_GET_PDEATHSIG, &number) != 0 || number != SIGKILL)
+    if (pmrt_syscall(SYS_prctl, PR_GET_PDEATHSIG, &number) != 0 || number != SIGKILL)
         return 0;
-    const pid_t parent = getppid();
-    return parent && prctl(PR_SET_PDEATHSIG, 0) == 0 ? parent : 0;
+    const long parent = pmrt_is_confined ? -1 : pmrt_syscall(SYS_getppid);
+    return parent && pmrt_syscall(SYS_prctl, PR_SET_PDEATHSIG, 0) == 0 ? parent : 0;
 }
 
-static void resume_death_with_parent(pid_t parent)
+static void resume_death_with_parent(long parent)
 {
-    if (parent && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() != parent)
-        kill(getpid(), SIGKILL);
+    if (parent)
+        pmrt_syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    if (parent > 0 && pmrt_syscall(SYS_getppid) != parent)
+        pmrt_syscall(SYS_kill, pmrt_pid(), SIGKILL);
 }
 
 static bool write_counts(const struct module *module, bool last)
@@ -87,14 +143,25 @@ static bool write_counts(const struct module *module, bool last)
         report_error("Failed to write the profile: out of memory");
         return false;
     }
-    const pid_t parent = postpone_death_with_parent();
+    const long parent = postpone_death_with_parent();
     const bool written = pmrt_deliver(&destination, &delivery);
     resume_death_with_parent(parent);
-    if (written && !last)
+    latest.counts = written && !last ? delivery.counts : NULL;
+    latest.resets = pmrt_counting.resets;
+    latest.changes = destination.changes;
+    if (latest.counts)
         pmrt_ledger_record(delivery.counts);
     else
         pmrt_snapshot_free(delivery.counts);
     return written;
+}
+
+static bool is_up_to_date(const struct module *module)
+{
+    return latest.counts && latest.resets == pmrt_counting.resets &&
+           latest.changes == destination.changes &&
+           memcmp(latest.counts->tally.counters, pmrt_live_counters(module),
+                  module->counters.size) == 0;
 }
 
 /* LLVM takes a file's kind from its first profile, and an empty library's would be wrong. */
@@ -109,41 +176,40 @@ static bool write_if_due(const struct module *module, enum occasion occasion)
         pmrt_move_unmapped_counts(module);
         return true;
     }
-    if (ended || pmrt_counting.dumped || has_nothing_to_say(module))
+    if (ended || pmrt_counting.dumped || has_nothing_to_say(module) || is_replaced_by_store())
         return true;
     if (destination.name.source == NAME_UNSET && !destination.stream) {
         report_error("Failed to write the profile: no file name is set; call "
                      "__llvm_profile_initialize_file or __llvm_profile_set_filename first");
         return false;
     }
-    return write_counts(module, occasion != WRITE_REQUESTED);
+    if (occasion == WRITE_LAST && is_up_to_date(module))
+        return true;
+    /* A destructor function may close the stream. After a failure, one message is enough. */
+    ended = occasion == WRITE_LAST || (occasion == WRITE_AT_EXIT && destination.stream);
+    const bool written = write_counts(module, ended);
+    ended |= occasion == WRITE_AT_EXIT && !written;
+    return written;
+}
+
+static void release_memory(const struct module *module)
+{
+    ended = true;
+    pmrt_ledger_clear();
+    pmrt_inheritance_free();
+    pmrt_mapped_finish(module);
 }
 
 int pmrt_write_profile(enum occasion occasion)
 {
     const struct session session = pmrt_session_begin();
     const bool written = write_if_due(&session.module, occasion);
-    pmrt_counting.dumped |= occasion == WRITE_DUMP;
-    ended |= occasion == WRITE_ENDING;
-    if (occasion != WRITE_REQUESTED)
-        pmrt_ledger_clear();
+    if (occasion == WRITE_REQUESTED)
+        pmrt_stored_checkpoint(&session.module);
+    else
+        pmrt_stored_exit(&session.module, occasion == WRITE_LAST);
+    if (occasion == WRITE_LAST)
+        release_memory(&session.module);
     pmrt_session_end(&session);
     return written ? 0 : -1;
-}
-
-void pmrt_session_start_over(void)
-{
-    if (pthread_mutex_trylock(&lock) == 0) {
-        pthread_mutex_unlock(&lock);
-    } else { /* the thread that holds it was not copied */
-        pthread_mutex_init(&lock, NULL);
-        pmrt_ledger_abandon();
-    }
-    ended = false;
-    const struct session session = pmrt_session_begin();
-    if (!pmrt_is_mapped())
-        pmrt_reset();
-    else if (destination.name.per_process && !destination.stream)
-        pmrt_map_counters(&destination, &session.module, true);
-    pmrt_session_end(&session);
 }

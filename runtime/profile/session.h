@@ -23,14 +23,9 @@ void pmrt_session_rename(const struct session *session, const char *pattern,
 
 enum occasion {
     WRITE_REQUESTED,
-    WRITE_DUMP,   /* and no more until the counters are reset */
-    WRITE_ENDING, /* and never again */
+    WRITE_AT_EXIT, /* when LLVM's runtime writes; destructor functions are still to run */
+    WRITE_LAST,    /* and never again */
 };
 
 /* Returns 0, or -1 after reporting an error. */
 int pmrt_write_profile(enum occasion occasion);
-
-/* In a forked child: forgets the parent's counts, which are the parent's to write. */
-void pmrt_session_start_over(void);
-
-bool pmrt_session_has_stream(void);

@@ -2,7 +2,7 @@
  * The signature that names a module's pool. The build id identifies a module for free. Without
  * one, the records do, and for functions that have none (correlated ones), only the code does.
  */
-#include "profile/module.h"
+#include "profile/page_bounds.h"
 
 enum {
     PREFETCHED_RECORDS = 64 /* a page ahead, where the processor does not look by itself */
@@ -48,7 +48,9 @@ static uint64_t mix_contents(uint64_t hash, const struct module *module)
         described += FIELD(record, counter_count) * raw_counter_size(module->version);
     }
     hash = mix_bytes(hash, (const uint8_t *)segments.headers, segments.count * sizeof(Elf64_Phdr));
-    return described < module->counters.size ? mix_code(hash) : hash;
+    const bool has_all_records =
+        described > 0 && described + LARGEST_PAGE_SIZE > module->counters.size;
+    return has_all_records ? hash : mix_code(hash);
 }
 
 uint64_t pmrt_signature(const struct module *module)

@@ -7,10 +7,25 @@
 static int ours;
 extern int __llvm_profile_runtime __attribute__((weak, alias("ours")));
 
-__attribute__((constructor)) static void start(void)
+static bool starts_by_itself(void)
 {
     const int *volatile chosen = &__llvm_profile_runtime;
-    if (chosen == &ours)
+    return chosen == &ours;
+}
+
+/* Before the program's own constructors, which may fork or crash. */
+static void start_early(void)
+{
+    if (starts_by_itself())
+        pmrt_join_run();
+}
+
+static void (*const first_constructor)(void)
+    __attribute__((used, section(".init_array.00100"))) = start_early;
+
+__attribute__((constructor)) static void start(void)
+{
+    if (starts_by_itself())
         __llvm_profile_initialize();
 }
 

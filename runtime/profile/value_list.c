@@ -1,5 +1,6 @@
 #include "profile/value_list.h"
 
+#include "common/files.h"
 #include "profile/values.h"
 
 #include <sys/mman.h>
@@ -9,11 +10,11 @@ bool pmrt_reserve_values(struct value_list *list, size_t capacity)
     *list = (struct value_list){0};
     if (capacity == 0)
         return true;
-    void *pages = mmap(NULL, capacity * sizeof(*list->items), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (pages != MAP_FAILED)
+    void *pages = pmrt_mmap(NULL, capacity * sizeof(*list->items), PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (pages)
         *list = (struct value_list){.items = pages, .capacity = capacity};
-    return pages != MAP_FAILED;
+    return pages;
 }
 
 bool pmrt_copy_values(struct value_list *copy, struct value_list list)
@@ -28,7 +29,7 @@ bool pmrt_copy_values(struct value_list *copy, struct value_list list)
 void pmrt_release_values(struct value_list *list)
 {
     if (list->capacity > 0)
-        munmap(list->items, list->capacity * sizeof(*list->items));
+        pmrt_release(list->items, list->capacity * sizeof(*list->items));
     *list = (struct value_list){0};
 }
 

@@ -5,11 +5,9 @@
 #include "profile/values.h"
 
 #include "common/arithmetic.h"
+#include "common/files.h"
 #include "profile/crowd.h"
 #include "profile/value_list.h"
-
-#include <errno.h>
-#include <sys/mman.h>
 
 enum {
     BLOCK_SIZE = 256 * 1024,
@@ -34,15 +32,6 @@ static struct section static_sites;
 /* Recently counted nodes, by a hash of site and value. Only a hint: the node says whose it is. */
 PMRT_LARGE struct value_node *pmrt_shortcuts[SHORTCUTS];
 
-static void *allocate(size_t size)
-{
-    const int saved_errno = errno;
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    errno = saved_errno;
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
 static struct value_node *new_node(void)
 {
     for (;;) {
@@ -54,12 +43,12 @@ static struct value_node *new_node(void)
         const size_t index = __atomic_fetch_add(&block->used, 1, __ATOMIC_RELAXED);
         if (index < NODES_PER_BLOCK)
             return &block->nodes[index];
-        struct block *fresh = allocate(sizeof(*fresh));
+        struct block *fresh = pmrt_allocate(sizeof(*fresh));
         if (!fresh)
             return NULL;
         fresh->older = block;
         if (!__sync_bool_compare_and_swap(&newest_block, block, fresh))
-            munmap(fresh, sizeof(*fresh));
+            pmrt_release(fresh, sizeof(*fresh));
     }
 }
 
@@ -113,7 +102,7 @@ static struct value_node **reserve_dynamic_sites(void)
     for (size_t i = 0; i < record_count(&module); i++)
         count += total_site_count(record_at(&module, i));
     /* Racing threads waste some, and __llvm_profile_set_num_value_sites can ask for more. */
-    return allocate((count * 4 + BLOCK_SIZE * 16) * sizeof(struct value_node *));
+    return pmrt_allocate((count * 4 + BLOCK_SIZE * 16) * sizeof(struct value_node *));
 }
 
 static struct value_node **dynamic_sites_of(struct record *record)

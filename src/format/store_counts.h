@@ -33,6 +33,7 @@ struct counter_change {
 
 enum stored_state {
     STORED_COUNTING,
+    STORED_EXITING,  /* it has called exit and stored its values, but destructors still count */
     STORED_FINISHED, /* by a normal exit or dlclose, with its values */
     STORED_DUMPED,   /* the program does not want what it counts now */
     STORED_OWN_FILE, /* it counts into a mapped file instead */
@@ -46,9 +47,11 @@ struct stored_counts {
     uint64_t values;           /* the offset of a u64 size and raw value data, or 0 */
     uint32_t image, base;      /* blocks, counted from 1; without a base it is 0 */
     uint32_t state;
-    uint8_t inherits;    /* the base and the patch are part of its counts */
-    uint8_t called_fork; /* this module's own code forked it, and not some library */
-    uint8_t called_exec; /* this module's own code has tried to */
+    uint8_t inherits;      /* the base and the patch are part of its counts */
+    uint8_t called_fork;   /* this module's own code forked it, and not some library */
+    uint8_t called_exec;   /* this module's own code has tried to */
+    uint8_t lacks_values;  /* it exited, but could not store them */
+    uint8_t is_checkpoint; /* what it wrote before a reset; the process has another entry */
 };
 
 static inline void apply_counter_changes(uint8_t *counters, uint64_t version,

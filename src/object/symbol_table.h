@@ -17,4 +17,10 @@ MUST_CHECK struct error *symbol_table_read(struct symbol_table *table,
 /* NULL if no function holds the address. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+/*
+ * The bytes of a variable in a linked ELF file's .symtab. They are empty if the file stores none,
+ * and their `data` is NULL if it has no such variable.
+ */
+struct span symbol_contents(const struct object_file *file, const char *name);
+
 void symbol_table_destroy(struct symbol_table *table);

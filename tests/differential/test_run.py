@@ -65,7 +65,8 @@ def spool(programs, tmp_path, monkeypatch):
     return tmp_path / "spool"
 
 
-UNKNOWN = "LLVM's runtime does not tell whether a process was lost\n"
+VERDICT = {"stock": "processes that write files, as with LLVM's runtime, can be lost unseen\n",
+           "ours": "each of these is complete\n"}
 either_runtime = pytest.mark.parametrize("program", ["stock", "ours"])
 
 
@@ -85,7 +86,7 @@ def as_text(*paths):
 def test_equals_llvm_on_one_file_for_each_process(program, spool):
     script = f"for i in 1 2 3 4 5 6; do {program} wwo & {program} w; done; wait"
     result = collect(script)
-    assert result.stderr == "profmill: wrote out from 12 processes and 1 binary; " + UNKNOWN
+    assert result.stderr == "profmill: wrote out from 12 processes and 1 binary; " + VERDICT[program]
     run("sh", "-c", script, env={"LLVM_PROFILE_FILE": "raw/%p.profraw"})
     assert as_text("out") == as_text("raw")
     assert "work:18" in as_text("out")
@@ -116,12 +117,7 @@ def test_children_that_outlive_their_parent(program):
 
 def test_a_parent_and_its_child_are_one_binary():
     assert "2 processes and 1 binary;" in collect("ours wfsw").stderr
-    assert calls() == 3
-
-
-def test_a_file_that_will_be_updated_is_counted_once():
-    collect("ours wfsw")
-    assert calls() == 3
+    assert calls() == 4
 
 
 @either_runtime
@@ -170,19 +166,46 @@ def test_takes_the_options_of_merge():
     llvm_profdata("show", "out", release=14)
 
 
-@either_runtime
-def test_a_killed_process_is_reported(program):
-    result = collect(f"{program} w; {program} wk; {program} wk; {program} w")
+def test_a_killed_process_with_llvms_runtime_is_named():
+    result = collect("stock w; stock wsk; stock wsk; stock w")
+    assert "'stock wsk' (2 times) ended without writing its profile" in result.stderr
     assert result.stderr.endswith("and 1 binary; lost: 2 processes that wrote nothing\n")
     assert calls() == 2
+    collect("stock w; stock wk; true", "--fail-on-loss", status=1)
 
 
-def test_our_runtime_writes_on_a_crash_unless_told_otherwise():
-    profmill("run", "-o", "out", "ours", "wa", status=-signal.SIGABRT)
+def test_a_killed_process_with_our_runtime_loses_only_its_values():
+    result = collect("ours w; ours wk; ours wa; ours ok; true", "--fail-on-loss")
+    assert "'ours wk' did not exit normally" in result.stderr and "'ours ok'" not in result.stderr
+    assert result.stderr.endswith("and 1 binary; lost: 2 processes' value profiles\n")
+    assert (calls(), calls("other")) == (3, 1)
+
+
+def test_no_loss_is_claimed_only_where_no_process_can_have_gone_unseen():
+    assert profmill("run", "-o", "out", "ours", "w").stderr.endswith("; no loss\n")
+    assert "no loss" not in profmill("run", "-o", "out", "stock", "w").stderr
+    unseen = profmill("run", "-o", "out", "sh", "-c", "env -i $(which ours) w; exec ours w")
+    assert "no loss" not in unseen.stderr
+    seen = collect("front-end w; env -i $(which front-end) w", "--fail-on-loss", status=1)
+    assert "lost: 1 default.profraw" in seen.stderr
+
+
+def test_a_name_of_dev_null_keeps_a_process_out():
+    assert "from 1 process " in collect("ours w; LLVM_PROFILE_FILE=/dev/null ours ww").stderr
     assert calls() == 1
-    profmill("run", "-o", "none", "ours", "wa", status=-signal.SIGABRT,
-             env={"PROFMILL_OPTIONS": "write_on_signal=0"})
-    assert not Path("none").exists()
+
+
+@pytest.mark.parametrize("also_alone", [False, True], ids=["group", "as-timeout-does"])
+def test_a_signal_to_the_group_arrives_once(also_alone):
+    with subprocess.Popen([PROFMILL, "run", "-o", "out", "ours", "hrpsi"], stdout=subprocess.PIPE,
+                          start_new_session=True) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.send_signal(signal.SIGSTOP)  # so that no delay of ours parts the two signals
+        if also_alone:
+            process.terminate()
+        os.killpg(process.pid, signal.SIGTERM)
+        process.send_signal(signal.SIGCONT)
+        assert process.stdout.read() == b"1 interrupts\n"
 
 
 @pytest.mark.parametrize("command, number, status", [
@@ -227,6 +250,8 @@ def test_continuous_mode_survives_a_kill(wrap, programs):
     assert "lost:" not in collect("./a.out wwk; ./a.out w",
                                      env={"LLVM_PROFILE_FILE": "%c"}).stderr
     assert calls() == 3
+    profmill("run", "-o", "out", "env", "./a.out", "wwk", status=-signal.SIGKILL)
+    assert calls() == 2
 
 
 def test_the_command_inherits_our_signal_settings_and_no_descriptor():

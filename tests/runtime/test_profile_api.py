@@ -33,7 +33,7 @@ def archive(version):
 
 
 @native_only
-@pytest.mark.parametrize("release, version", [(14, 8), (16, 8), (19, 10), (22, 10), (23, 11)])
+@pytest.mark.parametrize("release, version", [(14, 8), (16, 8), (18, 9), (19, 10), (22, 10), (23, 11)])
 def test_every_call_of_llvms_runtime_exists(release, version):
     link = clang(release, "-###", IR, "-x", "c", "/dev/null").stderr
     stock = re.search(r'"([^"]*libclang_rt.profile[^"]*)"', link)[1]
@@ -44,7 +44,8 @@ def test_every_call_of_llvms_runtime_exists(release, version):
 
 def test_the_archive_takes_no_name_that_a_program_may_have():
     names = symbols(archive(10), "-g", "--defined-only")
-    assert {name for name in names if not name.startswith(("__llvm_", "lprof", "pmrt_"))} == {
+    reserved = ("__llvm_", "__wrap_", "lprof", "pmrt_")
+    assert {name for name in names if not name.startswith(reserved)} == {
         "_exit", "sigaction", "signal"}
 
 
@@ -65,7 +66,8 @@ def test_the_buffer_calls_link_without_files(kind):
     assert (calls("out"), raws()) == (2, [])
     if not EMULATOR:
         needed = {name for name in symbols(program, "-u") if not name.startswith("_")}
-        assert needed <= {"write", "memcpy", "memset", "memcmp", "bcmp"}
+        assert not needed & {"open", "fopen", "getenv", "__cxa_atexit"}
+        assert "pmrt_deliver" not in symbols(program)
 
 
 def test_a_buffer_with_value_sites_is_readable():

@@ -13,16 +13,17 @@ NOTHING = "int main(void) { return 0; }"
 
 @native_only
 @pytest.mark.parametrize("kind", [IR, FRONT_END])
-@pytest.mark.parametrize("release", [14, 16, 19, 22, 23])
+@pytest.mark.parametrize("release", [14, 16, 18, 19, 22, 23])
 def test_same_profile_as_llvm(release, kind):
     script = "call 100 copy 3 copy 40 copy 64 copy 599 dump"
     play(actor(kind, release=release, stock=True), script, "theirs", quiet=False)
     play(actor(kind, release=release), script, "ours")
-    assert Path("ours").stat().st_size == Path("theirs").stat().st_size
+    padding = Path("ours").stat().st_size - Path("theirs").stat().st_size
+    assert 0 <= padding < 4096  # the counters end on a page
     assert read("ours", release=release) == read("theirs", release=release)
 
 
-@pytest.mark.parametrize("release", [14, 16, 19, 22, 23])
+@pytest.mark.parametrize("release", [14, 16, 18, 19, 22, 23])
 def test_each_release_reads_its_pool_in_every_state(release):
     for runs in range(1, 5):
         play(actor(IR, release=release), f"call 100 copy {runs}", "%m.profraw")
@@ -157,7 +158,7 @@ def test_a_temporal_profile_keeps_every_run():
         play(program, script, "%m.profraw")
     for merge in (llvm_profdata, profmill):
         text = merge("merge", "--text", "-o", "-", *raws()).stdout
-        assert sorted(re.findall(r"^main,(.*),last,$", text, re.M)) == [
+        assert sorted(re.findall(r"^main,(.*),$", text, re.M)) == [
             "copy,repeat,call,work", "repeat,call,work", "repeat,call,work,copy"]
     assert calls() == 3
 

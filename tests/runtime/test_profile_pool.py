@@ -54,7 +54,7 @@ def test_many_processes_through_a_file_object(mode, count):
 
 def test_forked_children_share_a_file_object():
     play(actor(), "object shared w+b 1 call 1" + " child 2" * 30 + " wait")
-    assert calls_and_targets("shared") == (61, 61)
+    assert calls_and_targets("shared") == (91, 91)
 
 
 def test_a_pool_of_n_files():

@@ -143,16 +143,13 @@ def test_a_file_object_without_merging(mode):
 
 
 @either_file
-@pytest.mark.parametrize("ending", ["", "_exit"])
-def test_forked_children_do_not_repeat_the_parent(file, ending):
-    play(actor(), f"call 100 child 0 child 0 child 0 wait {ending}", file)
-    assert calls_and_targets() == (100, 100)
-
-
-@either_file
-def test_parent_and_children_all_count(file):
-    play(actor(), "call 100 child 1 wait call 20 child 3 wait call 4000", file)
-    assert calls_and_targets() == (4124, 4124)
+@pytest.mark.parametrize("script", ["call 100 child 0 child 0 wait _exit",
+                                    "call 100 child 1 wait call 20 child 3 wait call 4000",
+                                    "call 100 child 1 wait reset call 20"])
+def test_a_child_repeats_what_it_inherited_as_with_llvm(file, script):
+    play(actor(stock=True), script, "stock/%m")
+    play(actor(), script, file)
+    assert calls_and_targets() == calls_and_targets(*Path("stock").iterdir())
 
 
 @either_file
@@ -163,7 +160,7 @@ def test_a_daemon_keeps_what_was_counted_before(file):
 
 def test_a_child_has_its_own_pid():
     pids = play(actor(), "pid call 100 child 1 child 2 wait call 5", "%p.profraw").stdout.split()
-    assert [calls(f"{pid}.profraw") for pid in pids] == [105, 1, 2]
+    assert [calls(f"{pid}.profraw") for pid in pids] == [105, 101, 102]
 
 
 def test_forks_and_writes_from_many_threads():
@@ -175,7 +172,6 @@ def test_forks_and_writes_from_many_threads():
         void work(void) {}
         void *thread(void *unused) {
             for (int i = 0; i < 20; i++) {
-                work();
                 __llvm_profile_write_file();
                 pid_t child = fork();
                 if (!child) { work(); __llvm_profile_write_file(); _exit(0); }
@@ -188,13 +184,19 @@ def test_forks_and_writes_from_many_threads():
             for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, thread, 0);
             for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
         }""", FRONT_END, "-fprofile-update=atomic", "-pthread"), file="%m.profraw")
-    assert calls() == 160
+    assert calls() == 80
 
 
 @either_file
 def test_destructors_are_counted(file):
     play(actor(), "call 1 destructor 10", file)
     assert calls_and_targets() == (11, 11)
+
+
+@either_file
+def test_a_destructor_that_leaves_by_exit_loses_nothing(file):
+    play(actor(), "call 3 destructor -1", file)
+    assert calls_and_targets() == (3, 3)
 
 
 def test_a_library_destructor_that_calls_back_is_counted():
@@ -213,7 +215,7 @@ def test_libraries_opened_and_closed(file):
     alpha, beta = library("alpha"), library("beta")
     play(actor(), f"call 1 open {alpha} enter 2 close open {beta} enter 3 child 0 wait "
                   f"open {alpha} enter 4 close child 0 wait", file)
-    assert [calls(name=name) for name in ("work", "alpha", "beta")] == [1, 6, 3]
+    assert [calls(name=name) for name in ("work", "alpha", "beta")] == [3, 6, 9]
 
 
 @native_only
@@ -227,13 +229,13 @@ def continuous(release=22):
 
 
 @pytest.mark.parametrize("release", [14, 22])
-@pytest.mark.parametrize("file, total", [("%cp.profraw", 9), ("%c%m.profraw", 18)])
+@pytest.mark.parametrize("file, total", [("%cp.profraw", 13), ("%c%m.profraw", 26)])
 def test_continuous_mode_survives_a_kill_even_with_value_sites(release, file, total):
     for _ in range(2):
         result = play(continuous(release), "continuous call 4 write child 2 wait call 3 raise 9",
                       file, status=-signal.SIGKILL)
         assert result.stdout.startswith("1\n")
-    assert (len(raws()), calls(release=release)) == (1, total)
+    assert (len(raws()), calls(release=release)) == (1 + ("%m" in file), total)
 
 
 def test_continuous_mode_with_many_processes():
@@ -253,7 +255,15 @@ def test_continuous_mode_keeps_bitmaps():
 
 def test_continuous_mode_gives_a_child_its_own_file():
     pids = play(continuous(), "pid call 5 child 2 wait call 1 _exit", "%c%p.profraw").stdout.split()
-    assert [calls(f"{pid}.profraw") for pid in pids] == [6, 2]
+    assert [calls(f"{pid}.profraw") for pid in pids] == [6, 7]
+
+
+@pytest.mark.parametrize("file", ["%cp.profraw", "%c%m.profraw"])
+def test_continuous_mode_does_not_grow_with_children_that_take_turns(file):
+    play(continuous(), "child 1 wait", f"one/{file}")
+    play(continuous(), "child 1 wait " * 30, file)
+    assert [path.stat().st_size for path in raws()] == [path.stat().st_size for path in raws("one")]
+    assert calls() == 30
 
 
 def test_continuous_mode_set_by_the_program():

@@ -47,7 +47,11 @@ void (*volatile target)(void) = work;
 __attribute__((noinline)) void call(void) { target(); }
 __attribute__((noinline)) void copy(size_t size) { memcpy(to, from, size); }
 void repeat(int count) { while (count-- > 0) call(); }
-__attribute__((destructor(101))) void last(void) { repeat(calls_in_destructor); }
+__attribute__((destructor(101), no_profile_instrument_function)) void last(void)
+{
+    if (calls_in_destructor < 0) _exit(0);
+    if (calls_in_destructor) repeat(calls_in_destructor);
+}
 int overflow(volatile char *up) { volatile char pad[999] = {*up}; return overflow(pad) + pad[1]; }
 void leave(int number) { _exit(7); }
 void reraise(int number) { signal(number, SIG_DFL); raise(number); }
@@ -114,7 +118,7 @@ void enter(int count) { while (count-- > 0) NAME_pointer(); }
 
 
 def cross_flags(release):
-    if release == 23:
+    if release in (18, 23):
         pytest.skip("this clang has no aarch64 system root")
     archive = f"{CROSS_BUILD}/lib/profmill/libprofmill_profile_v{8 if release < 18 else 10}.a"
     return ["--target=aarch64-linux-gnu", "-noprofilelib",
@@ -206,10 +210,10 @@ def parse_function(lines):
 def read(*arguments, release=22):
     """The functions in the files, by default all here, as that release's llvm-profdata sees them.
 
-    Release None reads with profmill, and so does 23, whose llvm-profdata is not to be had.
+    Release None reads with profmill, and so do 18 and 23, which have no llvm-profdata here.
     """
     command = ["merge", "--text", "-o", "-", *(arguments or raws())]
-    if release in (None, 23):
+    if release in (None, 18, 23):
         result = profmill(*command)
     else:
         result = llvm_profdata(*command, "-j=1", release=release)

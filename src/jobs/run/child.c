@@ -48,33 +48,6 @@ static int take_over_signals(void)
     return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-/* Returns an errno value. posix_spawn() would leave the command with two signals ignored. */
-static int spawn(pid_t *pid, const char *const *argv, const char *const *environment)
-{
-    int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return errno;
-    *pid = fork();
-    if (*pid == 0) {
-        sigprocmask(SIG_SETMASK, &original_mask, NULL);
-        for (; environment && *environment; environment++) {
-            if (strchr(*environment, '='))
-                putenv((char *)*environment);
-            else
-                unsetenv(*environment);
-        }
-        execvp(argv[0], (char *const *)argv);
-        (void)!write(report[1], &errno, sizeof(errno));
-        _exit(STATUS_CANNOT_RUN);
-    }
-    int failure = *pid < 0 ? errno : 0;
-    close(report[1]);
-    if (read(report[0], &failure, sizeof(failure)) > 0)
-        waitpid(*pid, NULL, 0);
-    close(report[0]);
-    return failure;
-}
-
 /*
  * A signal does not say whether it was sent to us or to our process group, in which case the
  * command has it already. The witness is an idle process in the group, with the signals blocked.
@@ -129,18 +102,57 @@ static bool was_sent_to_group(const struct child *child, int number)
            read(child->to_witness, &got_it, sizeof(got_it)) > 0 && got_it;
 }
 
+static _Noreturn void become_command(const char *const *argv, const char *const *environment,
+                                     int parent)
+{
+    char go;
+    (void)!read(parent, &go, sizeof(go));
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    for (; environment && *environment; environment++) {
+        if (strchr(*environment, '='))
+            putenv((char *)*environment);
+        else
+            unsetenv(*environment);
+    }
+    execvp(argv[0], (char *const *)argv);
+    (void)!write(parent, &errno, sizeof(errno));
+    _exit(STATUS_CANNOT_RUN);
+}
+
+/*
+ * Returns an errno value. posix_spawn() would leave the command with two signals ignored. The
+ * witness comes into being after the command, but before that can handle a signal.
+ */
+static int spawn(struct child *child, const char *const *argv, const char *const *environment)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return errno;
+    child->pid = fork();
+    if (child->pid == 0) {
+        close(ends[0]);
+        become_command(argv, environment, ends[1]);
+    }
+    int failure = child->pid < 0 ? errno : 0;
+    close(ends[1]);
+    start_witness(child);
+    shutdown(ends[0], SHUT_WR);
+    if (read(ends[0], &failure, sizeof(failure)) > 0)
+        waitpid(child->pid, NULL, 0);
+    close(ends[0]);
+    return failure;
+}
+
 struct error *child_start(struct child *child, const char *const *argv,
                           const char *const *environment)
 {
     const int signals = take_over_signals();
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans come to us, so that we can wait for them */
-    pid_t pid = 0;
-    const int failure = signals < 0 ? errno : spawn(&pid, argv, environment);
-    if (!failure) {
-        *child = (struct child){.pid = pid, .signals = signals, .was_alone = true};
-        start_witness(child);
+    *child = (struct child){.signals = signals, .was_alone = true};
+    const int failure = signals < 0 ? errno : spawn(child, argv, environment);
+    if (!failure)
         return NULL;
-    }
+    end_witness(child);
     if (signals >= 0)
         close(signals);
     *child = (struct child){.ended = true,

@@ -5,12 +5,16 @@
 #include "base/parallel.h"
 #include "common/inputs.h"
 #include "count/codec/raw_view.h"
+#include "jobs/run/stored_profile.h"
 
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
     MOST_WARNINGS_OF_A_KIND = 3,
-    FILES_WORTH_A_THREAD = 4,
+    PROFILES_WORTH_A_THREAD = 4,
 };
 
 static struct span first_build_id(const struct raw_view *view)
@@ -49,7 +53,6 @@ static struct error *note_failure(struct collector *collector, const struct erro
 {
     const bool damaged = error->code == ERROR_TRUNCATED || error->code == ERROR_MALFORMED;
     const enum loss_kind kind = damaged ? LOSS_DAMAGED : LOSS_REFUSED;
-    collector->kept_files++;
     if (collector->tally.lost[kind] < MOST_WARNINGS_OF_A_KIND)
         warning_bad_input(collector->warnings, error, false);
     return tally_lost_process(&collector->tally, kind, command);
@@ -89,7 +92,7 @@ static struct error *collect_files(struct collector *collector, bool last, bool 
     const struct input_reader reader = {
         .read = hand_over_file,
         .context = &batch,
-        .threads = parallel_width(0, batch.files.count / FILES_WORTH_A_THREAD),
+        .threads = parallel_width(0, batch.files.count / PROFILES_WORTH_A_THREAD),
     };
     TRY(inputs_read(&batch.inputs, &reader));
     for (size_t i = 0; i < batch.files.count; i++) {
@@ -99,20 +102,126 @@ static struct error *collect_files(struct collector *collector, bool last, bool 
             unlink(input->path);
             TRY(tally_lost_process(&collector->tally, LOSS_DAMAGED, command));
         } else if (input->error) {
+            collector->kept_files++;
             TRY(note_failure(collector, input->error, command));
         }
     }
     return NULL;
 }
 
-struct error *collector_collect(struct collector *collector, bool last, bool *busy)
+struct entry_batch {
+    struct collector *collector;
+    struct final_entries entries;
+    struct outcome {
+        struct error *error;
+        bool lacks_values, is_kept;
+    } *outcomes; /* in the same order */
+};
+
+static void entry_batch_destroy(struct entry_batch *batch)
+{
+    for (size_t i = 0; batch->outcomes && i < batch->entries.count; i++)
+        error_free(batch->outcomes[i].error);
+    free(batch->outcomes);
+    vector_destroy(&batch->entries);
+}
+
+/* A profile that the sink does not take becomes a file, so that the user can still merge it. */
+static struct error *hand_over_entry(void *context, size_t index, unsigned worker)
+{
+    const struct entry_batch *const batch = context;
+    struct collector *const collector = batch->collector;
+    const struct final_entry *const entry = &batch->entries.items[index];
+    struct outcome *const outcome = &batch->outcomes[index];
+    if (entry->counts.state == STORED_DUMPED || entry->counts.state == STORED_OWN_FILE)
+        return NULL;
+    struct built_profile built;
+    outcome->error = profile_build(&collector->builders.items[worker], &collector->stored.store,
+                                   entry->offset, &entry->counts, entry->only_changed, &built);
+    if (!outcome->error && built.raw.size > 0) {
+        char path[PATH_MAX + 64];
+        snprintf(path, sizeof(path), "%s/%d-at-%" PRIx64 ".profraw", collector->spool.folder,
+                 entry->counts.entry.process.pid, entry->offset / STORE_ALIGNMENT);
+        const struct run_profile profile = {
+            .raw = built.raw,
+            .source = built.path ? built.path : path,
+            .process = {entry->serial, entry->parent, final_entry_command(entry)},
+            .module_path = built.path};
+        outcome->error = hand_over(collector, profile);
+        outcome->lacks_values = built.lacks_values;
+        struct error *const unwritten = outcome->error ? file_replace(path, built.raw) : NULL;
+        outcome->is_kept = outcome->error && !unwritten;
+        error_free(unwritten);
+    }
+    return outcome->error && outcome->error->code == ERROR_NO_MEMORY ? TAKE(outcome->error) : NULL;
+}
+
+/* A process has an entry for each module, but its loss counts once. */
+static struct error *note_loss_once(struct collector *collector, struct map *noted,
+                                    const struct final_entry *entry, enum loss_kind kind)
+{
+    const uint64_t key = entry->serial * LOSS_KINDS + kind;
+    size_t unused;
+    if (map_find(noted, key, &unused))
+        return NULL;
+    TRY_ALLOC(map_add(noted, key, 0));
+    return tally_lost_process(&collector->tally, kind, final_entry_command(entry));
+}
+
+static struct error *note_outcomes(struct collector *collector, const struct entry_batch *batch)
+{
+    AUTO(map) noted = {0};
+    for (size_t i = 0; i < batch->entries.count; i++) {
+        const struct final_entry *const entry = &batch->entries.items[i];
+        const struct outcome *const outcome = &batch->outcomes[i];
+        collector->kept_files += outcome->is_kept;
+        if (outcome->error)
+            TRY(note_failure(collector, outcome->error, final_entry_command(entry)));
+        else if (entry->counts.state == STORED_OWN_FILE)
+            TRY(note_loss_once(collector, &noted, entry, LOSS_OWN_FILE));
+        else if (entry->still_runs)
+            TRY(note_loss_once(collector, &noted, entry, LOSS_RUNNING));
+        else if (outcome->lacks_values)
+            TRY(note_loss_once(collector, &noted, entry, LOSS_VALUES));
+    }
+    return NULL;
+}
+
+static struct error *collect_entries(struct collector *collector, enum collection what, bool *busy)
+{
+    AUTO(entry_batch) batch = {.collector = collector};
+    TRY(stored_processes_take(&collector->stored, what != COLLECT_FINAL, what == COLLECT_ALL,
+                              &collector->tally, &batch.entries));
+    const size_t count = batch.entries.count;
+    *busy |= count > 0;
+    const unsigned width = parallel_width(0, count / PROFILES_WORTH_A_THREAD);
+    while (collector->builders.count < width)
+        TRY_ALLOC(vector_push(&collector->builders, (struct profile_builder){0}));
+    batch.outcomes = calloc(count + 1, sizeof(*batch.outcomes));
+    TRY_ALLOC(batch.outcomes);
+    TRY(parallel_for(count, width, hand_over_entry, &batch));
+    /* At the end, a process that still runs needs its counters for the file that it will write. */
+    if (what == COLLECT_FINAL)
+        vector_for_each(entry, &batch.entries)
+            stored_processes_release(&collector->stored, entry);
+    else
+        collector->tally.lost[LOSS_LEFT_OUT] = collector->stored.store.header->children_left_out;
+    return note_outcomes(collector, &batch);
+}
+
+struct error *collector_collect(struct collector *collector, enum collection what, bool *busy)
 {
     *busy = false;
-    return collect_files(collector, last, busy);
+    TRY(collect_entries(collector, what, busy));
+    return collect_files(collector, what != COLLECT_FINAL, busy);
 }
 
 void collector_destroy(struct collector *collector)
 {
+    vector_for_each(builder, &collector->builders)
+        profile_builder_destroy(builder);
+    vector_destroy(&collector->builders);
+    stored_processes_destroy(&collector->stored);
     spool_destroy(&collector->spool);
     tally_destroy(&collector->tally);
     map_destroy(&collector->binaries);

@@ -17,6 +17,8 @@ static const struct {
     [LOSS_OWN_FILE] = {"process that counted into its own file",
                        "processes that counted into their own files",
                        "chose a file name with %c, and its counts are only in that file"},
+    [LOSS_LEFT_OUT] = {"forked child that could not map shared memory",
+                       "forked children that could not map shared memory", NULL},
     [LOSS_DAMAGED] = {"damaged file", "damaged files", "left a damaged profile"},
     [LOSS_REFUSED] = {"file that does not merge", "files that do not merge",
                       "left a profile that does not merge"},
@@ -104,8 +106,8 @@ static const char *verdict(const struct run_job *job)
 {
     const struct tally *const tally = &job->collector.tally;
     if (tally->writers > 0)
-        return "; LLVM's runtime does not tell whether a process was lost";
-    if (job->child.was_alone && job->collector.command_was_stored)
+        return "; processes that write files, as with LLVM's runtime, can be lost unseen";
+    if (job->child.was_alone && job->collector.stored.has_command)
         return "; no loss";
     return "; each of these is complete";
 }

@@ -1,6 +1,7 @@
 #include "jobs/run/run.h"
 
 #include "base/file.h"
+#include "jobs/run/continuous.h"
 #include "jobs/run/report.h"
 
 #include <sys/stat.h>
@@ -36,8 +37,12 @@ static struct error *start(struct run_job *job, const struct run_options *option
     TRY(error_note(spool_create(spool, variable_or("TMPDIR", "/tmp")),
                    "set TMPDIR to another folder"));
 
+    struct store *const store = &job->collector.stored.store;
+    TRY(store_create(store, STORE_COUNTS_VARIABLE, spool->folder));
+
     /* %m keeps a program apart from its libraries, and makes forked writers take a lock. */
-    const bool continuous = strstr(variable_or("LLVM_PROFILE_FILE", ""), "%c");
+    const bool continuous =
+        strstr(variable_or("LLVM_PROFILE_FILE", ""), "%c") || names_continuous_mode(options->argv);
     AUTO(buffer) name = {0};
     buffer_printf(&name, "LLVM_PROFILE_FILE=%s/%%p/%%m%s.profraw%c", spool->folder,
                   continuous ? "%c" : "", '\0');
@@ -45,6 +50,7 @@ static struct error *start(struct run_job *job, const struct run_options *option
 
     AUTO_VECTOR(const char *) environment = {0};
     TRY_ALLOC(vector_push(&environment, name.data));
+    TRY_ALLOC(vector_push(&environment, store->variable.data));
     /* An instrumented parent sets this to say that it has made its own file. */
     TRY_ALLOC(vector_push(&environment, "__LLVM_PROFILE_RT_INIT_ONCE"));
     for (const char *const *change = options->environment; change && *change; change++)
@@ -57,14 +63,16 @@ static struct error *collect(struct run_job *job, const char *const *argv)
 {
     struct collector *const collector = &job->collector;
     struct error *error = spool_expect(&collector->spool, job->child.pid, argv);
+    collector->stored.command = job->child.pid;
     bool busy = false;
     int pause = SHORTEST_PAUSE_MS;
     while (!error && child_poll(&job->child, pause, collector->spool.watch)) {
-        error = collector_collect(collector, false, &busy);
+        error = collector_collect(collector, COLLECT_FINAL, &busy);
         pause = busy ? SHORTEST_PAUSE_MS : MIN(2 * pause, LONGEST_PAUSE_MS);
     }
     if (!error)
-        return collector_collect(collector, true, &busy);
+        return collector_collect(collector,
+                                 job->child.left_behind ? COLLECT_ALL_SO_FAR : COLLECT_ALL, &busy);
     child_wait(&job->child);
     return error;
 }
@@ -85,7 +93,8 @@ struct error *run_job_execute(struct run_job *job, const struct run_options *opt
                    job->collector.spool.folder));
     const struct timespec after = last_change(DEFAULT_NAME);
     job->collector.tally.lost[LOSS_STRAY] =
-        after.tv_sec && (after.tv_sec != before.tv_sec || after.tv_nsec != before.tv_nsec);
+        !job->collector.stored.store.header->wrote_own_files && after.tv_sec &&
+        (after.tv_sec != before.tv_sec || after.tv_nsec != before.tv_nsec);
     run_warn_of_losses(job, options->warnings);
     return NULL;
 }

@@ -10,6 +10,7 @@ enum loss_kind {
     LOSS_NO_FILE,  /* a process that was to write a file ended without one */
     LOSS_RUNNING,  /* a process outlived the run */
     LOSS_OWN_FILE, /* a process counted straight into a file of its own */
+    LOSS_LEFT_OUT, /* a forked child could not get memory in the store */
     LOSS_DAMAGED,  /* a profile was cut short or malformed */
     LOSS_REFUSED,  /* a whole profile was of another kind, or lacked its binary */
     LOSS_STRAY,    /* a process that did not know of the run wrote default.profraw */

@@ -9,6 +9,8 @@ struct link_job {
     bool heap;    /* libclang_rt.memprof */
     bool gcov;    /* libclang_rt.profile stays in the link, for objects built with --coverage */
     bool is_static;
+    bool lacks_libc;
+    bool is_program; /* known to be no library */
     bool by_rustc;
     unsigned llvm; /* the compiler's LLVM release, or 0 if it does not say */
     char target[64];

@@ -14,6 +14,11 @@
 #define OWN_TARGETS "x86_64-*linux?(-gnu)"
 #endif
 
+/* runtime/profile/fork_wraps.c has the wrappers, and says why. */
+#define FORK_WRAPS                                                                               \
+    "-Wl,-u,pmrt_fork_wraps,--wrap=fork,--wrap=_Fork,--wrap=syscall,--wrap=execl,--wrap=execle," \
+    "--wrap=execlp,--wrap=execv,--wrap=execve,--wrap=execvp,--wrap=execvpe,--wrap=fexecve"
+
 enum {
     FIRST_RELEASE = 14
 };
@@ -45,8 +50,18 @@ static struct error *add_for_rustc(struct link_flags *flags, char *archive, cons
 {
     TRY(add(flags, "-Lnative=", dirname(archive)));
     TRY(add(flags, "-lstatic=", library));
+    TRY(add(flags, "-Clink-arg=", FORK_WRAPS));
     /* The standard library comes later, and must get the archive's sigaction too. */
     return add(flags, "-Clink-arg=-usigaction", "");
+}
+
+/* Lets the program's libraries see SIG_DFL where the handler of write_on_signal stands. */
+static struct error *add_signal_calls(struct link_flags *flags)
+{
+    AUTO_FREE char *archive = NULL;
+    TRY(installed_runtime("libprofmill_signals.a", &archive));
+    TRY(add(flags, "-Wl,-u,pmrt_exported_calls", ""));
+    return add_for_linker(flags, "", archive);
 }
 
 static struct error *add_profile_runtime(const struct link_job *job, struct link_flags *flags)
@@ -63,6 +78,10 @@ static struct error *add_profile_runtime(const struct link_job *job, struct link
     if (!job->gcov)
         TRY(add(flags, "-noprofilelib", ""));
     TRY(add(flags, "-Wl,-u,__llvm_profile_runtime", ""));
+    if (!job->lacks_libc)
+        TRY(add(flags, FORK_WRAPS, ""));
+    if (job->is_program && !job->lacks_libc && !job->is_static && !job->heap)
+        TRY(add_signal_calls(flags));
     return add_for_linker(flags, "", archive);
 }
 

@@ -1,0 +1,20 @@
+/*
+ * Counters in shared memory need work at a fork. Were the child to go on sharing them, a function
+ * on the stack would be entered once and left twice, and every count that is derived from the
+ * difference of two counters would be wrong. Counters in private memory need nothing, so a program
+ * outside `profmill run` and continuous mode has no fork handlers.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Installs the handlers, once. */
+void pmrt_watch_forks(void);
+
+/* Call this, outside a session, before the module is unloaded. */
+void pmrt_unwatch_forks(void);
+
+/* The handlers. They do nothing unless forks are watched. */
+void pmrt_before_fork(void);
+void pmrt_in_forked_child(void);

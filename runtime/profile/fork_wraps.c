@@ -1,0 +1,101 @@
+/*
+ * `profmill wrap` has the linker send the module's own calls of fork and exec through here, with
+ * --wrap. That catches the forks that run no handlers, and tells a child that was only forked to
+ * start a command from one that was killed. Without the option, none of this is called.
+ *
+ * The wrappers are weak, so that a test's mock of the same call wins. They are protected and not
+ * hidden, because GNU ld also redirects the references of shared libraries, and would refuse that.
+ */
+#include "profile/counters.h"
+#include "profile/fork.h"
+
+#include <linux/sched.h>
+#include <sys/syscall.h>
+
+/* A program that uses only the buffer calls has neither. */
+PMRT_OPTIONAL(pmrt_before_fork);
+PMRT_OPTIONAL(pmrt_in_forked_child);
+
+#define WRAPPER __attribute__((weak, visibility("protected")))
+
+/* Sets a flag and jumps on, which leaves any number of arguments as they are. */
+#ifdef __aarch64__
+#define FORK_FLAG "hint 34\n adrp x16, pmrt_called_fork\n add x16, x16, :lo12:pmrt_called_fork\n"
+#define EXEC_FLAG "hint 34\n adrp x16, pmrt_called_exec\n ldr x16, [x16, :lo12:pmrt_called_exec]\n"
+#define SET_AND_JUMP(target) "mov w17, 1\n strb w17, [x16]\n b " target "\n"
+#else
+#define FORK_FLAG "endbr64\n lea pmrt_called_fork(%rip), %r11\n"
+#define EXEC_FLAG "endbr64\n mov pmrt_called_exec(%rip), %r11\n"
+#define SET_AND_JUMP(target) "movb $1, (%r11)\n jmp " target "@PLT\n"
+#endif
+
+/* clang-format off */
+#define FLAGGING_WRAPPER(name, flag)                                        \
+    __asm__(".pushsection .text.__wrap_" #name ", \"ax\", %progbits\n"      \
+            ".balign 4\n"                                                   \
+            ".weak __wrap_" #name "\n"                                      \
+            ".protected __wrap_" #name "\n"                                 \
+            ".type __wrap_" #name ", %function\n"                           \
+            "__wrap_" #name ":\n" flag SET_AND_JUMP("__real_" #name)        \
+            ".popsection\n")
+/* clang-format on */
+
+FLAGGING_WRAPPER(fork, FORK_FLAG);
+FLAGGING_WRAPPER(execl, EXEC_FLAG);
+FLAGGING_WRAPPER(execle, EXEC_FLAG);
+FLAGGING_WRAPPER(execlp, EXEC_FLAG);
+FLAGGING_WRAPPER(execv, EXEC_FLAG);
+FLAGGING_WRAPPER(execve, EXEC_FLAG);
+FLAGGING_WRAPPER(execvp, EXEC_FLAG);
+FLAGGING_WRAPPER(execvpe, EXEC_FLAG);
+FLAGGING_WRAPPER(fexecve, EXEC_FLAG);
+
+/* glibc has it since 2.34. */
+extern int __real__Fork(void) __attribute__((weak, visibility("default")));
+extern long __real_syscall(long number, ...) __attribute__((visibility("default")));
+
+static void before_fork(void)
+{
+    pmrt_called_fork = true;
+    if (PMRT_IS_LINKED(pmrt_before_fork))
+        pmrt_before_fork();
+}
+
+WRAPPER int __wrap__Fork(void)
+{
+    before_fork();
+    const int pid = __real__Fork();
+    if (pid == 0 && PMRT_IS_LINKED(pmrt_in_forked_child))
+        pmrt_in_forked_child();
+    return pid;
+}
+
+/* Whether the call returns in two processes that share no memory. */
+static bool is_fork(long number, long first, long second)
+{
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return true;
+#endif
+    if (number == SYS_clone3 && first && second >= CLONE_ARGS_SIZE_VER0) {
+        const struct clone_args *arguments = (const struct clone_args *)first;
+        return !(arguments->flags & CLONE_VM) && !arguments->stack;
+    }
+    return number == SYS_clone && !(first & CLONE_VM) && !second;
+}
+
+WRAPPER long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (number == SYS_execve || number == SYS_execveat)
+        *pmrt_called_exec = true;
+    if (!is_fork(number, a, b))
+        return __real_syscall(number, a, b, c, d, e, f);
+    before_fork();
+    const long pid = __real_syscall(number, a, b, c, d, e, f);
+    if (pid == 0 && PMRT_IS_LINKED(pmrt_in_forked_child))
+        pmrt_in_forked_child();
+    return pid;
+}
+
+/* The link flags ask for this name. A library before us may already offer the wrappers' names. */
+const char pmrt_fork_wraps = 0;
