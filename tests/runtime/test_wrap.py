@@ -151,7 +151,7 @@ def test_sanitizers_find_nothing_to_report(sanitizer):
               play(program, "call 4 is-default 15 raise 15", "%m.profraw", status=-signal.SIGTERM,
                    env={"PROFMILL_OPTIONS": "write_on_signal=1"}).stderr]
     assert errors == ["", ""]
-    assert (calls("plain"), calls(), calls("mine")) == (3, 5, 1)
+    assert (calls("plain"), calls(), calls("mine")) == (4, 5, 1)
 
 
 def test_a_leak_report_does_not_cost_the_profile():
