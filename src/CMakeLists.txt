@@ -40,8 +40,10 @@ set_target_properties(profmill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 install(TARGETS profmill DESTINATION bin)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/profmill)
-file(CREATE_LINK ../../bin/profmill ${PROJECT_BINARY_DIR}/libexec/profmill/llvm-profdata SYMBOLIC)
-install(FILES ${PROJECT_BINARY_DIR}/libexec/profmill/llvm-profdata DESTINATION libexec/profmill)
+foreach(tool llvm-profdata llvm-cov)
+  file(CREATE_LINK ../../bin/profmill ${PROJECT_BINARY_DIR}/libexec/profmill/${tool} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/libexec/profmill/${tool} DESTINATION libexec/profmill)
+endforeach()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 file(CREATE_LINK profmill ${PROJECT_BINARY_DIR}/bin/profmill-wrap SYMBOLIC)

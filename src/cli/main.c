@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/llvm_cov.h"
 #include "cli/process.h"
 #include "cli/response_file.h"
 #include "format/build_hook.h"
@@ -73,6 +74,9 @@ int main(int argc, char **argv)
         return wrap_command(argc, argv);
     if (argc > 0 && strcmp(basename(argv[0]), BUILD_STEP_PROGRAM) == 0)
         return build_step_command(argc, argv);
+    /* Bazel links its coverage tool under this name. */
+    if (argc > 0 && strcmp(basename(argv[0]), "gcov") == 0)
+        return console_finish(llvm_cov_gcov(argc, argv));
     /* Distributions and toolchains add to these names, as in llvm-profdata-22. */
     if (argc > 0 &&
         (strstr(basename(argv[0]), "llvm-profdata") || strstr(basename(argv[0]), "llvm-cov")))
@@ -82,6 +86,8 @@ int main(int argc, char **argv)
     struct error *const error = expand_command(argc, argv, &words);
     if (error)
         return console_finish(error);
+    if (argc > 0 && strstr(basename(argv[0]), "llvm-cov"))
+        return llvm_cov_main((int)words.count - 1, (char **)words.items);
     if (!words.items[0]) {
         print_commands(stderr);
         return EXIT_FAILURE;

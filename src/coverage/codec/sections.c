@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "base/zlib.h"
-#include "coverage/model/path.h"
 #include "format/coverage.h"
 
 enum {
@@ -83,8 +83,7 @@ static struct error *add_path(struct section_splitter *splitter, struct span fol
 {
     struct stored_coverage *const stored = splitter->stored;
     if (folder.data && !span_starts_with(path, SPAN("/"))) {
-        splitter->joined.size = 0;
-        path_join_normalized(&splitter->joined, folder, path);
+        path_join(&splitter->joined, folder, path);
         TRY(buffer_check(&splitter->joined));
         path = arena_copy_span(&stored->arena, buffer_contents(&splitter->joined));
         TRY_ALLOC(path.data);

@@ -42,6 +42,17 @@ struct covered_file *coverage_intern_file(struct coverage *coverage, struct span
     return file;
 }
 
+static int by_file_path(const void *left, const void *right)
+{
+    return span_compare((*(struct covered_file *const *)left)->path,
+                        (*(struct covered_file *const *)right)->path);
+}
+
+void covered_files_sort(struct covered_file_list *files)
+{
+    vector_sort(files, by_file_path);
+}
+
 const struct test_vectors *decision_vectors(const struct instantiation *function,
                                             const struct decision *decision)
 {

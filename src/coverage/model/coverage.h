@@ -69,6 +69,9 @@ struct covered_file {
 
 struct covered_file_list VECTOR_OF(struct covered_file *);
 
+/* By path, byte by byte. */
+void covered_files_sort(struct covered_file_list *files);
+
 /* An object file, or a member of an archive. */
 struct covered_object {
     const char *path;
@@ -102,7 +105,7 @@ struct coverage {
     /* From coverage_finish(). */
     struct instantiation_list instantiations; /* those that count */
     struct covered_file_list files;           /* not dropped, with regions; sorted by path */
-    struct instantiation_list mismatched;     /* that LLVM's rules drop for their hash */
+    struct instantiation_list mismatched;     /* stale; LLVM's rules drop them */
 
     struct covered_file_list all_files;
     struct map files_by_path;

@@ -166,12 +166,14 @@ static void close_regions(struct sweep *sweep, uint64_t limit)
 }
 
 static void pass_empty_region(struct sweep *sweep, const struct counted_region *region,
-                              bool is_last)
+                              bool as_llvm, bool is_last)
 {
     const struct counted_region *const around = last_opened(sweep);
     const bool is_entry = region->kind != REGION_GAP;
-    if (!is_last && region->kind != REGION_SKIPPED) {
+    if (region->kind != REGION_SKIPPED && !(as_llvm && is_last)) {
         add_mark(sweep, around ? around : region, region->extent.start, is_entry);
+        if (!around && !as_llvm)
+            add_blank(sweep, region->extent.start, false);
         return;
     }
     add_blank(sweep, region->extent.start, is_entry);
@@ -179,7 +181,7 @@ static void pass_empty_region(struct sweep *sweep, const struct counted_region *
         add_mark(sweep, around, region->extent.start, false);
 }
 
-struct error *segments_from_regions(struct counted_region_vector *regions,
+struct error *segments_from_regions(struct counted_region_vector *regions, bool as_llvm,
                                     struct segment_vector *segments)
 {
     /* The room past the regions serves for sorting them, and then for the open ones. */
@@ -201,7 +203,7 @@ struct error *segments_from_regions(struct counted_region_vector *regions,
         const uint64_t start = position_key(region->extent.start);
         close_regions(&sweep, start);
         if (start == position_key(region->extent.end)) {
-            pass_empty_region(&sweep, region, i + 1 == count);
+            pass_empty_region(&sweep, region, as_llvm, i + 1 == count);
             continue;
         }
         if (i + 1 == count || start != position_key(region[1].extent.start))

@@ -37,8 +37,11 @@ struct counted_region {
 
 struct counted_region_vector VECTOR_OF(struct counted_region);
 
-/* Replaces `segments` by those of `regions`, which it uses up. Equal extents add their counts. */
-MUST_CHECK struct error *segments_from_regions(struct counted_region_vector *regions,
+/*
+ * Replaces `segments` by those of `regions`, which it uses up. Equal extents add their counts. With
+ * `as_llvm`, an empty region may hide the count of its line, or extend its own over what follows.
+ */
+MUST_CHECK struct error *segments_from_regions(struct counted_region_vector *regions, bool as_llvm,
                                                struct segment_vector *segments);
 
 /* Replaces `sum` by segments that have, at each position, the counts of `a` and `b` together. */

@@ -10,7 +10,7 @@ struct layer {
     bool is_placeholder;
 };
 
-struct error *layer_segments(const struct instantiation *function, uint32_t file_id,
+struct error *layer_segments(const struct instantiation *function, uint32_t file_id, bool as_llvm,
                              struct counted_region_vector *scratch, struct segment_vector *segments)
 {
     const struct mapping_file *const file = &function->mapping->files[file_id];
@@ -21,7 +21,7 @@ struct error *layer_segments(const struct instantiation *function, uint32_t file
         scratch->items[i] = (struct counted_region){
             region->extent, slot_count(function, region->slot), region->kind, NULL};
     }
-    return segments_from_regions(scratch, segments);
+    return segments_from_regions(scratch, as_llvm, segments);
 }
 
 static bool have_one_shape(const struct layer *a, const struct layer *b)
@@ -93,7 +93,7 @@ static struct error *sum_layers(struct layer_stack *stack, const struct layer *l
     AUTO_FREE struct segment_vector sum = {0}, addend = {0}, spare = {0};
     for (size_t i = 0; i < count; i++) {
         TRY(append_layer(stack, &layers[i], NULL, &stack->scratch));
-        TRY(segments_from_regions(&stack->scratch, &addend));
+        TRY(segments_from_regions(&stack->scratch, false, &addend));
         TRY(segments_add(&sum, &addend, &spare));
         const struct segment_vector old = sum;
         sum = spare;
@@ -142,7 +142,7 @@ struct error *layer_stack_flatten(struct layer_stack *stack, struct coverage_rul
             end++;
         TRY(append_builds(stack, &layers[first], end - first, &sums));
     }
-    return segments_from_regions(&stack->regions, segments);
+    return segments_from_regions(&stack->regions, rules.as_llvm, segments);
 }
 
 void layer_stack_destroy(struct layer_stack *stack)

@@ -14,7 +14,7 @@
 
 /* The segments of one layer. `scratch` is room to work in. */
 MUST_CHECK struct error *layer_segments(const struct instantiation *function, uint32_t file_id,
-                                        struct counted_region_vector *scratch,
+                                        bool as_llvm, struct counted_region_vector *scratch,
                                         struct segment_vector *segments);
 
 /* Zeroed, it is empty. */

@@ -249,15 +249,18 @@ static struct error *warn_of_function(const struct instantiation *function, cons
     return NULL;
 }
 
-static struct error *warn_of_counts(const struct record_list *records,
+static struct error *warn_of_counts(struct coverage *coverage, const struct record_list *records,
                                     const struct warnings *warnings)
 {
-    size_t stale = 0, inconsistent = 0;
+    size_t inconsistent = 0;
     vector_for_each(listed, records) {
         const struct instantiation *const function = &(*listed)->instantiation;
         if (instantiation_file(function)->is_dropped)
             continue;
-        if ((*listed)->is_stale && !function->counts && ++stale <= MOST_FUNCTIONS_NAMED)
+        const bool is_stale = (*listed)->is_stale && !function->counts;
+        if (is_stale)
+            TRY_ALLOC(vector_push(&coverage->mismatched, &(*listed)->instantiation));
+        if (is_stale && coverage->mismatched.count <= MOST_FUNCTIONS_NAMED)
             TRY(warn_of_function(function,
                                  "counts as not run: the profile has that name only with a "
                                  "different structure, from a stale build or another program",
@@ -269,6 +272,7 @@ static struct error *warn_of_counts(const struct record_list *records,
                                  "what the counters prove, or 0",
                                  warnings));
     }
+    const size_t stale = coverage->mismatched.count;
     if (stale > MOST_FUNCTIONS_NAMED)
         warning(warnings, "%zu more functions count as not run, for the same reason",
                 stale - MOST_FUNCTIONS_NAMED);
@@ -276,12 +280,6 @@ static struct error *warn_of_counts(const struct record_list *records,
         warning(warnings, "%zu more functions have counters that give a negative count",
                 inconsistent - MOST_FUNCTIONS_NAMED);
     return NULL;
-}
-
-static int by_file_path(const void *left, const void *right)
-{
-    return span_compare((*(struct covered_file *const *)left)->path,
-                        (*(struct covered_file *const *)right)->path);
 }
 
 static struct error *list_by_file(struct coverage *coverage)
@@ -295,7 +293,7 @@ static struct error *list_by_file(struct coverage *coverage)
             if (!list->count || list->items[list->count - 1] != *function)
                 TRY_ALLOC(vector_push(list, *function));
         }
-    vector_sort(&coverage->files, by_file_path);
+    covered_files_sort(&coverage->files);
     return NULL;
 }
 
@@ -317,7 +315,7 @@ struct error *coverage_finish(struct coverage *coverage, const struct warnings *
             warning(warnings, "%zu functions have mismatched data", coverage->mismatched.count);
     } else {
         TRY(select_all_builds(&selection));
-        TRY(warn_of_counts(&selection.list, warnings));
+        TRY(warn_of_counts(coverage, &selection.list, warnings));
     }
     return list_by_file(coverage);
 }

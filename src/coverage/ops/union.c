@@ -224,7 +224,8 @@ static struct error *fill_in_from_member(struct uniting *uniting, const size_t *
             if (part->kind >= REGION_BRANCH || part->last_member == uniting->member_number)
                 continue;
             if (!has_segments)
-                TRY(layer_segments(uniting->member, own_id, &uniting->regions, &uniting->segments));
+                TRY(layer_segments(uniting->member, own_id, false, &uniting->regions,
+                                   &uniting->segments));
             has_segments = true;
             account_for_absence(uniting, part);
         }

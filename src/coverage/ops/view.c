@@ -260,7 +260,8 @@ static struct error *view_layer(struct view *view, const struct coverage *covera
                                 const struct instantiation *function, uint32_t file_id)
 {
     TRY(start_view(view, function->files[file_id]));
-    TRY(layer_segments(function, file_id, &view->scratch->regions, &view->segments));
+    TRY(layer_segments(function, file_id, coverage->rules.as_llvm, &view->scratch->regions,
+                       &view->segments));
     TRY(find_lines(coverage, &view->segments, &view->lines));
     return remove_excluded_lines(view);
 }
@@ -300,7 +301,7 @@ static struct error *summarize_group_as_llvm(struct view *view, const struct cov
     for (size_t i = 0; i < group->member_count; i++) {
         const struct instantiation *const member = group->members[i];
         struct coverage_summary own = {0};
-        TRY(layer_segments(member, member->mapping->main_id, &scratch->regions,
+        TRY(layer_segments(member, member->mapping->main_id, true, &scratch->regions,
                            &scratch->segments));
         TRY(find_lines(coverage, &scratch->segments, &scratch->lines));
         tally_details(coverage->rules, member, &own);

@@ -1,7 +1,12 @@
 #include "coverage/report/lcov.h"
 
+#include "coverage/report/digits.h"
 #include "coverage/report/introsort.h"
 #include "coverage/report/ordered_output.h"
+
+enum {
+    LONGEST_RECORD = 96
+};
 
 /* A path or name must not end its line, or what follows it would be read as a record. */
 static void append_line_of(struct buffer *out, struct span text)
@@ -49,11 +54,11 @@ static void append_lines(struct buffer *out, const struct view *view)
 {
     vector_for_each(run, &view->lines)
         for (uint32_t line = run->first; line <= run->last; line++) {
-            buffer_span(out, SPAN("DA:"));
-            buffer_decimal(out, line);
-            buffer_char(out, ',');
-            buffer_decimal(out, run->count);
-            buffer_char(out, '\n');
+            char *at = buffer_extend(out, LONGEST_RECORD);
+            if (!at)
+                return;
+            at = put_field(put_literal(at, "DA:"), line, ',');
+            out->size = (size_t)(put_field(at, run->count, '\n') - out->data);
         }
 }
 
@@ -206,18 +211,13 @@ static void fuse_equal_places(struct branch_list *list)
 static void append_side(struct buffer *out, uint32_t line, uint32_t pair, bool side,
                         const uint64_t counts[2])
 {
-    buffer_span(out, SPAN("BRDA:"));
-    buffer_decimal(out, line);
-    buffer_char(out, ',');
-    buffer_decimal(out, pair);
-    buffer_char(out, ',');
-    buffer_decimal(out, 2 * (uint64_t)pair + !side);
-    buffer_char(out, ',');
-    if (counts[false] || counts[true])
-        buffer_decimal(out, counts[side]);
-    else
-        buffer_char(out, '-');
-    buffer_char(out, '\n');
+    char *at = buffer_extend(out, LONGEST_RECORD);
+    if (!at)
+        return;
+    at = put_field(put_literal(at, "BRDA:"), line, ',');
+    at = put_field(put_field(at, pair, ','), 2 * (uint64_t)pair + !side, ',');
+    at = counts[false] || counts[true] ? put_field(at, counts[side], '\n') : put_literal(at, "-\n");
+    out->size = (size_t)(at - out->data);
 }
 
 /* Under our rules, `tally` becomes that of the sides that are listed. */
