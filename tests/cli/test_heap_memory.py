@@ -229,8 +229,8 @@ def test_processes_apart(processes):
     assert (sites[0]["process"], sites[0]["amounts"]["bytes"]) == (
         "/bin/worker --id=12 (pid 12)", 1200)
     assert [each["amounts"]["peak_bytes"] for each in sites[:3]] == [1200, 1100, 1000]
-    assert "/bin/worker --id=3 (pid 3);main;a 300\n" in report(processes, "--per-process",
-                                                                "--folded").stdout
+    stacks = report(processes, "--per-process", "--folded").stdout
+    assert "/bin/worker --id=3 (pid 3);main;a 300\n" in stacks and "\033" not in stacks
 
 
 def test_a_wrapper_is_pointed_out_with_its_callers(program):

@@ -67,7 +67,7 @@ def write_process(path, program, sites, mappings=(), timeline=(), command="prog"
         sum(each["peak"] for each in mappings), rss, 0, 100, len(series[0]) if series else 0,
         *places) + body
     dump = raw_dump(program.binary, [
-        (addresses(each), {"AllocCount": each["count"], "TotalSize": each["size"], **each["fields"]})
+        (addresses(each), dict(each["fields"], AllocCount=each["count"], TotalSize=each["size"]))
         for each in sites], version=4)
     offsets = [offset + len(extension) for offset in struct.unpack_from("<4Q", dump, 16)]
     Path(path).write_bytes(dump[:16] + words(*offsets) + extension + dump[48:])

@@ -7,11 +7,12 @@
 /* The format has no escapes. Rust has semicolons in names such as [u8; 4]. */
 static struct span foldable(struct span name, struct arena *arena)
 {
-    char *const copy = arena_copy(arena, name.data, name.size);
-    for (size_t i = 0; copy && i < name.size; i++)
-        if (copy[i] == ';' || (unsigned char)copy[i] < ' ')
-            copy[i] = copy[i] == ';' ? ':' : '?';
-    return (struct span){copy, name.size};
+    AUTO(buffer) text = {0};
+    terminal_text(&(struct terminal){0}, name, 0, &text);
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] == ';')
+            text.data[i] = ':';
+    return text.failed ? (struct span){0} : arena_copy_span(arena, buffer_contents(&text));
 }
 
 static struct span *foldable_names(const struct heap_ranking *ranking, struct arena *arena)

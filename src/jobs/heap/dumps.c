@@ -106,14 +106,15 @@ static struct error *drop_if_superseded(void *context, const char *path)
 struct error *heap_dumps_drop_superseded(const struct heap_dumps *dumps, size_t *own_files)
 {
     struct own_files own = {dumps, 0};
-    TRY(folder_walk(dumps->folder, drop_if_superseded, &own));
+    if (is_folder(dumps->folder)) /* the command may have cleaned up after us */
+        TRY(folder_walk(dumps->folder, drop_if_superseded, &own));
     *own_files = own.count;
     return NULL;
 }
 
 struct error *heap_dumps_list(const struct heap_dumps *dumps, struct inputs *inputs)
 {
-    if (dumps->folder)
+    if (dumps->folder && is_folder(dumps->folder))
         TRY(inputs_add(inputs, span_of(dumps->folder), 1));
     if (!dumps->held_count)
         return NULL;
