@@ -27,8 +27,7 @@ struct heap_usage {
     uint64_t live_blocks, live_bytes; /* not freed when the profile was written */
     uint64_t short_lived_blocks;
     uint64_t lost_blocks, lost_bytes; /* live at exit, and no pointer led to them */
-    uint64_t
-        unscanned_bytes;   /* live at the end of a process that was not scanned for lost blocks */
+    uint64_t unscanned_bytes; /* live at the end of a process that had no such scan */
     uint64_t mapped_bytes; /* the most that it had mapped at once, in any one process */
     uint64_t growth;       /* bytes per second, if what it holds keeps rising; or else 0 */
     uint64_t inherited_blocks, inherited_bytes; /* in its info block, but allocated before a fork */
