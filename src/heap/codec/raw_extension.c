@@ -29,7 +29,8 @@ static struct error *find_table(struct cursor in, size_t dump_start,
 
 static bool has_series(const struct heap_dump *dump, uint64_t number)
 {
-    return saturating_multiply(number, dump->extension.sample_count) <= dump->extension.samples.count;
+    return saturating_multiply(number, dump->extension.sample_count) <=
+           dump->extension.samples.count;
 }
 
 static struct error *read_mappings(struct heap_dump *dump, struct span records, struct span frames,
@@ -66,7 +67,8 @@ static struct error *check_timeline(struct heap_dump *dump, size_t offset)
                     ITEM_OF(struct heap_point_site, dump->interval_sites, next_site);
                 if (site.index >= limits[kind])
                     return malformed_at(offset, "the timeline names a context that is not there");
-                if (kind == HEAP_MAPPINGS && site.bytes > dump->mappings.items[site.index].most_bytes)
+                if (kind == HEAP_MAPPINGS &&
+                    site.bytes > dump->mappings.items[site.index].most_bytes)
                     dump->mappings.items[site.index].most_bytes = site.bytes;
             }
         }
@@ -275,8 +277,12 @@ static struct error *read_timeline(const struct heap_dump *dump, const uint32_t 
         const bool mapped_rose_more = rise_of(mapped, before.levels[HEAP_MAPPINGS].last_bytes) >
                                       rise_of(live, before.levels[HEAP_BLOCKS].last_bytes);
         const uint64_t ms = MAX(mapped_rose_more ? mapped->most_ms : live->most_ms, before.end_ms);
-        struct heap_point point = {since_start(dump, ms), live->most_bytes, mapped->most_bytes,
-                                   interval.rss_bytes, (uint32_t)timeline->shares.count, 0};
+        struct heap_point point = {since_start(dump, ms),
+                                   live->most_bytes,
+                                   mapped->most_bytes,
+                                   interval.rss_bytes,
+                                   (uint32_t)timeline->shares.count,
+                                   0};
         TRY(add_shares(dump, &interval, contexts, &next_site, timeline));
         point.share_count = (uint32_t)timeline->shares.count - point.first_share;
         TRY(add_point(timeline, point));

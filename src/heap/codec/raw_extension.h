@@ -30,8 +30,8 @@ struct heap_series heap_dump_series(const struct heap_dump *dump, uint64_t numbe
 struct heap_origin heap_dump_origin(const struct heap_dump *dump);
 
 /*
- * Fills in how `process` ended, its maxima and its timeline. `contexts` has the profile's number for each info block and then each mapping record, or
- * HEAP_NO_CONTEXT.
+ * Fills in how `process` ended, its maxima and its timeline. `contexts` has the profile's number
+ * for each info block and then each mapping record, or HEAP_NO_CONTEXT.
  */
 MUST_CHECK struct error *heap_dump_process(const struct heap_dump *dump, const uint32_t *contexts,
                                            struct heap_process *process);

@@ -143,7 +143,8 @@ static struct error *read_dump(struct heap_dump *dump, struct cursor *file)
     TRY(read_segments(dump, section_of(in, header.segments_offset, header.blocks_offset)));
     TRY(read_blocks(dump, section_of(in, header.blocks_offset, header.stacks_offset)));
     TRY(read_stacks(dump, section_of(in, header.stacks_offset, header.total_size)));
-    return heap_extension_read(dump, section_of(in, sizeof(header), header.segments_offset), in.offset);
+    return heap_extension_read(dump, section_of(in, sizeof(header), header.segments_offset),
+                               in.offset);
 }
 
 static void heap_dump_destroy(struct heap_dump *dump)
@@ -237,7 +238,9 @@ struct heap_block heap_dump_block(const struct heap_dump *dump, size_t context)
         block.max_size = extra.max_size;
     }
     if (dump->extension.flags & HEAP_NO_ACCESS_COUNTS)
-        block.total_lifetime_access_density = MAX(block.total_lifetime_access_density, saturating_multiply(block.alloc_count, HEAP_NEUTRAL_DENSITY));
+        block.total_lifetime_access_density =
+            MAX(block.total_lifetime_access_density,
+                saturating_multiply(block.alloc_count, HEAP_NEUTRAL_DENSITY));
     return block;
 }
 

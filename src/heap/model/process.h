@@ -6,7 +6,9 @@
 #include "format/heap_extension.h"
 
 /* The flags of a dump that say why it has no records, and why it may lack some. */
-#define HEAP_UNSEEN_FLAGS (HEAP_SANITIZER | HEAP_CLEARED_ENVIRONMENT | HEAP_STATIC_PROGRAM | HEAP_PRIVILEGED_PROGRAM | HEAP_FOREIGN_PROGRAM | HEAP_LLVM_RUNTIME | HEAP_NO_RECORDS)
+#define HEAP_UNSEEN_FLAGS                                                                        \
+    (HEAP_SANITIZER | HEAP_CLEARED_ENVIRONMENT | HEAP_STATIC_PROGRAM | HEAP_PRIVILEGED_PROGRAM | \
+     HEAP_FOREIGN_PROGRAM | HEAP_LLVM_RUNTIME | HEAP_NO_RECORDS)
 #define HEAP_GAP_FLAGS (HEAP_UNSEEN_FLAGS | HEAP_OWN_ALLOCATOR | HEAP_OUT_OF_MEMORY)
 
 /* What one context held at one point of a timeline. */
@@ -16,8 +18,8 @@ struct heap_share {
 };
 
 /*
- * A point's figures hold until the next one. Each maximum has a point, with the shares of the largest
- * contexts. The lows between them have points without shares.
+ * A point's figures hold until the next one. Each maximum has a point, with the shares of the
+ * largest contexts. The lows between them have points without shares.
  */
 struct heap_point {
     uint64_t ms; /* since the process started */
@@ -82,7 +84,8 @@ void heap_processes_sort(struct heap_processes *processes);
 /* The one with the highest `max_rss_bytes`, in a list that is not empty. */
 const struct heap_process *heap_processes_most_resident(const struct heap_processes *processes);
 
-/* The part of the highest resident memory that blocks, mappings and the profiler do not account for. */
+/* The part of the highest resident memory that blocks, mappings and the profiler do not account
+ * for. */
 uint64_t heap_process_unexplained(const struct heap_process *process);
 
 void heap_timeline_destroy(struct heap_timeline *timeline);

@@ -27,11 +27,11 @@ struct heap_usage {
     uint64_t live_blocks, live_bytes; /* not freed when the profile was written */
     uint64_t short_lived_blocks;
     uint64_t lost_blocks, lost_bytes; /* live at exit, and no pointer led to them */
-    uint64_t unscanned_bytes; /* live at the end of a process that had no such scan */
-    uint64_t mapped_bytes; /* the most that it had mapped at once, in any one process */
-    uint64_t growth;       /* bytes per second, if what it holds keeps rising; or else 0 */
+    uint64_t unscanned_bytes;         /* live at the end of a process that had no such scan */
+    uint64_t mapped_bytes;            /* the most that it had mapped at once, in any one process */
+    uint64_t growth; /* bytes per second, if what it holds keeps rising; or else 0 */
     uint64_t inherited_blocks, inherited_bytes; /* in its info block, but allocated before a fork */
-    bool by_new; /* some form of operator new allocated, so clang can hint it */
+    bool by_new;           /* some form of operator new allocated, so clang can hint it */
     bool is_mapping;       /* it calls mmap() and not an allocator, so it has no blocks */
     bool was_scanned;      /* in some process */
     bool stack_cut;        /* the outermost frames are missing */
@@ -56,12 +56,12 @@ struct heap_origin {
     uint64_t runs_with_usage;    /* written by profmill's runtime; those also fill in: */
     uint64_t runs_with_timeline; /* and so with mappings and growth; early releases had none */
     uint64_t runs_scanned;       /* for lost blocks */
-    uint64_t runs_with_gaps; /* the runtime could not see all that they allocated */
+    uint64_t runs_with_gaps;     /* the runtime could not see all that they allocated */
     uint64_t runs_without_access_counts; /* not instrumented, so that no access means unknown */
     uint64_t runs_dumped_early;          /* before exit, so that live blocks need not be leaks */
     uint64_t peak_bytes;                 /* the highest peak of any of them */
     uint64_t peak_run_id;                /* breaks a tie between peaks */
-    uint64_t peak_mapped_bytes; /* the most that any of them had mapped at once */
+    uint64_t peak_mapped_bytes;          /* the most that any of them had mapped at once */
     uint64_t duration;                   /* of the longest, in milliseconds */
     uint64_t cut_stacks;     /* how many of the raw stacks lack their outermost frames */
     uint64_t stack_limit;    /* the lowest, in frames */

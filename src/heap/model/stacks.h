@@ -20,7 +20,7 @@ struct heap_frame {
     uint64_t guid;        /* of the function: see heap_guid() */
     uint32_t line_offset; /* from the function's first line */
     uint32_t column;
-    bool is_inline; /* the function is inlined into that of the next frame */
+    bool is_inline;  /* the function is inlined into that of the next frame */
     bool is_process; /* it stands for a process, under stacks that a report keeps apart */
 
     /* What people want to know. Each is NULL or 0 if it is unknown or was not asked for. */

@@ -116,9 +116,9 @@ static const struct function *find_function(const struct side *side, const struc
     for (size_t i; map_next(&search, &i);) {
         const struct heap_frame *const a = wanted->frame;
         const struct heap_frame *const b = side->functions.items[i].calls->frame;
-        const unsigned score =
-            1 + 4U * is_same_text(a->module, b->module) + 2U * is_same_text(a->file, b->file) +
-            is_same_text(basename(a->module ?: ""), basename(b->module ?: ""));
+        const unsigned score = 1 + 4U * is_same_text(a->module, b->module) +
+                               2U * is_same_text(a->file, b->file) +
+                               is_same_text(basename(a->module ?: ""), basename(b->module ?: ""));
         if (score > best_score) {
             best_score = score;
             best = &side->functions.items[i];

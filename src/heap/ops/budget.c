@@ -68,9 +68,9 @@ struct error *heap_budget_parse(const char *text, struct heap_budget *budget)
         return error_new(ERROR_USAGE, "--budget takes METRIC=LIMIT, as in peak=200M, not '%s'",
                          text);
     if (!parse_metric(span_trim(name), budget))
-        return error_note(error_new(ERROR_USAGE, "--budget=%s: unknown metric '%.*s'", text,
-                                    SPAN_ARGS(name)),
-                          "there are rss and those of --by: %s", HEAP_METRIC_NAMES);
+        return error_note(
+            error_new(ERROR_USAGE, "--budget=%s: unknown metric '%.*s'", text, SPAN_ARGS(name)),
+            "there are rss and those of --by: %s", HEAP_METRIC_NAMES);
     if (parse_limit(span_trim(limit), budget))
         return NULL;
     return error_new(ERROR_USAGE, "--budget=%s: the limit must be a number such as %s, not '%.*s'",
@@ -133,7 +133,8 @@ void heap_budget_check(struct heap_budget *budget, const struct heap_ranking *ra
     budget->amount = ranking->total.now.of[budget->metric];
     const struct heap_processes *const processes = &ranking->profile.processes;
     if (budget->is_resident)
-        budget->amount = processes->count ? heap_processes_most_resident(processes)->max_rss_bytes : 0;
+        budget->amount =
+            processes->count ? heap_processes_most_resident(processes)->max_rss_bytes : 0;
     if (budget->amount > budget->limit) {
         budget->outcome = HEAP_BUDGET_EXCEEDED;
         blame_sites(budget, ranking);

@@ -44,7 +44,8 @@ static bool is_system_module(const char *module)
 /* Users have namespaces called `core` too, so a name decides only where there is no file. */
 static bool is_library(const struct heap_frame *frame, struct span name)
 {
-    if (frame->is_process || span_equal(name, SPAN("_start")) || (frame->module && is_system_module(frame->module)))
+    if (frame->is_process || span_equal(name, SPAN("_start")) ||
+        (frame->module && is_system_module(frame->module)))
         return true;
     if (frame->file && contains_any(frame->file, library_folders))
         return true;

@@ -41,8 +41,8 @@ void heap_verdict_add(struct heap_verdict *sum, const struct heap_verdict *more)
 }
 
 /*
- * Other runtimes record only the sum and the maximum of lifetimes, in whole milliseconds. One block has the
- * maximum, and each other one that lasted takes at least 1 of what remains of the sum.
+ * Other runtimes record only the sum and the maximum of lifetimes, in whole milliseconds. One block
+ * has the maximum, and each other one that lasted takes at least 1 of what remains of the sum.
  */
 static uint64_t surely_short_lived(const struct heap_block *block, uint64_t live_blocks)
 {
@@ -96,8 +96,7 @@ struct heap_measure heap_measure_of(const struct heap_profile *profile, size_t c
                 [HEAP_COUNT] = count,
                 [HEAP_PEAK] = usage.peak_bytes,
                 [HEAP_LEAKS] = usage.live_bytes,
-                [HEAP_SHORT_LIVED] =
-                    short_lived,
+                [HEAP_SHORT_LIVED] = short_lived,
                 [HEAP_COLD] = verdict.cold ? bytes : 0,
                 [HEAP_LOST] = usage.lost_bytes,
                 [HEAP_MAPPED] = usage.mapped_bytes,

@@ -66,7 +66,7 @@ struct heap_thresholds {
 /* Clang judges each context alone. This sums up its verdicts on several; zeroed, on none. */
 struct heap_verdict {
     uint32_t contexts, cold;
-    uint32_t mappings; /* contexts that only map, which clang does not judge */
+    uint32_t mappings;            /* contexts that only map, which clang does not judge */
     uint32_t too_short, too_busy; /* a context can be both */
     uint32_t uncounted;     /* their accesses are unknown, so they are neither cold nor too busy */
     float longest_lifetime; /* of the contexts' averages, in milliseconds */

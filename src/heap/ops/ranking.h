@@ -33,7 +33,7 @@ struct heap_site {
     struct heap_amounts now, base;
     struct heap_verdict verdict; /* on no contexts if the site only maps, or is only in the base */
     uint32_t stack, depth;       /* its frames are the innermost `depth` of `stack` */
-    uint32_t process; /* where processes are kept apart, the stack of just that frame */
+    uint32_t process;            /* where processes are kept apart, the stack of just that frame */
     uint32_t first_entry, entry_count;
     uint32_t main_entry; /* the one that adds most to its rank; `stack` is part of that one's */
 };

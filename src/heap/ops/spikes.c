@@ -78,7 +78,9 @@ static void search_series(struct series series, struct heap_spikes *spikes)
     }
 }
 
-uint64_t heap_site_bytes_at(const struct heap_ranking *ranking, const struct heap_timeline *timeline, const struct heap_point *point, uint32_t site)
+uint64_t heap_site_bytes_at(const struct heap_ranking *ranking,
+                            const struct heap_timeline *timeline, const struct heap_point *point,
+                            uint32_t site)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < point->share_count; i++) {
@@ -128,7 +130,10 @@ static void blame_sites(const struct heap_ranking *ranking, const struct heap_ti
             continue;
         const uint32_t site = ranking->entries.items[context].site;
         const uint64_t now = heap_site_bytes_at(ranking, timeline, top, site);
-        const uint64_t before = foot == SIZE_MAX ? 0 : heap_site_bytes_at(ranking, timeline, &timeline->points.items[foot], site);
+        const uint64_t before =
+            foot == SIZE_MAX
+                ? 0
+                : heap_site_bytes_at(ranking, timeline, &timeline->points.items[foot], site);
         if (now > before && now - before >= spike->rise / 50)
             offer_site(spike, (struct heap_spike_site){site, now, now - before});
     }

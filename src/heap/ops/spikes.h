@@ -17,8 +17,8 @@ struct heap_spike {
     size_t site_count;
     struct heap_spike_site {
         uint32_t site;         /* in the ranking */
-                uint64_t bytes; /* what it held at the top */
-        uint64_t rise; /* how much less it held at the foot, as far as the timeline shows */
+        uint64_t bytes;        /* what it held at the top */
+        uint64_t rise;         /* how much less it held at the foot, as far as the timeline shows */
     } sites[HEAP_SPIKE_SITES]; /* the largest first */
 };
 
@@ -28,7 +28,9 @@ struct heap_spikes {
 };
 
 /* What a site held at a point of a timeline, in those of its contexts that have a share there. */
-uint64_t heap_site_bytes_at(const struct heap_ranking *ranking, const struct heap_timeline *timeline, const struct heap_point *point, uint32_t site);
+uint64_t heap_site_bytes_at(const struct heap_ranking *ranking,
+                            const struct heap_timeline *timeline, const struct heap_point *point,
+                            uint32_t site);
 
 /* `timeline` is that of a process in the ranking's profile. */
 void heap_spikes_find(const struct heap_ranking *ranking, const struct heap_timeline *timeline,

@@ -35,8 +35,8 @@ struct symbolizing {
     struct heap_layout layout;
     bool has_runtime_frames;
     struct heap_process process; /* if the profile keeps usage */
-    uint32_t root; /* the stack under all others */
-    VECTOR(uint32_t) contexts; /* of each info block and then each mapping, for the timeline */
+    uint32_t root;               /* the stack under all others */
+    VECTOR(uint32_t) contexts;   /* of each info block and then each mapping, for the timeline */
     VECTOR(struct location) locations;
     struct map location_map;
     VECTOR(uint32_t) frames;
@@ -237,8 +237,8 @@ static void add_usage(struct symbolizing *work, uint32_t context, const struct h
 }
 
 static struct error *add_histogram(struct heap_profile *profile, uint32_t context,
-                                const struct heap_dump *dump, size_t index,
-                                const struct heap_block *block)
+                                   const struct heap_dump *dump, size_t index,
+                                   const struct heap_block *block)
 {
     if (!block->access_histogram_size || !(profile->fields & HEAP_FIELD_BIT(access_histogram)))
         return NULL;
@@ -348,7 +348,8 @@ struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run
         if (!heap_selection_takes(run.selection, &work.process))
             return NULL;
         if (run.selection->apart)
-            TRY(heap_process_stack(&work.process, run.dumps->extension.run_id, &profile->stacks, &work.root));
+            TRY(heap_process_stack(&work.process, run.dumps->extension.run_id, &profile->stacks,
+                                   &work.root));
     }
     profile->origin = heap_dump_origin(run.dumps);
     TRY(heap_profile_expect(profile, run.dumps->contexts.count,

@@ -13,8 +13,8 @@ struct heap_run {
 };
 
 /*
- * Fills an empty `profile`, in the order in which LLVM would. It stays empty if the selection leaves
- * the process out. Threads may share `binaries`.
+ * Fills an empty `profile`, in the order in which LLVM would. It stays empty if the selection
+ * leaves the process out. Threads may share `binaries`.
  */
 MUST_CHECK struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run,
                                         struct heap_profile *profile);

@@ -97,7 +97,8 @@ static void write_verdict(struct json *json, const struct heap_ranking *ranking,
     json_close_object(json);
 }
 
-static void write_wrapper(struct json *json, const struct heap_ranking *ranking, const struct heap_site *site)
+static void write_wrapper(struct json *json, const struct heap_ranking *ranking,
+                          const struct heap_site *site)
 {
     AUTO(heap_wrapper) wrapper = {0};
     struct error *const error = heap_wrapper_find(ranking, site, &wrapper);

@@ -52,7 +52,8 @@ void heap_print_processes(struct printer *printer)
         buffer_printf(&printer->text, "That is %zu of %s processes. ", shown,
                       grouped(processes->count).text);
     if (!printer->ranking->options.per_process)
-        buffer_text(&printer->text, "--per-process shows their sites apart, and --process=NAME picks some.");
+        buffer_text(&printer->text,
+                    "--per-process shows their sites apart, and --process=NAME picks some.");
     if (printer->text.size)
         printer_paragraph(printer, 0, STYLE_FAINT);
     buffer_char(printer->out, '\n');

@@ -45,12 +45,13 @@ static void print_library_entry(struct printer *printer, const struct heap_site 
 }
 
 /* The site's own frames, and then the next few of its main context. */
-static void print_callers(struct printer *printer, const struct heap_site *site, size_t example_limit)
+static void print_callers(struct printer *printer, const struct heap_site *site,
+                          size_t example_limit)
 {
     const struct heap_stacks *const stacks = &printer->ranking->profile.stacks;
     uint32_t callee = site->stack, stack;
-    for (size_t i = 1, examples = 0;
-         (stack = heap_stack_caller(stacks, callee)) && (i < site->depth || examples < example_limit);
+    for (size_t i = 1, examples = 0; (stack = heap_stack_caller(stacks, callee)) &&
+                                     (i < site->depth || examples < example_limit);
          i++, callee = stack) {
         const bool is_example = i >= site->depth;
         if (is_example && heap_label_of(printer->ranking, stack)->is_library)
@@ -67,7 +68,8 @@ static void print_wrapper(struct printer *printer, const struct heap_wrapper *wr
 {
     const struct heap_ranking *const ranking = printer->ranking;
     const enum heap_metric metric = ranking->options.metric;
-    buffer_printf(&printer->text, "a wrapper with %s callers, which --callers=%" PRIu64 " ranks; the largest:",
+    buffer_printf(&printer->text,
+                  "a wrapper with %s callers, which --callers=%" PRIu64 " ranks; the largest:",
                   grouped(wrapper->callers.count).text, wrapper->calls);
     printer_paragraph(printer, PRINTER_MARGIN, STYLE_YELLOW);
     for (size_t i = 0; i < MIN(wrapper->callers.count, (size_t)WRAPPER_CALLERS); i++) {
@@ -81,20 +83,20 @@ static void list_amounts(struct printer *printer, const struct heap_site *site)
 {
     const bool at_exit = !printer->ranking->profile.origin.runs_dumped_early;
     const char *const phrases[] = {
-        [HEAP_PEAK] = "at the peak",
-        [HEAP_LEAKS] = at_exit ? "never freed" : "not freed yet",
-        [HEAP_LOST] = "lost",
-        [HEAP_SHORT_LIVED] = "short-lived",
+        [HEAP_PEAK] = "at the peak", [HEAP_LEAKS] = at_exit ? "never freed" : "not freed yet",
+        [HEAP_LOST] = "lost",        [HEAP_SHORT_LIVED] = "short-lived",
         [HEAP_COLD] = "cold",
     };
-    static const enum heap_metric order[] = {HEAP_PEAK, HEAP_LEAKS, HEAP_LOST, HEAP_SHORT_LIVED, HEAP_COLD};
+    static const enum heap_metric order[] = {HEAP_PEAK, HEAP_LEAKS, HEAP_LOST, HEAP_SHORT_LIVED,
+                                             HEAP_COLD};
     buffer_printf(&printer->text, "%s in %s block%s", in_bytes(site->now.of[HEAP_BYTES]).text,
                   grouped(site->now.of[HEAP_COUNT]).text, plural(site->now.of[HEAP_COUNT]));
     if (site->verdict.contexts > 1)
         buffer_printf(&printer->text, " from %s contexts", grouped(site->verdict.contexts).text);
     for (size_t i = 0; i < ARRAY_SIZE(order); i++)
         if (site->now.of[order[i]])
-            buffer_printf(&printer->text, ", %s %s", heap_amount_text(order[i], site->now.of[order[i]]).text,
+            buffer_printf(&printer->text, ", %s %s",
+                          heap_amount_text(order[i], site->now.of[order[i]]).text,
                           phrases[order[i]]);
 }
 
@@ -104,10 +106,12 @@ static void print_amounts(struct printer *printer, const struct heap_site *site)
     if (amount[HEAP_COUNT] || !amount[HEAP_MAPPED])
         list_amounts(printer, site);
     if (amount[HEAP_MAPPED])
-        buffer_printf(&printer->text, "%s%s mapped", amount[HEAP_COUNT] ? ", " : "", in_bytes(amount[HEAP_MAPPED]).text);
+        buffer_printf(&printer->text, "%s%s mapped", amount[HEAP_COUNT] ? ", " : "",
+                      in_bytes(amount[HEAP_MAPPED]).text);
     printer_paragraph(printer, PRINTER_MARGIN, STYLE_PLAIN);
     if (amount[HEAP_GROWTH]) {
-        buffer_printf(&printer->text, "growing by %s", heap_amount_text(HEAP_GROWTH, amount[HEAP_GROWTH]).text);
+        buffer_printf(&printer->text, "growing by %s",
+                      heap_amount_text(HEAP_GROWTH, amount[HEAP_GROWTH]).text);
         printer_paragraph(printer, PRINTER_MARGIN, STYLE_RED);
     }
 }
@@ -161,7 +165,7 @@ static void print_summary(struct printer *printer)
     const enum heap_metric metric = ranking->options.metric;
     if (origin->runs > 1)
         buffer_printf(&printer->text, "%s %s allocated ", grouped(origin->runs).text,
- origin->raw_runs == origin->runs ? "processes" : "runs");
+                      origin->raw_runs == origin->runs ? "processes" : "runs");
     else
         buffer_text(&printer->text, "Allocated ");
     list_amounts(printer, &ranking->total);
@@ -219,7 +223,8 @@ static void print_growing_sites(struct printer *printer, size_t shown)
                   grouped(count).text, count == 1 ? " is" : "s are");
     printer_paragraph(printer, 0, STYLE_PLAIN);
     buffer_printf(printer->out, "%*s%*s", PRINTER_AMOUNT_WIDTH,
-                  heap_amount_text(HEAP_GROWTH, fastest->now.of[HEAP_GROWTH]).text, PRINTER_MARGIN - PRINTER_AMOUNT_WIDTH, "");
+                  heap_amount_text(HEAP_GROWTH, fastest->now.of[HEAP_GROWTH]).text,
+                  PRINTER_MARGIN - PRINTER_AMOUNT_WIDTH, "");
     printer_frame(printer, fastest->stack, PRINTER_MARGIN, STYLE_PLAIN);
     buffer_char(printer->out, '\n');
 }

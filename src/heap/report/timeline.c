@@ -24,7 +24,8 @@ static uint64_t figure_of(const struct heap_point *point, enum series series)
     return figures[series];
 }
 
-/* Each column gets the highest figure of its time, so that no spike is lost. Returns the highest. */
+/* Each column gets the highest figure of its time, so that no spike is lost. Returns the highest.
+ */
 static uint64_t fill_columns(const struct heap_timeline *timeline, enum series series,
                              uint64_t *columns, size_t count)
 {
@@ -65,7 +66,8 @@ static void print_series(struct printer *printer, const struct heap_timeline *ti
         for (size_t i = 0; i < count; i++) {
             const size_t level =
                 (size_t)(((unsigned __int128)columns[i] * rows * LEVELS + highest - 1) / highest);
-            buffer_text(printer->out, blocks[MIN(level - MIN(level, row * LEVELS), (size_t)LEVELS)]);
+            buffer_text(printer->out,
+                        blocks[MIN(level - MIN(level, row * LEVELS), (size_t)LEVELS)]);
         }
         printer_end_line(printer);
     }
@@ -75,8 +77,8 @@ static void print_chart(struct printer *printer, const struct heap_process *proc
 {
     const struct heap_timeline *const timeline = &process->timeline;
     const size_t width = printer->report->terminal.width ?: SIZE_MAX;
-    const size_t count =
-        MIN((size_t)COLUMN_LIMIT, MAX(width, (size_t)PRINTER_MARGIN + LEAST_COLUMNS) - PRINTER_MARGIN);
+    const size_t count = MIN((size_t)COLUMN_LIMIT,
+                             MAX(width, (size_t)PRINTER_MARGIN + LEAST_COLUMNS) - PRINTER_MARGIN);
     buffer_text(&printer->text, "Memory over time");
     if (printer->ranking->profile.processes.count > 1) {
         buffer_text(&printer->text, ", in ");
@@ -92,12 +94,13 @@ static void print_chart(struct printer *printer, const struct heap_process *proc
 static void print_spike(struct printer *printer, const struct heap_timeline *timeline,
                         const struct heap_spike *spike)
 {
-    buffer_printf(printer->out, "%*s %-8sat %s", PRINTER_AMOUNT_WIDTH - 1, in_bytes(spike->bytes).text,
-                  spike->is_mapped ? "mapped" : "heap",
+    buffer_printf(printer->out, "%*s %-8sat %s", PRINTER_AMOUNT_WIDTH - 1,
+                  in_bytes(spike->bytes).text, spike->is_mapped ? "mapped" : "heap",
                   heap_moment_text(timeline->points.items[spike->point].ms).text);
     printer_end_line(printer);
     for (size_t i = 0; i < MIN(spike->site_count, (size_t)LISTED_SITES); i++) {
-        buffer_printf(printer->out, "%*s%-10s ", PRINTER_MARGIN - 1, "", in_bytes(spike->sites[i].bytes).text);
+        buffer_printf(printer->out, "%*s%-10s ", PRINTER_MARGIN - 1, "",
+                      in_bytes(spike->sites[i].bytes).text);
         printer_frame(printer, printer->ranking->sites.items[spike->sites[i].site].stack,
                       PRINTER_MARGIN + 10, STYLE_PLAIN);
     }

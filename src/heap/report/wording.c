@@ -26,7 +26,8 @@ struct quantity heap_moment_text(uint64_t ms)
     if (ms < 1000)
         snprintf(result.text, sizeof(result.text), "%" PRIu64 " ms", ms);
     else
-        snprintf(result.text, sizeof(result.text), "%.*f s", ms < 100000 ? 2 : 1, (double)ms / 1000);
+        snprintf(result.text, sizeof(result.text), "%.*f s", ms < 100000 ? 2 : 1,
+                 (double)ms / 1000);
     return result;
 }
 
@@ -92,14 +93,17 @@ void heap_describe_memory(const struct heap_ranking *ranking, struct buffer *out
         buffer_text(out, " in ");
         heap_describe_process(process, out);
     }
-    buffer_printf(out, ", %s heap at %s", processes->count > 1 ? "its" : "the", in_bytes(process->peak_bytes).text);
+    buffer_printf(out, ", %s heap at %s", processes->count > 1 ? "its" : "the",
+                  in_bytes(process->peak_bytes).text);
     if (process->mapped_bytes)
         buffer_printf(out, ", mappings at %s", in_bytes(process->mapped_bytes).text);
     if (process->profiler_bytes >= highest / 20)
-        buffer_printf(out, ", the profiler's records at %s", in_bytes(process->profiler_bytes).text);
+        buffer_printf(out, ", the profiler's records at %s",
+                      in_bytes(process->profiler_bytes).text);
     const uint64_t unexplained = heap_process_unexplained(process);
     if (unexplained)
-        buffer_printf(out, "; %s is unexplained (code, data, stacks, overhead).", in_bytes(unexplained).text);
+        buffer_printf(out, "; %s is unexplained (code, data, stacks, overhead).",
+                      in_bytes(unexplained).text);
     else
         buffer_text(out, "; nothing is unexplained.");
 }
@@ -150,7 +154,8 @@ void heap_verdict_reason(const struct heap_verdict *verdict, struct heap_thresho
 {
     const struct quantity lifetime = in_time(verdict->longest_lifetime);
     if (!verdict->contexts)
-        buffer_text(out, verdict->mappings ? "clang gives no hints to mappings" : "only the base allocates here");
+        buffer_text(out, verdict->mappings ? "clang gives no hints to mappings"
+                                           : "only the base allocates here");
     else if (verdict->cold == verdict->contexts)
         buffer_printf(out, "lifetime %s, access density %.2g", lifetime.text,
                       verdict->lowest_density);
@@ -184,7 +189,8 @@ void heap_verdict_advice(const struct heap_ranking *ranking, struct buffer *out)
     if (!all->contexts && ranking->total.verdict.contexts && ranking->options.metric != HEAP_COLD)
         return;
     if (!ranking->total.verdict.contexts)
-        buffer_text(out, ranking->profile.origin.runs_with_gaps ? "No allocation was seen." : "Nothing was allocated.");
+        buffer_text(out, ranking->profile.origin.runs_with_gaps ? "No allocation was seen."
+                                                                : "Nothing was allocated.");
     else if (all->cold)
         advise_on_cold(ranking, out);
     else if (!all->contexts)

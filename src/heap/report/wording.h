@@ -38,7 +38,7 @@ void heap_verdict_reason(const struct heap_verdict *verdict, struct heap_thresho
                          struct buffer *out);
 
 /*
- * Appends a paragraph on what clang will make of the whole profile, and what to do about it. Without
- * access counts it appends nothing, unless the sites are ranked by coldness.
+ * Appends a paragraph on what clang will make of the whole profile, and what to do about it.
+ * Without access counts it appends nothing, unless the sites are ranked by coldness.
  */
 void heap_verdict_advice(const struct heap_ranking *ranking, struct buffer *out);

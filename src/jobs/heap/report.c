@@ -96,8 +96,10 @@ static struct error *load(const struct heap_report_request *request, const struc
     TRY(add_inputs(&loader, inputs, skipped));
     TRY(heap_loader_finish(&loader, profile));
     if (!profile->origin.runs && request->load.processes.pattern_count)
-        return error_note(error_new(ERROR_USAGE, "no process matches --process=%s", request->load.processes.patterns[0]),
-                          "it takes a pid, a program's name, or a pattern for the whole command such as '*worker*'; a report without it lists them");
+        return error_note(error_new(ERROR_USAGE, "no process matches --process=%s",
+                                    request->load.processes.patterns[0]),
+                          "it takes a pid, a program's name, or a pattern for the whole command "
+                          "such as '*worker*'; a report without it lists them");
     if (!profile->origin.runs)
         return heap_file_is_empty(inputs->files.items[0].path);
     return spare_found_binaries(request, profile);
