@@ -1,10 +1,15 @@
-"""Each form of heap report on 200,000 contexts, beside llvm-profdata-22 show --memory."""
+"""Each form of heap report on 200,000 contexts, beside llvm-profdata-22 show --memory, and
+how long `heap snapshot` stalls a server. Arguments choose tables: forms, snapshot.
+"""
 import json
 import subprocess
+import sys
+import time
+from pathlib import Path
 
 import harness
 from bench_heap import LLVM, walker
-from harness import PROFMILL, Word, measure, run
+from harness import PROFMILL, Word, cached, duration, measure, run
 
 FORMS = {"table": "--topn=10", "page": "--html=-", "pprof": "--pprof=-", "JSON": "--json",
          "folded stacks": "--folded"}
@@ -21,7 +26,35 @@ def totals_of_listing(*command: Word) -> tuple[int, int]:
     return sums[b"AllocCount"], sums[b"TotalSize"]
 
 
-def main() -> None:
+def show_stall() -> None:
+    source = Path(__file__).resolve().parent / "heap_programs/server.c"
+
+    def make(folder: Path) -> None:
+        run("clang-22", "-O2", "-g", source, "-o", folder / "server")
+
+    command: list[Word] = [PROFMILL, "heap", "run", "-o", "/dev/null",
+                           cached("heap-server", make) / "server"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as server:
+        def longest_pause() -> float:
+            assert server.stdin and server.stdout
+            server.stdin.write(b"\n")
+            return int(server.stdout.readline()) / 1e6
+
+        longest_pause()
+        start = time.monotonic()
+        reports = [run(PROFMILL, "heap", "snapshot", "--json", str(server.pid)) for _ in range(5)]
+        seconds, during = time.monotonic() - start, longest_pause()
+        time.sleep(seconds)
+        without = longest_pause()
+    live = json.loads(reports[-1])["amounts"]["leaked_count"]
+    harness.require_same("the live blocks", abs(live - 5_000_000) < 10, True)
+    harness.print_header("5,000,000 live blocks", "One snapshot takes", "Longest pause meanwhile",
+                         "Longest pause without")
+    harness.print_row("heap snapshot", duration(seconds / 5), duration(during), duration(without))
+
+
+def compare_forms() -> None:
     folder = walker()
     raw: list[Word] = [folder / "first.memprofraw", "--profiled-binary", folder / "program"]
     show: list[Word] = [LLVM, "show", "--memory", *raw]
@@ -37,4 +70,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for table in sys.argv[1:] or ["forms", "snapshot"]:
+        {"forms": compare_forms, "snapshot": show_stall}[table]()

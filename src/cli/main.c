@@ -24,7 +24,7 @@ static const struct command commands[] = {
     {"show", show_command, "Print what a profile holds"},
     {"top", top_command, "List the hottest functions"},
     {"check", check_command, "Say whether profiles are whole, and whether they fit a new build"},
-    {"heap", heap_command, "Show where a program allocates: 'heap report' and 'heap run'"},
+    {"heap", heap_command, "Show where memory goes: 'heap run', 'heap snapshot', 'heap report'"},
     {"overlap", overlap_command, "Measure how alike two profiles are"},
     {"order", order_command, "Order functions for a quick start, from temporal traces"},
     {"wrap", wrap_command, "Run a compiler, and have it link profmill's runtimes"},

@@ -105,7 +105,7 @@ void heap_describe_memory(const struct heap_ranking *ranking, struct buffer *out
         buffer_printf(out, "; %s is unexplained (code, data, stacks, overhead).",
                       in_bytes(unexplained).text);
     else
-        buffer_text(out, "; nothing is unexplained.");
+        buffer_text(out, "; nothing is unexplained (untouched pages are not resident).");
 }
 
 /* Whether some context misses no threshold that can be checked, and yet is not known to be cold. */

@@ -76,15 +76,15 @@ struct error *heap_launches_note_command(struct heap_launches *all, const char *
     return add_launch(all, buffer_contents(&text), (struct heap_launch){.pid = pid});
 }
 
-/* Gives the launch the first arrival with that key that is still free. */
-static void claim(struct heap_launches *all, const struct map *arrivals, uint64_t key,
-                  struct heap_launch *launch)
+/* Gives the launch the first free arrival that has its pid and came after it. */
+static void claim(struct heap_launches *all, const struct map *by_pid, struct heap_launch *launch)
 {
     struct heap_arrival *first = NULL;
-    struct map_search search = map_search(arrivals, key);
+    struct map_search search = map_search(by_pid, launch->pid);
     for (size_t i; map_next(&search, &i);) {
         struct heap_arrival *const arrival = &all->arrivals.items[i];
-        if (!arrival->is_claimed && (!first || arrival->clock < first->clock))
+        if (!arrival->is_claimed && arrival->clock > launch->clock &&
+            (!first || arrival->clock < first->clock))
             first = arrival;
     }
     if (first)
@@ -130,7 +130,7 @@ static struct error *match(struct heap_launches *all)
         TRY_ALLOC(map_add(&by_pid, all->arrivals.items[i].pid, i));
     vector_for_each(launch, &all->launches)
         if (launch->pid && !(launch->flags & HEAP_LAUNCH_WITHOUT_STORE))
-            claim(all, &by_pid, launch->pid, launch);
+            claim(all, &by_pid, launch);
     return match_by_path(all);
 }
 

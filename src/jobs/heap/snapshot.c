@@ -78,30 +78,34 @@ static bool is_target(const struct target *target, const struct store_process *p
            (!process->pid_namespace || process->pid_namespace == target->identity.pid_namespace);
 }
 
-/* With `takes_all`, the target is the store's supervisor. Entries come newest first. */
+/* The supervisor empties the list of entries as it goes, so this looks at each allocation. */
+static bool next_running(int memory, uint64_t *offset, struct store_entry *entry)
+{
+    for (;;) {
+        const off_t data = lseek(memory, (off_t)(*offset + STORE_ALIGNMENT), SEEK_DATA);
+        if (data < 0)
+            return false;
+        *offset = align_up((uint64_t)data, STORE_ALIGNMENT);
+        if (is_running(memory, *offset + sizeof(*entry)))
+            return pread(memory, entry, sizeof(*entry), (off_t)*offset) == sizeof(*entry);
+    }
+}
+
+/* With `takes_all`, the target is the store's supervisor. */
 static struct error *search_store(struct target *target, const char *path, bool takes_all)
 {
     CLEANUP(close_descriptor) const int memory = open(path, O_RDONLY | O_CLOEXEC);
-    uint64_t offset = 0;
-    if (pread(memory, &offset, sizeof(offset), offsetof(struct store_header, newest_entry)) < 0)
-        return NULL;
     const uint64_t own_namespace = identity_of(getpid()).pid_namespace;
-    AUTO(map) seen = {0};
-    size_t unused;
-    for (struct store_entry entry; offset && !map_find(&seen, offset, &unused);
-         offset = entry.older) {
-        TRY_ALLOC(map_add(&seen, offset, 0));
-        if (pread(memory, &entry, sizeof(entry), (off_t)offset) != sizeof(entry))
-            break;
-        const uint64_t position = offset + sizeof(entry);
-        if (!takes_all && is_target(target, &entry.process))
-            return is_running(memory, position) ? take(target, memory, position, target->pid)
-                                                : NULL;
+    uint64_t newest = 0; /* an older process with the target's pid has been killed */
+    struct store_entry entry;
+    for (uint64_t offset = 0; next_running(memory, &offset, &entry);) {
         const int pid = entry.process.pid_namespace == own_namespace ? entry.process.pid : 0;
-        if (takes_all && is_running(memory, position) && !(pid && process_has_ended(pid)))
-            TRY(take(target, memory, position, pid));
+        if (takes_all && !(pid && process_has_ended(pid)))
+            TRY(take(target, memory, offset + sizeof(entry), pid));
+        else if (!takes_all && is_target(target, &entry.process))
+            newest = offset + sizeof(entry);
     }
-    return NULL;
+    return newest ? take(target, memory, newest, target->pid) : NULL;
 }
 
 static struct error *search_stores_of(struct target *target, int supervisor)
