@@ -28,6 +28,8 @@ static const struct option pgo_option_table[] = {
     {"context-sensitive", NULL,
      OPTION_FLAG(ARGS, options.context_sensitive,
                  "Add a second pass, which counts after inlining")},
+    {"heap", NULL,
+     OPTION_FLAG(ARGS, options.heap, "Add a heap profile, to keep cold C++ blocks apart")},
     {0},
 };
 

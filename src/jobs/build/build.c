@@ -72,6 +72,12 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+bool path_list_has(const struct path_list *paths, const char *path)
+{
+    return paths->count && bsearch((const void *)&path, (const void *)paths->items, paths->count,
+                                   sizeof(path), compare_texts);
+}
+
 static void sort_distinct(struct path_list *texts)
 {
     vector_sort(texts, compare_texts);

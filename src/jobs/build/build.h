@@ -19,6 +19,9 @@
 
 struct path_list VECTOR_OF(const char *);
 
+/* For a sorted list. */
+bool path_list_has(const struct path_list *paths, const char *path);
+
 struct build_options {
     /* Each list ends in NULL. A NULL list adds nothing. */
     const char *const *clang_flags;

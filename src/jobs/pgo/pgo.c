@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "jobs/merge/write.h"
+#include "jobs/pgo/heap.h"
 #include "jobs/pgo/steps.h"
 #include "jobs/run/run.h"
 
@@ -11,6 +12,10 @@
 #define NO_PATHS "-mllvm", "-static-func-full-module-prefix=false"
 /* Two programs of a project may each have a main(), of which the profile fits one. */
 #define MISMATCH_IS_NO_ERROR "-Wno-error=backend-plugin"
+
+enum {
+    FIRST_RELEASE_WITH_HINTS = 19
+};
 
 /* A build that used less of the counts has as good as missed the profile. */
 static const double LEAST_USED_SHARE = 0.05;
@@ -68,10 +73,13 @@ static struct error *check_compilers(const struct pgo_job *job, const struct bui
         warning(job->options.warnings,
                 "the build does not optimize, so a profile gains next to nothing; give it -O2, "
                 "a release build type or --release");
-    if (build->clang_compiles || !(job->options.context_sensitive || job->options.heap))
-        return NULL;
-    return error_new(ERROR_USAGE, "--%s needs clang, but the build uses only rustc",
-                     job->options.heap ? "heap" : "context-sensitive");
+    if (!build->clang_compiles && (job->options.context_sensitive || job->options.heap))
+        return error_new(ERROR_USAGE, "--%s needs clang, but the build uses only rustc",
+                         job->options.heap ? "heap" : "context-sensitive");
+    if (job->options.heap && job->release < FIRST_RELEASE_WITH_HINTS)
+        return error_new(ERROR_USAGE, "--heap needs clang %d or later, but the build uses %u",
+                         FIRST_RELEASE_WITH_HINTS, job->release);
+    return NULL;
 }
 
 static struct error *collect_counts(struct pgo_job *job)
@@ -123,7 +131,8 @@ static struct error *choose_flags(struct pgo_job *job)
     const char *const for_rustc = arena_printf(&job->memory, "-Cprofile-use=%s", path);
     TRY_ALLOC(for_clang && for_rustc);
     TRY(add_words(&job->rustc_flags, WORDS(for_rustc)));
-    return add_words(&job->clang_flags, WORDS(for_clang, NO_PATHS, MISMATCH_IS_NO_ERROR));
+    TRY(add_words(&job->clang_flags, WORDS(for_clang, NO_PATHS, MISMATCH_IS_NO_ERROR)));
+    return job->options.heap ? pgo_add_heap_flags(job, path) : NULL;
 }
 
 static struct error *with_more(const struct word_list *flags, const char *const *more,
@@ -172,6 +181,8 @@ static struct error *measure(struct pgo_job *job, const struct build_job *build)
 static struct error *use_optimized_build(struct pgo_job *job, const struct build_job *build)
 {
     TRY(prove(job, build));
+    if (job->options.heap)
+        TRY(pgo_check_hints(job, build));
     return job->options.measure ? measure(job, build) : NULL;
 }
 
@@ -210,6 +221,8 @@ static struct error *run_steps(struct pgo_job *job)
     TRY(collect_counts(job));
     if (job->options.context_sensitive)
         TRY(collect_context_counts(job));
+    if (job->options.heap)
+        TRY(pgo_collect_heap(job));
     return build_optimized(job);
 }
 
@@ -236,6 +249,8 @@ void pgo_job_destroy(struct pgo_job *job)
     vector_destroy(&job->rustc_flags);
     file_destroy(&job->failed_output);
     merge_result_destroy(&job->profile);
+    heap_profile_destroy(&job->heap);
+    hint_sites_destroy(&job->hints);
     saved_build_destroy(&job->plain);
     arena_destroy(&job->memory);
 }

@@ -8,6 +8,7 @@
 #include "base/warn.h"
 #include "jobs/build/build.h"
 #include "jobs/merge/merge.h"
+#include "jobs/pgo/hints.h"
 #include "jobs/pgo/measure.h"
 #include "jobs/pgo/usage.h"
 #include "jobs/wrap/call.h"
@@ -31,11 +32,15 @@ struct pgo_job {
     struct profile_usage usage, context_usage;
     struct word_list clang_flags, rustc_flags; /* that repeat the last build; empty if not used */
     struct speedup speedup;                    /* has no runs unless it was measured */
+    bool has_hints;                            /* with it, the next two are valid */
+    struct hint_sites hints;
+    struct cold_thresholds thresholds;
 
     struct file failed_output; /* of the command that an error is about */
 
     struct pgo_options options;
     struct merge_result profile;
+    struct heap_profile heap; /* the same data, with names and places */
     struct saved_build plain;
     unsigned release; /* of the compilers' LLVM */
     char *folder;

@@ -2,12 +2,15 @@
 
 #include "base/words.h"
 #include "output/function_name.h"
+#include "output/quantity.h"
 
 #include <math.h>
 
 enum {
     LISTED_FUNCTIONS = 5,
+    LISTED_SITES = 5,
     SHARE_COLUMNS = 10,
+    SIZE_COLUMNS = 14,
 };
 
 static void report_usage(const struct profile_usage *usage, const char *counts,
@@ -27,6 +30,54 @@ static void report_usage(const struct profile_usage *usage, const char *counts,
         function_name_fitted(terminal, unused->function->name, SHARE_COLUMNS, out);
         buffer_char(out, '\n');
     }
+}
+
+static const char *const hint_fates[HINT_FATE_COUNT] = {
+    [HINT_GIVEN] = "got a hint",
+    [HINT_MALLOC] = "got none: clang hints operator new, but not malloc",
+    [HINT_SHARED] = "got none: the call also makes warm blocks, which needs ThinLTO (-flto=thin)",
+    [HINT_LIBRARY] = "got none: a library allocates them, which the build did not compile",
+    [HINT_OTHER] = "got none, for no known reason",
+};
+
+static void report_hint_fate(const struct hint_sites *hints, enum hint_fate fate,
+                             const struct terminal *terminal, struct buffer *out)
+{
+    const struct hint_site *first = NULL;
+    uint64_t bytes = 0;
+    size_t count = 0;
+    vector_for_each(site, &hints->sites) {
+        if (site->fate != fate)
+            continue;
+        first = first ?: site;
+        bytes += site->bytes;
+        count++;
+    }
+    if (count || fate == HINT_GIVEN)
+        buffer_printf(out, "%s at %zu site%s %s.\n", in_bytes(bytes).text, count, plural(count),
+                      hint_fates[fate]);
+    for (size_t i = 0; i < MIN(count, LISTED_SITES); i++) {
+        buffer_printf(out, "  %10s  ", in_bytes(first[i].bytes).text);
+        terminal_text(terminal, span_of(first[i].place), SIZE_COLUMNS, out);
+        buffer_char(out, '\n');
+    }
+}
+
+static void report_hints(const struct pgo_job *job, const struct terminal *terminal,
+                         struct buffer *out)
+{
+    uint64_t cold = 0;
+    vector_for_each(site, &job->hints.sites)
+        cold += site->bytes;
+    buffer_printf(out,
+                  "\nIn a training run of %s, %s were cold: they lived for %u s or more, with an "
+                  "access density under %.2f.\n",
+                  in_time((double)job->heap.origin.duration).text, in_bytes(cold).text,
+                  job->thresholds.lifetime, (double)job->thresholds.density);
+    if (job->heap.origin.duration < 1000)
+        buffer_text(out, "Clang counts whole seconds, so train for longer.\n");
+    for (enum hint_fate fate = 0; fate < HINT_FATE_COUNT; fate++)
+        report_hint_fate(&job->hints, fate, terminal, out);
 }
 
 static void report_speedup(const struct speedup *speedup, struct buffer *out)
@@ -60,6 +111,8 @@ void pgo_report(const struct pgo_job *job, const struct terminal *terminal, stru
     report_usage(&job->usage, "counts", terminal, out);
     if (job->options.context_sensitive)
         report_usage(&job->context_usage, "context-sensitive counts", terminal, out);
+    if (job->has_hints)
+        report_hints(job, terminal, out);
     if (job->speedup.runs)
         report_speedup(&job->speedup, out);
     buffer_printf(out, "\nThe profile is in %s. To repeat the last build, compile and link with:\n",

@@ -22,6 +22,9 @@ static struct error *add_debug_info(struct compiler_call *call)
 static struct error *add_compile_flags(struct compiler_call *call)
 {
     TRY(add_debug_info(call));
+    /* A call that has its hint before the link keeps it, even once a clone could be cold. */
+    if (call_is_on(call, "-f?(no-)lto?(=*)"))
+        return NULL;
     return call_add(call, WORDS("-mllvm", "-optimize-hot-cold-new"));
 }
 
