@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 from support.browser import Browser
+from support.heap_processes import NO_ACCESS_COUNTS, SIGNAL, interval, site, write_process
 from support.heap_profiles import raw_dump
 from support.heap_reports import SYMBOLS, Program, blocks, report
 from support.tools import clang, profmill, tool
 
+MIB = 1 << 20
 CONTEXTS = [
     ("main a c", blocks(6 << 30, count=2)),
     ("main b c", blocks(1 << 30, count=3)),
@@ -237,6 +239,82 @@ def test_namesakes_are_told_apart(page):
     assert len(set(page.texts(".site code"))) == len(types)
     assert page.texts(".site .place") == ["main.cpp:5"] * len(types)
     assert not any(page.browser.each(".site td", "e.scrollWidth > e.clientWidth"))
+
+
+def write_server(program):
+    """`a` stays, `b` grows by 1 MiB every 100 ms, `c` spikes twice and `e` is a mapping."""
+    spikes = {3: 20 * MIB, 8: 60 * MIB}
+    return write_process(
+        "raw", program,
+        [site("main a", 4 * MIB, live=4 * MIB),
+         site("main b", 10 * MIB, series=[i * MIB for i in range(11)]),
+         site("main c", 80 * MIB), site("main d", 5000, live=5000, lost=5000)],
+        [site("main e", 2 * MIB, peak=2 * MIB)], rss=90 * MIB, timeline=[
+            interval(100 * i, {0: 4 * MIB, 1: i * MIB, **({2: spikes[i]} if i in spikes else {})},
+                     {0: 2 * MIB}, last=(4 + i) * MIB, rss=90 * MIB) for i in range(1, 11)])
+
+
+@pytest.mark.parametrize("width", [1280, 400])
+def test_a_moment_or_a_range_of_the_timeline_shows_its_sites(page, width):
+    def rows(title):
+        return dict(zip(page.texts(".site code"), page.column(title)))
+
+    def point(ms):
+        page.get("chart.scrollIntoView()")
+        area = page.get("chart.getBoundingClientRect().toJSON()")
+        return area["x"] + 66 + (area["width"] - 76) * ms / 1000, area["y"] + 50
+
+    page.open(write_server(page.program), width=width)
+    assert page.texts("#spikes button") == ["27.0 MiB at 295 ms", "72.0 MiB at 795 ms"]
+    page.click("#spikes button")
+    assert rows("At 295 ms") == {"c": "20.0 MiB", "a": "4.00 MiB", "b": "3.00 MiB", "e": "2.00 MiB"}
+    page.press("t", "Escape", "ArrowLeft")
+    page.browser.reload()
+    assert rows("At 795 ms")["c"] == "60.0 MiB"
+    page.browser.click(*point(550))
+    assert rows("At 495 ms") == {"b": "5.00 MiB", "a": "4.00 MiB", "e": "2.00 MiB"}
+    page.press("ArrowRight", "ArrowRight", shift=True)
+    assert rows("Growth") == {"b": "+2.00 MiB", "a": "–", "e": "–"}
+
+    page.browser.drag(point(150)[0], *point(650))
+    assert rows("Growth") == {"b": "+5.00 MiB", "a": "–", "c": "–", "e": "–"}
+    assert page.boxes(2) == {"b": 100} and not page.browser.scrolls_sideways()
+    assert width == 400 or rows("Highest")["c"] == "20.0 MiB"
+    page.click("#whole-run")
+    assert rows("Allocated")["c"] == "80.0 MiB"
+    page.browser.go(-1)
+    assert rows("Growth")["b"] == "+5.00 MiB"
+
+
+def test_lost_mapped_and_growing(page):
+    page.open(write_server(page.program))
+    for title, first in (("Lost", ("d", "4.88 KiB")), ("Mapped", ("e", "2.00 MiB"))):
+        page.click("#metrics button", title)
+        assert (page.texts(".site code")[0], page.column(title)[0]) == first
+    assert page.texts(".site:has(.tag) :is(code, .tag)") == ["b", "↗ growing 10.0 MiB/s"]
+    assert "90.0 MiB" in page.texts("#headline")[0]
+    assert page.texts(".verdict, #process, #processes") == []
+
+
+def test_a_wrapper_is_pointed_out(page):
+    page.show([(f"main {name} a", blocks(100)) for name in "bcde"])
+    assert page.texts(".site .tag") == ["wrapper of 4 callers"]
+
+
+def test_processes_and_what_is_unknown(page):
+    write_process("one", page.program, [site("main a", 900, peak=900, live=9, lost=9)], pid=1,
+                  command="<b>first", timeline=[interval(50, {0: 900})])
+    write_process("two", page.program, [site("main b", 70, peak=70, live=70)], pid=2,
+                  flags=NO_ACCESS_COUNTS, ending=(SIGNAL, 11), timeline=[interval(20, {0: 70})])
+    page.open("one", "two", "--per-process")
+    assert page.texts("#process-rows td:first-child") == [
+        "'<b>first' (pid 1) exited", "'prog' (pid 2) crashed with SIGSEGV"]
+    assert "crashed with SIGSEGV" in page.texts(".note")[0]
+    assert page.column("Lost") == ["9 B", "unknown"]
+    assert page.texts(".chain") == ["in <b>first (pid 1)", "in prog (pid 2)"]
+    page.get("document.getElementById('process').focus()")
+    page.press("ArrowDown", "Tab", "Home")
+    assert (page.texts(".site code"), page.column("At 15 ms")) == (["b"], ["70 B"])
 
 
 def test_names_stay_text(page):

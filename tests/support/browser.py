@@ -130,11 +130,11 @@ class Browser:
             const r = e.getClientRects()[0];
             [r.x + r.width / 2, r.y + r.height / 2] }}"""))
 
-    def press(self, *keys, ctrl=False):
+    def press(self, *keys, ctrl=False, shift=False):
         for key in keys:
             text = "" if ctrl else {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
             code = KEY_CODES.get(key) or (ord(key.upper()) if key.isalnum() else 0)
-            event = {"key": key, "windowsVirtualKeyCode": code, "modifiers": 2 * ctrl}
+            event = {"key": key, "windowsVirtualKeyCode": code, "modifiers": 2 * ctrl + 8 * shift}
             self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
             self.call("Input.dispatchKeyEvent", type="keyUp", **event)
 

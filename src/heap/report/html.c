@@ -8,7 +8,8 @@
  *   metrics    each: key, title, in bytes, per second, 1 if the total is unknown, total, the base's
  *   frames     each: name, file or module, line, column, 1 if inlined + 2 if library
  *   stacks     each: how far back its caller is, frame
- *   sites      each: stack, depth, process, verdict, reason, a bit for each unknown metric,
+ *   sites      each: stack, depth, process, its callers if it is a wrapper, verdict, reason,
+ *              a bit for each unknown metric,
  * contexts context    stack, then for each metric its amount and, in a comparison, the base's
  *   processes  each: name, end, bytes, peak, mapped, resident, lost, points, spikes
  *   point      ms, live, mapped, resident, and shares of: site, context, bytes, 1 if a mapping
@@ -17,6 +18,7 @@
  * Contexts are numbered in the order in which the sites list them.
  */
 #include "heap/ops/spikes.h"
+#include "heap/ops/wrapper.h"
 #include "heap/report/report.h"
 #include "heap/report/wording.h"
 #include "output/page/page.h"
@@ -144,12 +146,15 @@ static void pack_context(struct packer *packer, const struct heap_entry *entry)
     }
 }
 
-static void pack_site(struct packer *packer, const struct heap_site *site)
+static struct error *pack_site(struct packer *packer, const struct heap_site *site)
 {
     const struct heap_entry *const entries = packer->ranking->entries.items;
     pack_number(packer, site->stack);
     pack_number(packer, site->depth);
     pack_number(packer, site->process);
+    AUTO(heap_wrapper) wrapper = {0};
+    TRY(heap_wrapper_find(packer->ranking, site, &wrapper));
+    pack_number(packer, wrapper.callers.count);
     const bool has_verdict = heap_site_has_verdict(site);
     pack_text(packer, span_of(has_verdict ? heap_verdict_word(&site->verdict) : ""));
     if (has_verdict)
@@ -164,6 +169,7 @@ static void pack_site(struct packer *packer, const struct heap_site *site)
     for (uint32_t i = site->first_entry; i != HEAP_NO_ENTRY; i = entries[i].next)
         if (i != site->main_entry)
             pack_context(packer, &entries[i]);
+    return NULL;
 }
 
 static void pack_point(struct packer *packer, const struct heap_timeline *timeline,
@@ -221,7 +227,7 @@ struct error *heap_report_html(const struct heap_report *report, struct buffer *
     pack_stacks(&packer);
     pack_number(&packer, report->ranking->sites.count);
     vector_for_each(site, &report->ranking->sites)
-        pack_site(&packer, site);
+        TRY(pack_site(&packer, site));
     pack_number(&packer, report->ranking->profile.processes.count);
     vector_for_each(process, &report->ranking->profile.processes)
         pack_process(&packer, process);

@@ -89,6 +89,7 @@ function readSite(reader, index, { metrics, contextStacks }) {
     stack: reader.number(),
     depth: reader.number(),
     process: reader.number(), // the stack of just its frame, where processes are kept apart
+    wrapped: reader.number(),
     verdict: reader.text(),
     reason: reader.text(),
     unknown: reader.number(),

@@ -65,7 +65,7 @@ class SiteTable {
       columns.push({ ...this.#amountColumn(metric, "before", "Before", before), rank: -1 },
                    { ...this.#amountColumn(metric, "after", "After", after), rank: -1 });
     }
-    if (metric.highest) return [...columns, ...this.#timeColumns()];
+    if (metric.highestOf) return [...columns, ...this.#timeColumns()];
     for (const each of new Set(metric.compares ? [metric, ...profile.metrics] : profile.metrics)) {
       if (each === metric) columns.push({ ...this.#metricColumn(each), rank: -2 });
       else if (each.amounts.some(Boolean))
@@ -80,7 +80,7 @@ class SiteTable {
 
   // The figures of the whole run would mislead beside those of a moment or a range.
   #timeColumns() {
-    const { metric } = this, highest = (site) => this.#sum(metric.highest, site);
+    const { metric } = this, highest = (site) => metric.highestOf(site, this.matches);
     const columns = [{ ...this.#metricColumn(metric), rank: -2 }];
     if (metric.compares)
       columns.push({ ...this.#amountColumn(metric, "highest", "Highest", highest), rank: 0 });
@@ -100,7 +100,7 @@ class SiteTable {
   #sort() {
     const { matches, metric, sorted } = this, sign = this.ascends ? 1 : -1;
     const isListed = (site) => {
-      if (metric.highest) return this.#sum(metric.highest, site) > 0;
+      if (metric.highestOf) return metric.highestOf(site, matches) > 0;
       return !matches || matches.contexts.subarray(site.first, site.end).includes(1);
     };
     this.listed = this.profile.sites.filter(isListed)
@@ -169,6 +169,7 @@ class SiteTable {
     const growth = this.profile.metrics.find(({ perSecond }) => perSecond);
     const rate = growth && sumOf(growth.amounts, site) + (growth.compares ? sumOf(growth.before, site) : 0);
     if (rate > 0) tags.push(`↗ growing ${amountText(growth, rate)}`);
+    if (site.wrapped) tags.push(`wrapper of ${grouped(site.wrapped)} callers`);
     return tags.map((tag) => element("span", { className: "tag" }, tag));
   }
 

@@ -226,7 +226,7 @@ class Timeline {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     const unit = 1024 ** Math.floor(Math.log2(Math.max(most / 4, 1)) / 10);
     pen.textAlign = "right";
-    for (const bytes of ticksUpTo(most / unit, 4).map((tick) => tick * unit)) {
+    for (const bytes of ticksUpTo(most / unit, 5).map((tick) => tick * unit)) {
       pen.fillStyle = colour("--line");
       pen.fillRect(MARGIN.left, Math.round(yOf(bytes)), width - MARGIN.left - MARGIN.right, 1);
       pen.fillStyle = colour("--faint");
