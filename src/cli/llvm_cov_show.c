@@ -97,7 +97,7 @@ static void warn_unused(const struct llvm_cov_command *command,
 {
     const bool is_text = command->format == FORMAT_TEXT;
     llvm_cov_warn_unused(&command->groups[GROUP_SUMMARY_ONLY], "on show");
-    if (!arguments->folder)
+    if (is_text && !arguments->folder)
         llvm_cov_warn_unused(&command->groups[GROUP_COLUMNS], "without -output-dir");
     console_warn_unused(!arguments->folder && arguments->directory_coverage,
                         "show-directory-coverage", "it needs -output-dir");

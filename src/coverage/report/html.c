@@ -205,7 +205,7 @@ struct error *coverage_html_project(const struct project *project, const char *p
                           .branch_summary = project->summary.branches.total > 0,
                           .mcdc_summary = project->summary.mcdc.total > 0,
                           .title = project->title},
-              .options = {.tab_size = 4, .high_watermark = 90, .low_watermark = 75}};
+              .options = {.tab_size = 4, .high_watermark = 90, .low_watermark = 60}};
     vector_for_each(file, &project->files)
         TRY_ALLOC(
             vector_push(&report.files, (struct html_file){.covered = file->source,

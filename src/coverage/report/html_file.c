@@ -136,21 +136,31 @@ static void write_functions(struct html_writer *writer, const struct function_ro
     buffer_text(out, "</table></details>\n");
 }
 
-/* Each folder of the path leads to its row in the index. */
-static void write_breadcrumbs(const struct html_writer *writer, const char *root)
+/* Opens a link to the row of a file or a folder in the index. */
+static void open_index_link(const char *attributes, const char *root, struct span path,
+                            struct buffer *out)
 {
-    const struct span path = writer->file->path;
-    struct buffer *const out = writer->out;
-    for (size_t start = 0, end = 1; end <= path.size; end++) {
-        if (end < path.size && path.data[end - 1] != '/')
+    buffer_printf(out, "<a %shref=\"%s%s#at=", attributes, root ?: "", root ? "index.html" : "");
+    page_url_path(out, path);
+    buffer_text(out, "\">");
+}
+
+static void write_breadcrumbs(struct span path, const char *root, struct buffer *out)
+{
+    open_index_link("class=\"up\" ", root, path, out);
+    buffer_text(out, "‹ Files</a><h2>");
+    size_t start = 0;
+    for (size_t end = 1; end < path.size; end++) {
+        if (path.data[end - 1] != '/')
             continue;
-        buffer_printf(out, "<a href=\"%s%s#at=", root ?: "", root ? "index.html" : "");
-        page_url_path(out, span_slice(path, 0, end));
-        buffer_text(out, "\">");
+        open_index_link("", root, span_slice(path, 0, end), out);
         page_text(out, span_slice(path, start, end - start));
         buffer_text(out, "</a>");
         start = end;
     }
+    buffer_text(out, "<span>");
+    page_text(out, span_from(path, start));
+    buffer_text(out, "</span></h2>");
 }
 
 static void open_section(const struct html_writer *writer)
@@ -161,7 +171,7 @@ static void open_section(const struct html_writer *writer)
         buffer_printf(writer->out, "id=\"source-%zu\" ", id);
     buffer_printf(writer->out, "data-file=\"%zu\" data-path=\"", id);
     page_text(writer->out, writer->file->path);
-    buffer_text(writer->out, "\"><div class=\"bar heading\"><h2>");
+    buffer_text(writer->out, "\"><div class=\"bar heading\">");
 }
 
 static void write_source_problem(const struct html_writer *writer)
@@ -228,7 +238,7 @@ static struct error *write_patch(struct html_writer *writer)
     writer->out = out;
     writer->is_in_patch = true;
     open_section(writer);
-    buffer_printf(out, "<a href=\"#source-%zu\">", html_file_id(writer->report, file));
+    buffer_printf(out, "<h2><a href=\"#source-%zu\">", html_file_id(writer->report, file));
     page_text(out, file->path);
     buffer_printf(out, "</a></h2><span class=\"push %s\">",
                   html_level(writer->report, file->totals.changed));
@@ -259,8 +269,8 @@ struct error *html_file_section(struct html_writer *writer, struct html_file *fi
         file->totals.summary = listing->view.summary;
 
     open_section(writer);
-    write_breadcrumbs(writer, root);
-    buffer_text(writer->out, "</h2><div class=\"tools push\"></div></div>\n");
+    write_breadcrumbs(file->path, root, writer->out);
+    buffer_text(writer->out, "<div class=\"tools push\"></div></div>\n");
     html_totals_line(report, &file->totals, writer->out);
     write_source_problem(writer);
     if (rows.count)

@@ -64,6 +64,9 @@ static void write_notes(const struct project *project, struct buffer *out)
         write_baseline(&project->baseline, out);
     vector_for_each(note, &project->notes)
         write_note("", *note, out);
+    vector_for_each(verdict, &project->verdicts)
+        if (!verdict->passed)
+            write_note("<strong>✗ Gate failed:</strong> ", verdict->reason, out);
     buffer_text(out, "<noscript><p class=\"note\">The sources in this page need JavaScript.</p>"
                      "</noscript>\n<p id=\"chosen-test\" class=\"note\" hidden></p>\n");
 }

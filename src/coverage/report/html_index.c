@@ -1,6 +1,7 @@
 /* The cards with the totals, and the table of folders and files, which page/tree.js brings to life.
  */
 #include "coverage/report/html_report.h"
+#include "coverage/report/project_wording.h"
 #include "output/terminal.h"
 
 #include <inttypes.h>
@@ -55,14 +56,6 @@ static struct columns columns_of(const struct html_report *report)
     return columns;
 }
 
-static void write_percent(struct coverage_tally tally, struct buffer *out)
-{
-    /* Rounded down, so that only the whole reads 100%. */
-    const uint64_t tenths = tally.covered * 1000 / tally.total;
-    buffer_decimal(out, tenths / 10);
-    buffer_bytes(out, (char[]){'.', (char)('0' + tenths % 10), '%'}, 3);
-}
-
 void html_tally(struct coverage_tally tally, struct buffer *out)
 {
     if (!tally.total) {
@@ -70,7 +63,7 @@ void html_tally(struct coverage_tally tally, struct buffer *out)
         return;
     }
     buffer_text(out, "<b>");
-    write_percent(tally, out);
+    buffer_text(out, tally_text(tally).text);
     buffer_text(out, "</b> <span>");
     buffer_decimal(out, tally.covered);
     buffer_char(out, '/');
@@ -132,7 +125,7 @@ static void write_cards(const struct index *index, const struct html_totals *tot
         buffer_printf(out, "<div class=\"card %s\"><span>%s</span><strong>",
                       html_level(index->report, tally), index->columns.items[i].title);
         if (tally.total)
-            write_percent(tally, out);
+            buffer_text(out, tally_text(tally).text);
         else
             buffer_text(out, "–");
         buffer_text(out, "</strong>");

@@ -9,8 +9,8 @@
  *   frames     each: name, file or module, line, column, 1 if inlined + 2 if library
  *   stacks     each: how far back its caller is, frame
  *   sites      each: stack, depth, process, its callers if it is a wrapper, verdict, reason,
- *              a bit for each unknown metric,
- * contexts context    stack, then for each metric its amount and, in a comparison, the base's
+ *              a bit for each unknown metric, contexts
+ *   context    stack, then for each metric its amount and, in a comparison, the base's
  *   processes  each: name, end, bytes, peak, mapped, resident, lost, points, spikes
  *   point      ms, live, mapped, resident, and shares of: site, context, bytes, 1 if a mapping
  *   spike      point, bytes, 1 if mapped

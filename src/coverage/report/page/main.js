@@ -146,7 +146,7 @@ class Page {
 
   #goUp() {
     if (this.tree) this.view.go({ ...PLACE, at: this.view.state.file });
-    else document.querySelector(".heading a").click();
+    else document.querySelector(".heading .up").click();
   }
 
   async #listingOf(id) {
@@ -185,14 +185,24 @@ class Page {
     const id = this.#listingId(state), listing = id ? await this.#listingOf(id) : null;
     const showsTests = !listing && state.view === "tests" && !!this.tests;
     const isNewPlace = listing !== this.listing || changed("view");
-    if (listing !== this.listing) byId("files").replaceChildren(listing?.container ?? "");
-    this.listing = listing;
+    if (listing !== this.listing) this.#attach(listing, state);
     if (this.tree) this.#drawFrame(state, !listing && !showsTests, showsTests);
     if (isNewPlace && before.view !== undefined && !this.view.isReturning) scrollTo(0, 0);
     await this.tests?.showChoice(listing ? state : {});
     if (listing) await this.#drawListing(state, isNewPlace || changed("file", "line"));
     else if (showsTests) await this.tests.showList(state);
     else await this.#drawIndex(state, isNewPlace || changed("at"));
+    // Back leads to a selected line, and not to wherever the reader had scrolled from there.
+    history.scrollRestoration = listing?.selected ? "manual" : "auto";
+  }
+
+  #attach(listing, { view, file }) {
+    const node = listing && view !== "patch" && this.tree?.files.find(({ path }) => path === file);
+    const nearby = node && this.tree.nearby(node);
+    this.listing = listing;
+    byId("files")?.replaceChildren(listing?.container ?? "", nearby || "");
+    const current = nearby && nearby.querySelector("[aria-current=true]");
+    if (current) nearby.scrollTop = current.offsetTop - nearby.clientHeight / 2;
   }
 
   #drawFrame(state, showsIndex, showsTests) {

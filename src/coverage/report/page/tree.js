@@ -2,6 +2,7 @@
 // folder before its contents, and the table is complete without this script.
 
 const ROWS_AT_FIRST = 40; // folders start open as far down as keeps the table this short
+const NEARBY_LIMIT = 2000;
 
 class FileTree {
   table = byId("tree");
@@ -104,8 +105,8 @@ class FileTree {
   show(state, words) {
     const sorted = this.#sorter(state), flat = !!state.flat || words.length > 0;
     this.toggled = new Set(state.fold.split(",").filter(Boolean));
-    this.marked = state.at && (this.nodes.find(({ path }) => path === state.at) ??
-                               this.nodes.find(({ path }) => path.startsWith(state.at)));
+    this.marked = this.nodes.find(({ path }) => path === state.at) ??
+                  this.nodes.find(({ path }) => state.at && path.startsWith(state.at));
     this.#openFoldersAbove(this.marked);
     const below = (folder) => sorted(folder.children).flatMap(
       (node) => (node.children && this.#isOpen(node) ? [node, ...below(node)] : [node]));
@@ -116,15 +117,39 @@ class FileTree {
       node.row.style.setProperty("--depth", flat ? 0 : node.depth);
       node.row.classList.toggle("selected", node === this.marked);
       if (node.children) node.control.setAttribute("aria-expanded", this.#isOpen(node));
-      else node.control.textContent = flat ? node.path : node.name;
+      else node.control.firstChild.data = flat ? node.path : node.name;
     }
-    const rows = new DocumentFragment();
-    for (const { row } of this.shown) rows.append(row);
-    this.table.tBodies[0].replaceChildren(rows);
+    this.#placeRows();
     if (focused !== document.activeElement) focused.focus({ preventScroll: true });
     this.layouts.forEach((button, i) => button.setAttribute("aria-pressed", flat === (i === 1)));
     byId("listed").value = (words.length ? `${grouped(this.shown.length)} of ` : "") +
                            counted(this.files.length, "file");
+  }
+
+  // Rows that are in their place already stay, which spares the browser styling them again.
+  #placeRows() {
+    const body = this.table.tBodies[0], wanted = new Set(this.shown.map(({ row }) => row));
+    for (const row of [...body.children]) if (!wanted.has(row)) row.remove();
+    let next = body.firstElementChild;
+    for (const row of wanted) {
+      if (row === next) next = row.nextElementSibling;
+      else body.insertBefore(row, next);
+    }
+  }
+
+  // A list of links to stand beside a file: the tree, with only the folders above that file open.
+  nearby(file) {
+    const open = new Set();
+    for (let node = file; node; node = node.parent) open.add(node);
+    const link = (node) => {
+      const lines = node.row.cells[2];
+      return element("a", { href: this.view.href({ [node.children ? "at" : "file"]: node.path }),
+                            className: `${node.row.className} ${lines.className}`, title: node.path,
+                            style: `--depth: ${node.depth}`, "aria-current": node === file },
+                     element("span", {}, node.name), element("b", {}, lines.firstChild.textContent));
+    };
+    return element("nav", { id: "nearby", className: "panel", "aria-label": "Files" },
+                   ...this.nodes.filter(({ parent }) => open.has(parent)).slice(0, NEARBY_LIMIT).map(link));
   }
 
   #focusedNode() {

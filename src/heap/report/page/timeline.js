@@ -243,6 +243,7 @@ class Timeline {
     const { points } = this.process;
     const [from, to = from] = this.chosen.map((index) => this.#xOf(points[index].ms));
     pen.fillStyle = colour("--text");
+    pen.globalAlpha = 0.5;
     for (const x of [from, to]) {
       pen.fillRect(x, 0, 1, bottom);
       pen.fillRect(x - 3, 0, 7, 5);
