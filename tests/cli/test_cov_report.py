@@ -38,17 +38,29 @@ def test_a_program_that_never_ran_is_uncovered():
         assert round(report["totals"]["lines"]["percent"]) == 31
         assert report["stderr"] == ""
 
-    # One profile of two such programs cannot tell them apart, and so invents nothing.
     record("raw/b1", "build/b")
     record("raw/b2", "build/b")
     profmill("merge", "-o", "both.profdata", "raw")
     report = cov("report", "both.profdata", "--object=build")
-    assert report["totals"]["lines"]["covered"] == 0
-    assert "cannot tell whether main ran in a/tool.c or in b/tool.c" in report["stderr"]
+    assert line_fractions(report) == {"a/tool.c": (4, 4), "b/tool.c": (4, 4), "c.c": (0, 5)}
 
     cov("report", "raw", "--object=build", "--save=shard")
     cov("report", "shard", "raw/a", "--object=build", "--lcov=cov.info")
     assert [counts[3] for counts in lcov_lines("cov.info").values()] == [2, 2, 0]
+    cov("report", "raw/a", "--save=shard")
+    assert cov("report", "shard", "--object=build")["totals"]["lines"]["covered"] == 4
+
+
+def test_a_merged_profile_of_programs_that_look_alike_invents_nothing():
+    for name, arguments in [("a", ["x"]), ("b", [])]:
+        write({f"{name}.c": "int main(int n, char **v)\n{\n    if (n > 1)\n        n++;\n}\n"})
+        build(name, f"{name}.c")
+        record(f"raw/{name}", f"./{name}", *arguments)
+    assert line_fractions(cov("report", "raw")) == {"a.c": (4, 4), "b.c": (3, 4)}
+    profmill("merge", "-o", "both.profdata", "raw")
+    report = cov("report", "both.profdata")
+    assert report["totals"]["lines"]["covered"] == 0 and report["lost_counts"]
+    assert "cannot tell whether main ran" in report["stderr"]
 
 
 def test_binaries_without_build_ids_go_by_their_functions():

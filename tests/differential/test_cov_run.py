@@ -13,7 +13,7 @@ HOST = """\
 #include <dlfcn.h>
 int main(void)
 {
-    return ((int (*)(void))dlsym(dlopen("./plugin.so", 2), "plugged"))();
+    return ((int (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW), "plugged"))();
 }
 """
 
@@ -61,6 +61,21 @@ def test_without_a_build_it_finds_what_ran():
     assert line_fractions(cov("run", "--object=.", "./host"))["idle.c"] == (0, 3)
     result = profmill("cov", "run", "sh", "-c", "./host && ./idle && rm idle", status=1)
     assert "--allow-missing" in result.stderr and result.stdout == ""
+
+
+def test_static_functions_of_one_name_in_files_of_one_name():
+    helper = "static int helper(void) { return %d; }\n"
+    write({"a/util.c": helper % 1 + "int a(void) { return helper(); }\n",
+           "b/util.c": helper % 0 + "int main(void) { return helper(); }\n"})
+    build("app", "a/util.c", "b/util.c")
+    report = cov("run", "./app")
+    assert report["files"]["a/util.c"]["covered_lines"] == []
+    assert "two static functions named util.c:helper" in report["warnings"][0]
+
+    clang = tool("clang-22")
+    report = cov("run", f"--build={clang} -c a/util.c && {clang} util.o b/util.c -o app", "./app")
+    assert line_fractions(report) == {"a/util.c": (0, 2), "b/util.c": (2, 2)}
+    assert report["warnings"] == []
 
 
 def test_a_failing_command_keeps_its_status_and_its_reports():

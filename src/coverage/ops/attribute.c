@@ -1,5 +1,6 @@
 #include "coverage/ops/attribute.h"
 
+#include "base/hash.h"
 #include "coverage/ops/count.h"
 
 /* For each function of the sum, the first two records of it that lie in different places. */
@@ -38,6 +39,25 @@ static struct error *find_claims(const struct coverage *coverage, const struct b
     return NULL;
 }
 
+static bool all_objects_ran(const struct coverage *coverage, const struct binary_sum *sum)
+{
+    vector_for_each(object, &sum->objects) {
+        bool is_listed = false;
+        vector_for_each(id, &sum->profile.binary_ids)
+            is_listed |= span_equal(*id, coverage->objects.items[*object].build_id);
+        if (!is_listed)
+            return false;
+    }
+    return true;
+}
+
+/* Each program that ran has entered its `main`, and then took the one path that was counted. */
+static bool is_main_with_one_path(const struct function *function)
+{
+    return span_equal(function->name, SPAN("main")) && function->counters[0] > 1 &&
+           function_total(function) == function->counters[0];
+}
+
 static struct error *drop_ambiguous(const struct coverage *coverage, struct binary_sum *sum,
                                     const struct warnings *warnings)
 {
@@ -48,12 +68,18 @@ static struct error *drop_ambiguous(const struct coverage *coverage, struct bina
     size_t kept = 0;
     struct claim example = {0};
     for (size_t i = 0; i < count; i++) {
-        if (claims[i].other)
-            example = claims[i];
-        else
-            sum->profile.functions.items[kept++] = sum->profile.functions.items[i];
+        const struct function function = sum->profile.functions.items[i];
+        if (claims[i].other) {
+            if (!is_main_with_one_path(&function) || !all_objects_ran(coverage, sum)) {
+                example = claims[i];
+                continue;
+            }
+            function.counters[0] = 1;
+        }
+        sum->profile.functions.items[kept++] = function;
     }
     sum->profile.functions.count = kept;
+    sum->lost_counts |= kept < count;
     if (example.other)
         warning(
             warnings,
@@ -67,11 +93,61 @@ static struct error *drop_ambiguous(const struct coverage *coverage, struct bina
     return NULL;
 }
 
+/* Another file that gives its local functions the same prefix, if `function` has its own file's. */
+static const struct covered_file *find_like_named_file(const struct coverage *coverage,
+                                                       const struct instantiation *function)
+{
+    const struct covered_file *const file = instantiation_file(function);
+    const char *const name = basename(file->path.data);
+    struct span rest = function->name, prefix;
+    if (span_cut(&rest, ':', &prefix) && !span_equal(prefix, span_of(name)))
+        return NULL; /* it is a header's, and so the same function in each file */
+    vector_for_each(other, &coverage->all_files)
+        if (*other != file && strcmp(basename((*other)->path.data), name) == 0)
+            return *other;
+    return NULL;
+}
+
+/* The linker keeps one mapping for each name, and profiles add up what has one name and hash. */
+static struct error *drop_namesakes(const struct coverage *coverage, struct binary_sum *sum,
+                                    const struct warnings *warnings)
+{
+    AUTO(map) by_name = {0};
+    AUTO(map) dropped = {0};
+    for (size_t i = 0; i < sum->namesakes.count; i++)
+        TRY_ALLOC(map_add(&by_name, sum->namesakes.items[i].name_md5, i));
+    const struct covered_object *const object = &coverage->objects.items[sum->objects.items[0]];
+    vector_for_each(place, &object->records) {
+        const struct instantiation *const function = &coverage->records.items[*place].instantiation;
+        struct map_search search = map_search(&by_name, function->name_md5);
+        const struct covered_file *other = NULL;
+        for (size_t i; map_next(&search, &i) && (other = find_like_named_file(coverage, function));)
+            TRY_ALLOC(map_add(&dropped, hash_pair(search.key, sum->namesakes.items[i].hash), 0));
+        sum->lost_counts |= other != NULL;
+        if (other)
+            warning(
+                warnings,
+                "%s has two static functions named %.*s, in files such as %s and %s, and its "
+                "coverage mapping cannot tell them apart; rename one, or have 'cov run --build' "
+                "compile each file by itself",
+                object->path, SPAN_ARGS(function->name), instantiation_file(function)->path.data,
+                other->path.data);
+    }
+    size_t kept = 0, unused;
+    vector_for_each(function, &sum->profile.functions)
+        if (!map_find(&dropped, hash_pair(function->name_md5, function->hash), &unused))
+            sum->profile.functions.items[kept++] = *function;
+    sum->profile.functions.count = kept;
+    return NULL;
+}
+
 struct error *attribute_sum(struct coverage *coverage, struct binary_sum *sum,
                             const struct warnings *warnings)
 {
     if (sum->objects.count == 0)
         return NULL;
+    if (sum->namesakes.count)
+        TRY(drop_namesakes(coverage, sum, warnings));
     if (sum->objects.count > 1)
         TRY(drop_ambiguous(coverage, sum, warnings));
     return coverage_add_counts(coverage, &sum->profile, sum->objects.items, sum->objects.count);

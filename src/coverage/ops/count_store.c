@@ -66,12 +66,32 @@ static struct error *add_to_sum(struct count_store *store, struct binary_sum *su
     return profile_sum_add(&sum->adding, profile, 1, source);
 }
 
+static struct error *list_namesakes(struct count_store *store, struct binary_sum *sum,
+                                    const struct profile *profile)
+{
+    AUTO(map) seen = {0};
+    HOLD_LOCK(&store->lock);
+    sum->namesakes.count = 0;
+    vector_for_each(function, &profile->functions) {
+        size_t unused;
+        if (!memchr(function->name.data, ':', function->name.size))
+            continue;
+        if (map_find(&seen, function->name_md5, &unused))
+            TRY_ALLOC(vector_push(&sum->namesakes,
+                                  (struct namesake){function->name_md5, function->hash}));
+        else
+            TRY_ALLOC(map_add(&seen, function->name_md5, 0));
+    }
+    return NULL;
+}
+
 static struct error *flush_binary(void *context, struct cached_binary *cached)
 {
     struct count_store *const store = context;
     struct binary_sum *sum;
     TRY(find_sum(store, true, key_of(&cached->binary.view),
                  &(struct store_input){.source = cached->source}, &sum));
+    TRY(list_namesakes(store, sum, &cached->binary.profile));
     TRY(correlator_note_losses(&store->correlator, &cached->binary));
     TRY(raw_binary_zero_repeats(&cached->binary));
     return add_to_sum(store, sum, &cached->binary.profile, cached->source);
@@ -205,6 +225,7 @@ void count_store_destroy(struct count_store *store)
         profile_sum_destroy(&(*sum)->adding);
         profile_destroy(&(*sum)->profile);
         vector_destroy(&(*sum)->objects);
+        vector_destroy(&(*sum)->namesakes);
     }
     vector_destroy(&store->sums);
     vector_destroy(&store->binaries);

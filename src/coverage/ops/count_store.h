@@ -10,6 +10,11 @@
 #include "count/ops/wrapped.h"
 #include "coverage/ops/test_log.h"
 
+/* A local function that has the name of an earlier one in its binary. */
+struct namesake {
+    uint64_t name_md5, hash;
+};
+
 /* The counts of one binary, or of the merged profiles that list the same binaries. */
 struct binary_sum {
     uint32_t place;
@@ -18,6 +23,8 @@ struct binary_sum {
     const char *source;      /* the first profile, for messages */
     const char *module_path; /* of the binary, where the run has told it; or NULL */
 
+    bool lost_counts; /* when it was attributed */
+    VECTOR(struct namesake) namesakes;
     struct profile_sum adding;
     struct profile profile; /* from count_store_finish(): the functions that ran */
     VECTOR(size_t) objects; /* for the caller to fill: the places in a coverage of those binaries */

@@ -35,6 +35,7 @@ static struct error *write_settings(struct build_job *job)
     write_flags(&settings, SETTING_LTO_FLAG, job->options.lto_flags);
     write_flags(&settings, SETTING_RUSTC_FLAG, job->options.rustc_flags);
     write_flags(&settings, SETTING_MESSAGE_PATTERN, WORDS(job->options.message_pattern));
+    write_flags(&settings, SETTING_SOURCE_ROOT, WORDS(job->options.source_root));
     const char *const path = arena_printf(&job->memory, "%s/" BUILD_SETTINGS, job->folder);
     const char *const log = arena_printf(&job->memory, "%s/" BUILD_LOG, job->folder);
     TRY_ALLOC(path && log);

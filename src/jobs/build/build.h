@@ -32,6 +32,9 @@ struct build_options {
      * job's `messages`, and the others are dropped.
      */
     const char *message_pattern;
+    /* If set, a real path with a final slash. Local functions are named by their file's path in it.
+     */
+    const char *source_root;
     const char *purpose; /* completes "nothing was compiled ...", as in "with coverage" */
     /*
      * Cargo builds in TARGET/profmill, and what is in its ordinary folder stays as it is. This is

@@ -20,6 +20,7 @@ enum entry_kind {
     SETTING_LTO_FLAG = 'l',
     SETTING_RUSTC_FLAG = 'r',
     SETTING_MESSAGE_PATTERN = 'm',
+    SETTING_SOURCE_ROOT = 's',
 
     LOG_CLANG_COMPILE = 'C', /* with no text */
     LOG_RUSTC_COMPILE = 'R', /* with no text */

@@ -68,6 +68,25 @@ static struct error *log_objects(struct step *step)
     return NULL;
 }
 
+/*
+ * clang names a static function after its file's last part. So a/util.c and b/util.c may each have
+ * a "util.c:helper", and the linker would keep only one of their coverage mappings.
+ */
+static struct error *name_by_path(struct step *step)
+{
+    const char *const root = step_setting(step, SETTING_SOURCE_ROOT);
+    size_t sources = 0;
+    vector_for_each(word, &step->call.expanded)
+        sources += word_fits(*word, SOURCE);
+    if (!root || sources != 1)
+        return NULL;
+    AUTO_FREE char *real = realpath(call_find(&step->call, SOURCE), NULL);
+    if (!real || !span_starts_with(span_of(real), span_of(root)))
+        return NULL;
+    return call_add(&step->call,
+                    WORDS("-Xclang", "-main-file-name", "-Xclang", real + strlen(root)));
+}
+
 struct error *step_clang(struct step *step)
 {
     struct compiler_call *const call = &step->call;
@@ -80,6 +99,7 @@ struct error *step_clang(struct step *step)
         return step_run_unchanged(step);
 
     TRY(step_add_flags(step, SETTING_CLANG_FLAG));
+    TRY(name_by_path(step));
     /* Each call gets all the flags, and a project may build with -Werror. */
     TRY(call_add(call, WORDS("-Qunused-arguments")));
     if (links)

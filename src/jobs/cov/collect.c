@@ -34,6 +34,7 @@ static struct error *start_build(struct cov_job *job, const struct cov_command *
 {
     struct build_options options = build_for_coverage;
     options.warnings = &job->warnings;
+    options.source_root = job->scope.root_prefix.data;
     options.separate_cargo_target = is_cargo_command(command->argv);
     if (command->mcdc) {
         for (const char *const *flag = options.clang_flags; *flag; flag++)

@@ -1,17 +1,12 @@
 #include "jobs/cov/cov.h"
 
-#include "base/path.h"
-#include "count/ops/output.h"
 #include "coverage/ops/attribute.h"
 #include "coverage/ops/by_test.h"
 #include "coverage/ops/measure.h"
 #include "coverage/ops/select.h"
 #include "jobs/cov/compare.h"
 #include "jobs/cov/git.h"
-
-#include <errno.h>
-#include <inttypes.h>
-#include <sys/stat.h>
+#include "jobs/cov/shard.h"
 
 enum {
     NOTE_LIMIT = 20
@@ -79,21 +74,11 @@ struct error *cov_begin(struct cov_job *job, const struct cov_options *options)
         TRY(error_context(
             git_read_patch(job->scope.root, options->revision, &job->warnings, &job->patch),
             "--changed"));
-    if (options->save && mkdir(options->save, 0777) != 0 && errno != EEXIST)
-        return error_system(errno, "cannot make %s", options->save);
+    if (options->save)
+        TRY(shard_make_folder(options->save));
     for (size_t i = 0; i < options->objects.count; i++)
         TRY(count_store_add_binary(&job->store, options->objects.items[i]));
     return NULL;
-}
-
-static struct error *save_sum(const struct binary_sum *sum, const char *folder)
-{
-    AUTO(buffer) bytes = {0};
-    TRY(profile_encode(&sum->profile, &(struct profile_output){0}, &(struct warnings){0}, &bytes));
-    AUTO(buffer) path = {0};
-    buffer_printf(&path, "%s/%016" PRIx64 ".profdata%c", folder, hash_span(sum->key), '\0');
-    TRY(buffer_check(&path));
-    return file_replace_with_buffer(path.data, &bytes);
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -171,6 +156,7 @@ static struct error *count_project(struct cov_job *job)
     vector_for_each(sum, &job->store.sums) {
         TRY(find_objects(job, *sum));
         TRY(attribute_sum(coverage, *sum, &job->warnings));
+        job->project.lost_counts |= (*sum)->lost_counts;
     }
     if (job->binaries.inputs.count == 0)
         return error_note(error_new(ERROR_USAGE, "no binary was compiled with coverage"),
@@ -193,8 +179,7 @@ struct error *cov_finish(struct cov_job *job)
     TRY(count_store_finish(&job->store, &job->warnings));
     project->lost_counts |= job->store.lost_counts;
     if (job->options.save)
-        vector_for_each(sum, &job->store.sums)
-            TRY(save_sum(*sum, job->options.save));
+        TRY(shard_save(&job->store, job->options.save));
     TRY(find_binaries(job));
     TRY(load_project(job));
     TRY(count_project(job));
