@@ -190,6 +190,14 @@ def test_patterns_that_miss_are_named(built):
                                               cwd=built).stderr
 
 
+def test_a_build_folder_is_not_taken_for_the_project_in_silence(built):
+    write({"made.c": "void made(void) {}\n"})
+    build("app", "made.c", built / "src/main.c", built / "src/lib/sign.c")
+    record("raw", "./app")
+    assert "--root names the project's folder" in cov("report", "raw")["warnings"][0]
+    assert cov("report", "raw", "--root=.")["warnings"] == []
+
+
 MARKED = """\
 int f(int x)
 {

@@ -1,10 +1,10 @@
 #include "jobs/cov/compare.h"
 
 #include "base/hash.h"
-#include "base/path.h"
 #include "coverage/ops/baseline.h"
 #include "coverage/ops/checkout.h"
 #include "jobs/cov/git.h"
+#include "jobs/cov/layout.h"
 #include "output/terminal.h"
 
 #include <unistd.h>
@@ -131,15 +131,6 @@ struct error *compare_with_baseline(struct cov_job *job)
 }
 
 /* Headers and Rust's modules often hold no code at all. */
-static bool is_translation_unit(struct span path)
-{
-    static const char *const endings[] = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".m", ".mm"};
-    for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-        if (path_has_ending(path, endings[i]))
-            return true;
-    return false;
-}
-
 struct error *warn_of_unmeasured_changes(struct cov_job *job)
 {
     AUTO(file_names) names = {0};

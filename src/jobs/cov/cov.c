@@ -123,7 +123,7 @@ static struct error *load_project(struct cov_job *job)
         job->coverage = (struct coverage){0};
         TRY(load_mappings(job, &(struct warnings){0}));
     }
-    scope_warn_of_unused_globs(&job->scope, &job->warnings);
+    scope_warn_of_slips(&job->scope, &job->warnings);
     return NULL;
 }
 

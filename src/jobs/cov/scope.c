@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "coverage/ops/checkout.h"
+#include "jobs/cov/layout.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -28,13 +29,6 @@ struct input_paths {
     VECTOR(struct span) others; /* that may be of another checkout */
 };
 
-static bool has_entry(struct span folder, const char *name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%.*s/%s", (int)folder.size, folder.data, name);
-    return access(path, F_OK) == 0;
-}
-
 /* A copy of the path, with a slash at its end. Its `data` is NULL when memory runs out. */
 static struct span folder_prefix(struct scope *scope, struct span base, struct span folder)
 {
@@ -50,14 +44,8 @@ static struct error *find_root(struct scope *scope, const char *given)
     AUTO_FREE char *real = realpath(given ?: ".", NULL);
     if (!real || !is_folder(real))
         return error_system(real ? ENOTDIR : errno, "%s", given ?: "the current folder");
-    struct span root = span_of(real);
-    if (!given) {
-        struct span top = root;
-        while (top.size && !has_entry(top, ".git"))
-            top = path_folder(top);
-        if (top.size)
-            root = top;
-    }
+    const struct span root = given ? span_of(real) : enclosing_work_tree(span_of(real));
+    scope->root_is_guess = !given;
     scope->root = arena_copy_span(&scope->arena, root).data;
     scope->root_prefix = folder_prefix(scope, SPAN(""), root);
     TRY_ALLOC(scope->root && scope->root_prefix.data);
@@ -113,27 +101,6 @@ const char *scope_locate(struct scope *scope, struct span path)
     return whole.failed ? NULL : arena_copy_span(&scope->arena, buffer_contents(&whole)).data;
 }
 
-/* Where toolchains and build systems keep code that is not the project's. */
-static bool is_in_tool_folder(struct span path)
-{
-    static const char *const folders[] = {"/registry/src/", "/git/checkouts/", "/rustlib/",
-                                          "/_deps/",        "/CMakeFiles/",    "/meson-private/"};
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        if (span_contains(path, span_of(folders[i])))
-            return true;
-    return false;
-}
-
-/* Code within the root that a tool has fetched or made: these mark cargo's target and vendor. */
-static bool is_fetched(const struct scope *scope, struct span path)
-{
-    for (struct span folder = path_folder(path); folder.size >= scope->root_prefix.size;
-         folder = path_folder(folder))
-        if (has_entry(folder, "CACHEDIR.TAG") || has_entry(folder, ".cargo-checksum.json"))
-            return true;
-    return is_in_tool_folder(span_from(path, scope->root_prefix.size - 1));
-}
-
 static bool passes_globs(struct scope *scope, const char *path, bool is_own)
 {
     bool is_named = false, is_narrowed = false;
@@ -187,8 +154,8 @@ static struct error *judge(struct scope *scope, struct span recorded, struct rec
     /* A relative path that leads nowhere was recorded from some other folder. */
     entry->is_in_project = entry->shown.size < path.size &&
                            (entry->recorded.data[0] == '/' || access(path.data, F_OK) == 0);
-    entry->counts =
-        passes_globs(scope, entry->shown.data, entry->is_in_project && !is_fetched(scope, path));
+    entry->counts = passes_globs(scope, entry->shown.data,
+                                 entry->is_in_project && !is_fetched(scope->root_prefix, path));
     return NULL;
 }
 
@@ -218,10 +185,7 @@ static struct error *note_use(struct scope *scope, size_t input, struct recorded
         TRY_ALLOC(vector_push(&scope->inputs, (struct input_paths){0}));
     struct input_paths *const paths = &scope->inputs.items[input];
     paths->has_project_file |= entry->is_in_project;
-    const bool is_system = span_starts_with(entry->recorded, SPAN("/usr/include/")) ||
-                           span_starts_with(entry->recorded, SPAN("/usr/lib/")) ||
-                           span_starts_with(entry->recorded, SPAN("/rustc/"));
-    if (!paths->has_project_file && !is_system && !is_in_tool_folder(entry->recorded))
+    if (!paths->has_project_file && !is_of_toolchain(entry->recorded))
         TRY_ALLOC(vector_push(&paths->others, entry->recorded));
     return NULL;
 }
@@ -312,8 +276,30 @@ static void warn_of_unused(const struct scope *scope, const struct glob_vector *
                     glob->text, scope->root);
 }
 
-void scope_warn_of_unused_globs(const struct scope *scope, const struct warnings *warnings)
+/* Headers say little, since those of any library may lie anywhere. */
+static void warn_of_unlikely_root(const struct scope *scope, const struct warnings *warnings)
 {
+    size_t inside = 0, outside = 0;
+    struct span example = SPAN("");
+    vector_for_each(entry, &scope->paths) {
+        if (!is_translation_unit(entry->shown) && !path_has_ending(entry->shown, ".rs"))
+            continue;
+        if (entry->is_in_project || entry->counts)
+            inside++;
+        else if (!is_of_toolchain(entry->recorded) && outside++ == 0)
+            example = entry->shown;
+    }
+    if (inside && outside > inside)
+        warning(warnings,
+                "most sources, such as %.*s, lie outside %s and do not count; --root names the "
+                "project's folder",
+                SPAN_ARGS(example), scope->root);
+}
+
+void scope_warn_of_slips(const struct scope *scope, const struct warnings *warnings)
+{
+    if (scope->root_is_guess)
+        warn_of_unlikely_root(scope, warnings);
     warn_of_unused(scope, &scope->includes, "include", warnings);
     warn_of_unused(scope, &scope->excludes, "exclude", warnings);
 }

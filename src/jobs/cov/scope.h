@@ -23,6 +23,7 @@ struct glob_vector VECTOR_OF(struct glob);
 struct scope {
     const char *root;        /* a real path */
     struct span root_prefix; /* the same with a slash */
+    bool root_is_guess;
     struct glob_vector includes, excludes;
     VECTOR(struct equivalence) equivalences;
 
@@ -49,7 +50,8 @@ bool scope_rename(void *context, size_t input, struct buffer *path);
 MUST_CHECK struct error *scope_find_checkouts(struct scope *scope, const struct warnings *warnings,
                                               bool *found);
 
-void scope_warn_of_unused_globs(const struct scope *scope, const struct warnings *warnings);
+/* After loading: tells of patterns that matched nothing, and of a root that seems wrong. */
+void scope_warn_of_slips(const struct scope *scope, const struct warnings *warnings);
 
 /* The error for a coverage in which no file counts. */
 MUST_CHECK NEVER_NULL struct error *scope_explain_nothing(const struct scope *scope);
