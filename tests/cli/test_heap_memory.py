@@ -55,6 +55,7 @@ def test_lost_blocks_rank_apart_from_reachable_ones(raw):
 def test_without_a_scan_lost_is_absent(program):
     write_process("killed", program, SITES[:1], **KILLED)
     assert "lost_" not in report("killed", "--json").stdout
+    assert "Whether any is lost is unknown" in report("killed").stdout
     assert "no scan for lost blocks" in report("killed", "--by=lost", status=1).stderr
 
     write_process("shell", program, [site("main e", 10, live=10)], pid=7)
@@ -70,6 +71,7 @@ def test_without_a_scan_lost_is_absent(program):
 def test_the_headline_accounts_for_resident_memory(raw):
     assert ("Resident memory peaked at 40.0 MiB, the heap at 9.00 MiB, mappings at 20.0 MiB; "
             "11.0 MiB is unexplained") in report(raw).stdout
+    assert "--by=mapped ranks them" in report(raw).stdout
     document = report_json(raw, "--by=mapped")
     assert (document["max_rss_bytes"], document["unexplained_bytes"]) == (40 * MIB, 11 * MIB - 3000)
     assert (site_names(document)[0], document["amounts"]["mapped_bytes"]) == ("d", 20 * MIB)

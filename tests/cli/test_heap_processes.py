@@ -42,7 +42,7 @@ int main(int argc, char **argv) {
         if (IS("fork") && fork()) return wait(0) < 0;
         if (IS("wait") && printf("%d\n", getpid()) && !fflush(stdout)) getchar();
         if (IS("grow"))
-            for (long start = now_ms(), done = 0; done < 600; usleep(1000))
+            for (long start = now_ms(), done = 0; done < 2000; usleep(1000))
                 for (; done < now_ms() - start; done++) grow();
     }
 }
@@ -88,7 +88,7 @@ def test_exec_loses_nothing():
 def test_a_killed_command_is_reported_without_a_figure_for_lost():
     document, warnings = heap_run("./app", "hold", "kill", status=-9)
     assert amount(document, "hold") == 1 and "lost_bytes" not in document["amounts"]
-    assert "was killed by SIGKILL" in warnings and document["max_rss_bytes"] > 0
+    assert "was killed by SIGKILL" in warnings
 
 
 @pytest.mark.parametrize("command, crashed", [

@@ -106,7 +106,7 @@ static bool is_complete(const struct heap_budget *budget, const struct heap_rank
     const struct heap_origin *const origin = &ranking->profile.origin;
     if (budget->is_resident) {
         vector_for_each(process, &ranking->profile.processes)
-            if (process->gaps && !process->max_rss_bytes)
+            if (!process->max_rss_bytes && process->end != HEAP_END_EXEC)
                 return false;
         return budget->amount && origin->runs_with_timeline == origin->runs;
     }

@@ -195,8 +195,8 @@ static struct error *explain_missing_metric(const struct heap_ranking *ranking)
                                     "%s tells nothing of lost blocks, mappings or growth", subject),
                           "an earlier release of the runtime wrote it; profile the program again");
     return error_note(error_new(ERROR_UNSUPPORTED, "%s has no scan for lost blocks", subject),
-                      "a process is scanned when it exits, and not if it is killed or still runs; "
-                      "--by=leaks and --by=growth need no scan");
+                      "a process is scanned when it exits, unless it has confined itself or "
+                      "detect_leaks is 0; --by=leaks and --by=growth need no scan");
 }
 
 static struct error *check_request(const struct heap_ranking *ranking)

@@ -14,7 +14,7 @@ static const char *why_unknown(const struct heap_budget *budget, const struct he
         return "an earlier release of the runtime did not record that figure";
     if (budget->metric == HEAP_LOST)
         return "a process was not scanned for lost blocks, which happens when it exits";
-    return "the profile lacks that figure";
+    return "a process ended before that figure was recorded";
 }
 
 static struct error *warn_of_excess(const struct heap_report *report,

@@ -234,12 +234,15 @@ static void print_closing(struct printer *printer, size_t listed, size_t shown)
     const struct heap_ranking *const ranking = printer->ranking;
     if (!listed && heap_ranking_compares(ranking))
         buffer_text(&printer->text, "No site grew. ");
-    else if (!listed && ranking->sites.count)
+    else if (!listed && ranking->total.verdict.contexts)
         buffer_printf(&printer->text, "%s: nothing at any site. ",
                       heap_metrics[ranking->options.metric].title);
     else if (shown < listed)
         buffer_printf(&printer->text, "That is %zu of %s sites; --topn=0 lists all. ", shown,
                       grouped(listed).text);
+    if (ranking->options.metric != HEAP_MAPPED &&
+        ranking->total.now.of[HEAP_MAPPED] > ranking->total.now.of[HEAP_PEAK])
+        buffer_text(&printer->text, "Mappings held more than the heap; --by=mapped ranks them. ");
     heap_verdict_advice(ranking, &printer->text);
     if (printer->text.size)
         printer_paragraph(printer, 0, STYLE_PLAIN);

@@ -75,6 +75,8 @@ void heap_describe_lost(const struct heap_ranking *ranking, struct buffer *out)
     if (total->unscanned_bytes && total->was_scanned)
         buffer_printf(out, " Whether %s of it is lost is unknown: not every process was scanned.",
                       in_bytes(total->unscanned_bytes).text);
+    else if (total->unscanned_bytes)
+        buffer_text(out, " Whether any is lost is unknown: there was no scan.");
     else if (total->was_scanned && !total->of[HEAP_LOST])
         buffer_text(out, " Nothing is lost.");
 }
