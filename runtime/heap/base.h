@@ -49,6 +49,13 @@ enum {
 #define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define store_release(object, value) atomic_store_explicit(object, value, memory_order_release)
 
+static inline bool pmh_is_unseen(uintptr_t address)
+{
+    extern const char __start_profmill_heap_unseen[], __stop_profmill_heap_unseen[];
+    return address >= (uintptr_t)__start_profmill_heap_unseen &&
+           address < (uintptr_t)__stop_profmill_heap_unseen;
+}
+
 static inline size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;

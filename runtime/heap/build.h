@@ -15,7 +15,3 @@ bool pmh_is_in_allocator(uintptr_t address);
  * and then adds to `flags`. The caller holds the contexts' lock.
  */
 bool pmh_is_allocator_frame(uintptr_t address, uint32_t *flags);
-
-/* Waits until no block is between two addresses, and keeps it so. False means that it gave up. */
-bool pmh_block_moves_stop(void);
-void pmh_block_moves_resume(void);

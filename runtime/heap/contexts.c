@@ -12,8 +12,6 @@ enum {
     MOST_EXTRA_TALLIES = 32 * 1024, /* beyond each context's first; with their arrays, 26 MB */
 };
 
-extern const char __start_profmill_heap_unseen[], __stop_profmill_heap_unseen[];
-
 struct contexts pmh_contexts;
 
 static struct {
@@ -78,19 +76,13 @@ bool pmh_contexts_start(void)
     return rebuild_table(FIRST_TABLE_SIZE);
 }
 
-static bool is_unseen(uintptr_t address)
-{
-    return address >= (uintptr_t)__start_profmill_heap_unseen &&
-           address < (uintptr_t)__stop_profmill_heap_unseen;
-}
-
 /* Drops our own frames, the allocator's and those that are no code, but never the whole stack. */
 static void translate_stack(struct stack *stack)
 {
     size_t kept = 0;
     for (size_t i = 0; i < stack->depth; i++) {
         const uintptr_t call = stack->frames[i] - CALL_STEP;
-        if (is_unseen(call) || (kept == 0 && pmh_is_allocator_frame(call, &stack->flags)))
+        if (pmh_is_unseen(call) || (kept == 0 && pmh_is_allocator_frame(call, &stack->flags)))
             continue;
         const uint64_t address = pmh_profile_address(call);
         if (address)

@@ -3,7 +3,6 @@
 
 #include "common/files.h"
 #include "common/text.h"
-#include "heap/build.h"
 #include "heap/census.h"
 #include "heap/output.h"
 #include "heap/process.h"
@@ -238,9 +237,9 @@ static bool serve(const struct request *request)
     if (!wants_file && !pmh_records_are_in_store())
         return true;
     const bool wants_scan = request->stack && !request->is_urgent && pmh_settings.detect_leaks;
-    const bool are_blocks_still = wants_scan && pmh_block_moves_stop();
-    const struct stopped_world stopped = pmh_stop_world(&dumps.urgent);
-    complete_records(request, are_blocks_still && pmh_shard_totals().moving_blocks == 0);
+    const struct stopped_world stopped =
+        wants_scan ? pmh_stop_world_between_moves(&dumps.urgent) : pmh_stop_world(&dumps.urgent);
+    complete_records(request, wants_scan && pmh_shard_totals().moving_blocks == 0);
     struct arena arena = {0};
     const bool has_snapshot = wants_file && pmh_records_snapshot(&dumps.snapshot, &arena);
     pmh_process->sequence += has_snapshot;
@@ -248,8 +247,6 @@ static bool serve(const struct request *request)
         pmh_process->census = 0;
     pmh_timeline_freeze();
     pmh_resume_world(stopped);
-    if (wants_scan)
-        pmh_block_moves_resume();
 
     if (wants_file && !has_snapshot)
         pmrt_message(ERROR, "out of memory, so the heap profile cannot be written");

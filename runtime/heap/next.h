@@ -28,10 +28,10 @@ EXPORTED int __libc_start_main(void *main, int count, char **arguments, void *in
     X(mmap) X(munmap) X(mremap) X(mprotect)                                                        \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp)  \
     X(system) X(popen) X(wait4) X(waitid)                                                          \
-    X(clock_gettime) /* not overridden by us, but perhaps by the program's tests */                \
+    X(clock_gettime)                                                                               \
     X(_dl_find_object) /* not overridden, but conda's compilers link with a glibc that lacks it */
 
-/* The preloaded build passes these on. */
+/* The preloaded build passes these on, and the linked one replaces them. */
 #define NEXT_ALLOCATOR_FUNCTIONS(X)                                                                \
     X(malloc) X(calloc) X(realloc) X(free)                                                         \
     X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc) X(pvalloc)

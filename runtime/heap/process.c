@@ -81,7 +81,6 @@ static void begin_child(void)
     pmh_peak_restart();
     pmh_mappings_after_fork();
     pmh_dump_after_fork();
-    pmh_block_moves_resume();
 }
 
 static void in_child(void)

@@ -7,7 +7,12 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+enum {
+    MOVE_PATIENCE_MS = 3000
+};
+
 struct shard pmh_shards[SHARD_COUNT];
+struct lock pmh_move_gate;
 THREAD_LOCAL struct thread pmh_thread;
 
 static const _Atomic uint8_t not_started = IS_NOT_RECORDING;
@@ -110,8 +115,25 @@ struct stopped_world pmh_stop_world(const atomic_uint *urgent)
     return stopped;
 }
 
+struct stopped_world pmh_stop_world_between_moves(const atomic_uint *urgent)
+{
+    const uint64_t deadline = pmh_clock_read_ms() + MOVE_PATIENCE_MS;
+    const bool has_gate = lock_try(&pmh_move_gate);
+    struct stopped_world stopped = pmh_stop_world(urgent);
+    for (uint64_t attempt = 0;
+         pmh_shard_totals().moving_blocks > 0 && pmh_clock_read_ms() < deadline; attempt++) {
+        pmh_resume_world(stopped);
+        pmh_back_off(attempt);
+        stopped = pmh_stop_world(urgent);
+    }
+    stopped.move_gate = has_gate;
+    return stopped;
+}
+
 void pmh_resume_world(struct stopped_world stopped)
 {
+    if (stopped.move_gate)
+        lock_release(&pmh_move_gate);
     for (uint64_t shards = stopped.shards; shards; shards &= shards - 1)
         lock_release(&pmh_shards[__builtin_ctzl(shards)].lock.plain);
     if (stopped.roster)
@@ -136,6 +158,7 @@ struct shard_totals pmh_shard_totals(void)
 void pmh_shards_after_fork(void)
 {
     store_relaxed(recording_page, IS_RECORDING);
+    lock_release(&pmh_move_gate);
     for (unsigned i = 0; i < load_relaxed(&shards_used); i++) {
         struct shard *shard = &pmh_shards[i];
         store_relaxed(&shard->thread_count, shard == pmh_thread.shard);

@@ -82,10 +82,16 @@ static inline bool set_inside(bool is_inside)
 /* The locks that pmh_stop_world got: all of them, unless it was urgent. */
 struct stopped_world {
     uint64_t shards;
-    bool roster;
+    bool roster, move_gate;
 };
 
 struct stopped_world pmh_stop_world(const atomic_uint *urgent);
+/*
+ * The same, at a moment when no block is inside the program's realloc, unless that takes seconds.
+ * Meanwhile new calls wait at the gate.
+ */
+struct stopped_world pmh_stop_world_between_moves(const atomic_uint *urgent);
+extern struct lock pmh_move_gate;
 void pmh_resume_world(struct stopped_world stopped);
 /* Requires a stopped world. */
 void pmh_shards_after_fork(void);

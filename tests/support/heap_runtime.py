@@ -3,9 +3,12 @@
 The tests give each allocation site a size of its own, and find its context by that.
 """
 import itertools
+import re
+import shutil
 import struct
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -160,6 +163,9 @@ class Dump:
         for segment, path in zip(self.segments, paths):
             segment.path = path.decode()
 
+    def total(self, name):
+        return sum(each[name] for each in self.contexts)
+
     def sites(self, size):
         return [each for each in self.contexts if each.get("max_size", each["MaxSize"]) == size]
 
@@ -199,6 +205,34 @@ def read_dump(path):
     return dump
 
 
+def supervised(*command, **more):
+    """Runs a command under `heap run`, and returns its result and the dumps of its processes."""
+    shutil.rmtree("kept", ignore_errors=True)
+    result = profmill("heap", "run", "--keep=kept", "-o", "report", "--", *command, **more)
+    return result, [read_dump(path) for path in sorted(Path("kept").iterdir())]
+
+
+def valgrind(options, command, patterns, **more):
+    """The numbers in valgrind's report. libc's memory stays allocated, as in a normal run."""
+    report = run(tool("valgrind"), "--run-libc-freeres=no", "--run-cxx-freeres=no",
+                 "--read-inline-info=no", *options, *command, **more).stderr
+    report = report.replace(",", "")
+    assert "Command:" in report
+    return SimpleNamespace(**{name: sum(map(int, re.findall(pattern, report)))
+                              for name, pattern in patterns.items()})
+
+
+def memcheck(*command, **more):
+    return valgrind(["--undef-value-errors=no", "--fair-sched=yes"], command,
+                    {"lost_bytes": r"(?:definitely|indirectly) lost: (\d+)"}, **more)
+
+
+def dhat(*command, **more):
+    return valgrind(["--tool=dhat", "--dhat-out-file=/dev/null"], command,
+                    {"bytes": r"Total: +(\d+)", "blocks": r"Total: .* in (\d+)",
+                     "peak": r"t-gmax: (\d+)"}, **more)
+
+
 @dataclass
 class Program:
     path: Path
@@ -227,7 +261,7 @@ def build(source, *flags, kind=LINKED, release=22, name="program.c"):
     mode = ["-fomit-frame-pointer"] if kind == PRELOADED else ["-fmemory-profile",
                                                                "-fno-omit-frame-pointer"]
     language = ["--driver-mode=g++", "-std=c++17"] if name.endswith(".cpp") else []
-    command = [tool(f"clang-{release}"), *language, "-g", "-O1", "-w", "-fno-builtin",
+    command = [tool(f"clang-{release}"), *language, "-gdwarf-4", "-O1", "-w", "-fno-builtin",
                "-fno-optimize-sibling-calls", *mode, name, *flags, "-o", output]
     profmill("wrap", *command) if kind == LINKED else run(*command)
     return Program(output, kind)

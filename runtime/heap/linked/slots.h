@@ -67,6 +67,7 @@ HOT_INLINE struct place take_from(struct slots *slots, struct span *span)
     char *slot = span->free_slots;
     if (slot) {
         void *next = span->free_slots = *(void **)slot;
+        *(void **)slot = NULL;                  /* or the scan at exit might follow the link */
         __builtin_prefetch(next ? next : slot); /* NULL would cost a walk of the page tables */
     } else {
         slot = span_slot(span, span->carved++);

@@ -4,6 +4,7 @@
 #include "heap/linked/slots.h"
 #include "heap/next.h"
 #include "heap/shadow.h"
+#include "heap/symbols.h"
 
 extern OPTIONAL const bool __memprof_histogram;
 
@@ -18,13 +19,27 @@ void pmh_build_prepare(void)
     __libc_free(__libc_memalign(MIN_ALIGNMENT, 1));
 }
 
+/* A library that is opened with RTLD_DEEPBIND finds libc's allocator first. */
+static void redirect_libc(void)
+{
+    static void *original;
+#define X(name) {#name, name, &original},
+    const struct redirection family[] = {NEXT_ALLOCATOR_FUNCTIONS(X) X(malloc_usable_size)};
+#undef X
+    const struct link_map *libc = pmh_libc_module();
+    for (size_t i = 0; libc && i < sizeof family / sizeof *family; i++)
+        if (pmh_is_unseen((uintptr_t)family[i].wrapper)) /* and not the program's own */
+            pmh_redirect_symbols(libc, &family[i], 1);
+}
+
 void pmh_build_start(void)
 {
+    redirect_libc();
     pmh_slots_start();
     pmh_hooks_start();
 }
 
-/* The allocator is the runtime itself, and moves a block under the lock of its shard. */
+/* The allocator is the runtime itself. */
 bool pmh_is_in_allocator(uintptr_t address)
 {
     (void)address;
@@ -35,13 +50,4 @@ bool pmh_is_allocator_frame(uintptr_t address, uint32_t *flags) /* NOLINT(*-non-
 {
     (void)flags;
     return pmh_is_in_allocator(address);
-}
-
-bool pmh_block_moves_stop(void)
-{
-    return true;
-}
-
-void pmh_block_moves_resume(void)
-{
 }

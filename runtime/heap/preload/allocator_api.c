@@ -5,8 +5,8 @@
  * Every parameter is an integer or a pointer, so one signature serves all: a to f are the
  * arguments.
  */
-#include "heap/preload/symbols.h"
 #include "heap/preload/watch.h"
+#include "heap/symbols.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The malloc family. Each call goes on to the function that the program would have reached. */
 #include "heap/next.h"
-#include "heap/preload/symbols.h"
 #include "heap/preload/watch.h"
 #include "heap/process.h"
 #include "heap/settings.h"
+#include "heap/symbols.h"
 
 #include <errno.h>
 #include <stdlib.h>

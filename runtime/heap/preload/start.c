@@ -1,10 +1,10 @@
 /* The start of the preloaded runtime. The library is linked so that its constructor runs first. */
 #include "heap/build.h"
 #include "heap/next.h"
-#include "heap/preload/symbols.h"
 #include "heap/preload/watch.h"
 #include "heap/process.h"
 #include "heap/segments.h"
+#include "heap/symbols.h"
 
 enum {
     MOST_ALLOCATORS = 4,
@@ -64,7 +64,7 @@ static void watch_allocator(const struct link_map *module)
     if (!module || pmh_is_in_allocator((uintptr_t)module->l_ld) ||
         pmh_next._dl_find_object(module->l_ld, &found) != 0)
         return;
-    const bool is_libc = pmh_symbol_in(module, "gnu_get_libc_version");
+    const bool is_libc = module == pmh_libc_module();
     pmh_watch_allocator_api(module, is_libc);
     for (struct code_range *range = allocators; !is_libc && range < allocators + MOST_ALLOCATORS;
          range++) {

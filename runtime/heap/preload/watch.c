@@ -1,14 +1,7 @@
 /* The hot paths of the preloaded build. Nearly all that they call is inlined from the headers. */
 #include "heap/preload/watch.h"
 
-#include "heap/build.h"
 #include "heap/preload/table.h"
-
-enum {
-    MOVE_PATIENCE_MS = 3000
-};
-
-static struct lock move_gate;
 
 HOT_INLINE void record_birth(struct shard *shard, struct context *context, const void *address,
                              size_t size, struct moment now)
@@ -55,8 +48,8 @@ UNSEEN bool pmh_watch_freeing(const void *block)
 /* A block counts as moving while the table has neither its old nor its new address. */
 UNSEEN bool pmh_watch_move_begin(struct move *move, const void *block)
 {
-    if (unlikely(load_relaxed(&move_gate.held)) && !pmh_thread.is_inside)
-        pmh_wait_until_free(&move_gate, NULL);
+    if (unlikely(load_relaxed(&pmh_move_gate.held)) && !pmh_thread.is_inside)
+        pmh_wait_until_free(&pmh_move_gate, NULL);
     struct shard *shard = shard_enter();
     if (unlikely(!shard))
         return false;
@@ -84,21 +77,4 @@ UNSEEN void *pmh_watch_move_end(const struct move *move, void *block, size_t siz
     shard->totals.moving_blocks--;
     shard_leave();
     return block;
-}
-
-bool pmh_block_moves_stop(void)
-{
-    lock_try(&move_gate);
-    const uint64_t deadline = pmh_clock_read_ms() + MOVE_PATIENCE_MS;
-    for (uint64_t attempt = 0; pmh_shard_totals().moving_blocks > 0; attempt++) {
-        if (pmh_clock_read_ms() > deadline)
-            return false;
-        pmh_back_off(attempt);
-    }
-    return true;
-}
-
-void pmh_block_moves_resume(void)
-{
-    lock_release(&move_gate);
 }

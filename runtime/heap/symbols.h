@@ -17,6 +17,7 @@ Elf64_Sym *pmh_symbol_in(const struct link_map *module, const char *name);
 /* The first module from `first` on that defines the name, or NULL. */
 const struct link_map *pmh_module_defining(const struct link_map *first, const char *name);
 const struct link_map *pmh_own_module(void);
+const struct link_map *pmh_libc_module(void);
 
 struct redirection {
     const char *name;

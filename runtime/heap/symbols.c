@@ -1,5 +1,5 @@
 /* Finding runs before a sanitizer has started, so it calls nothing that one may stand in for. */
-#include "heap/preload/symbols.h"
+#include "heap/symbols.h"
 
 #include "common/files.h"
 #include "common/kernel.h"
@@ -87,6 +87,11 @@ const struct link_map *pmh_own_module(void)
     while (module && module->l_ld != _DYNAMIC)
         module = module->l_next;
     return module;
+}
+
+const struct link_map *pmh_libc_module(void)
+{
+    return pmh_module_defining(_r_debug.r_map, "gnu_get_libc_version");
 }
 
 /* The protection that the loader has left the page of an address with. */
