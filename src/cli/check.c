@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/correlate.h"
 #include "cli/merge_inputs.h"
+#include "jobs/check/json.h"
 
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ struct check {
     struct string_list against;
     double min_share;
     uint64_t limit;
+    bool json;
     struct correlate_arguments correlate;
     struct debug_options debug;
 
@@ -21,15 +23,22 @@ struct check {
     struct merge_job job;
     struct checker checker;
     struct build build;
+    struct merge_result sum;
+    struct staleness staleness;
     struct terminal terminal;
     bool all_whole;
 };
 
+static const struct option output_options[] = {
+    {"json", NULL, OPTION_FLAG(struct check, json, "Print JSON")},
+    {0},
+};
+
 static const struct option against_options[] = {
     {"against", NULL,
-     OPTION_LIST(struct check, against, "BINARY",
-                 "Compare the sum of the files with this newly built, instrumented binary. Repeat "
-                 "it for shared libraries")},
+     OPTION_LIST(struct check, against, "PATH",
+                 "Compare the sum of the files with this newly built, instrumented binary, or "
+                 "with all in this folder; may be repeated")},
     {"min-share", NULL,
      OPTION_REAL(struct check, min_share, "PERCENT",
                  "Fail if less than PERCENT of the counts still apply")},
@@ -46,6 +55,8 @@ static void check_destroy(struct check *check)
     free(check->findings);
     inputs_destroy(&check->inputs);
     merge_job_destroy(&check->job);
+    staleness_destroy(&check->staleness);
+    merge_result_destroy(&check->sum);
     build_destroy(&check->build);
     input_arguments_destroy(&check->arguments);
     vector_destroy(&check->against);
@@ -59,6 +70,7 @@ static struct error *parse(struct check *check, int argc, char **argv)
         {"Stale profiles", against_options, check, 0},
         {"Lightweight profiles", merge_correlate_options, &check->correlate, 0},
         debug_option_group(&check->debug),
+        {"Output", output_options, check, 0},
     };
     const struct command_line line = {
         "check [OPTIONS] FILES_OR_FOLDERS...",
@@ -102,55 +114,94 @@ static struct error *examine(struct check *check)
     return NULL;
 }
 
-static struct error *print_findings(struct check *check)
+static void print_text(const struct check *check, bool compared, struct buffer *out)
 {
-    AUTO(buffer) out = {0};
     size_t counts[VERDICT_COUNT] = {0};
     const size_t total = check->inputs.files.count;
     for (size_t i = 0; i < total; i++) {
         report_finding(&check->terminal, check->inputs.files.items[i].path, &check->findings[i],
-                       &out);
+                       out);
         counts[check->findings[i].verdict]++;
     }
     if (total > 1)
-        report_verdicts(counts, &out);
-    check->all_whole = counts[VERDICT_WHOLE] == total;
+        report_verdicts(counts, out);
+    if (compared)
+        report_staleness(&check->terminal, &check->staleness, check->limit, out);
+}
+
+static void print_json(const struct check *check, bool compared, struct buffer *out)
+{
+    struct json json = {.out = out};
+    json_open_object(&json, NULL);
+    json_open_array(&json, "files");
+    for (size_t i = 0; i < check->inputs.files.count; i++)
+        finding_write_json(&json, check->inputs.files.items[i].path, &check->findings[i]);
+    json_close_array(&json);
+    if (compared)
+        staleness_write_json(&json, "against", &check->staleness, check->limit);
+    json_close_object(&json);
+}
+
+static struct error *print_result(struct check *check, bool compared)
+{
+    check->all_whole = true;
+    for (size_t i = 0; i < check->inputs.files.count; i++)
+        check->all_whole &= check->findings[i].verdict == VERDICT_WHOLE;
+    AUTO(buffer) out = {0};
+    (check->json ? print_json : print_text)(check, compared, &out);
     return file_replace_with_buffer("-", &out);
 }
 
 static struct error *compare_with_build(struct check *check)
 {
-    AUTO(merge_result) sum = {0};
-    TRY(merge_finish(&check->job, &sum));
-    if (sum.counts.functions.count == 0)
+    TRY(merge_finish(&check->job, &check->sum));
+    if (check->sum.counts.functions.count == 0)
         return error_new(ERROR_USAGE, "--against needs a count profile, and no input is one");
-    AUTO(staleness) staleness = {0};
-    TRY(staleness_measure(&staleness, &sum.counts, &check->build));
-    AUTO(buffer) out = {0};
-    report_staleness(&check->terminal, &staleness, check->limit, &out);
-    TRY(file_replace_with_buffer("-", &out));
-    if (staleness.matching == 0)
+    return staleness_measure(&check->staleness, &check->sum.counts, &check->build);
+}
+
+static struct error *judge_staleness(const struct staleness *staleness, double min_share)
+{
+    AUTO(buffer) moves = {0};
+    if (staleness->moves.count) {
+        report_moves(staleness, &moves);
+        buffer_char(&moves, '\0');
+        TRY(buffer_check(&moves));
+    } else if (staleness->matching == 0) {
         console_note("nothing matches: was the binary built from these sources, with the same kind "
                      "of instrumentation and optimization?");
-    if (staleness_share(&staleness) >= check->min_share)
+    }
+    const double share = staleness_share(staleness);
+    const bool moves_suffice =
+        share + percent(staleness->moved, staleness->total) >= min_share - 1e-9;
+    if (moves.data && (share >= min_share || !moves_suffice))
+        console_note("%s", moves.data);
+    if (share >= min_share)
         return NULL;
     return error_note(error_new(ERROR_MISMATCH,
                                 "only %.1f%% of the counts still apply; --min-share asks for %g%%",
-                                staleness_shown_share(&staleness), check->min_share),
-                      "collect the profile again with the new build");
+                                staleness_shown_share(staleness), min_share),
+                      "%s",
+                      moves.data && moves_suffice ? moves.data
+                                                  : "collect the profile again with the new build");
 }
 
 static struct error *run_check(struct check *check, int argc, char **argv)
 {
     TRY(parse(check, argc, argv));
     vector_for_each(path, &check->against)
-        TRY(build_add_binary(&check->build, *path, &console_warnings));
+        TRY(build_add_path(&check->build, *path, &console_warnings));
     TRY(examine(check));
-    TRY(print_findings(check));
     correlate_arguments_warn_unused(&check->correlate, &check->debug, &check->job);
-    if (check->against.count)
-        return compare_with_build(check);
-    return merge_finish(&check->job, NULL);
+    const bool compares = check->against.count > 0;
+    /* What was found in the files is printed even if they cannot be added up. */
+    struct error *const error =
+        compares ? compare_with_build(check) : merge_finish(&check->job, NULL);
+    struct error *const unwritten = print_result(check, compares && !error);
+    if (error)
+        error_free(unwritten);
+    TRY(error ?: unwritten);
+    return compares ? judge_staleness(&check->staleness, check->min_share) : NULL;
 }
 
 int check_command(int argc, char **argv)

@@ -29,6 +29,7 @@ struct merge_arguments {
     enum merge_kind kind;
     enum merge_format format;
     const char *function, *no_function, *remapping_file;
+    struct string_list prefix_maps;
     bool salvage;
     struct count_arguments counts;
     struct heap_arguments heap;
@@ -61,6 +62,9 @@ static const struct option output_options[] = {
     {"remapping-file", "r",
      OPTION_STRING(ARGS, remapping_file, "FILE", "Rename functions: each line of FILE is OLD NEW"),
      OPTION_EMPTY_IS_NONE},
+    {"prefix-map", NULL,
+     OPTION_LIST(ARGS, prefix_maps, "OLD=NEW",
+                 "Move static functions from the source folder OLD to NEW; may be repeated")},
     {"write-prev-version", NULL,
      OPTION_REFUSED("--llvm-version=N writes for the release that you need")},
     {0},
@@ -77,6 +81,7 @@ static void merge_arguments_destroy(struct merge_arguments *arguments)
 {
     input_arguments_destroy(&arguments->inputs);
     debug_options_destroy(&arguments->debug);
+    vector_destroy(&arguments->prefix_maps);
     vector_destroy(&arguments->heap.binaries);
     correlate_arguments_destroy(&arguments->counts.correlate);
 }
@@ -114,6 +119,8 @@ static struct error *refuse_other_kinds(const struct merge_arguments *arguments,
                                         const struct option_group *groups)
 {
     if (arguments->kind == MERGE_SAMPLES) {
+        if (arguments->prefix_maps.count)
+            return error_new(ERROR_USAGE, "--prefix-map does not apply to --sample");
         for (size_t group = GROUP_COUNTS; group < GROUP_SAMPLES; group++)
             TRY(option_group_refuse(&groups[group], "does not apply to --sample"));
         return NULL;
@@ -219,6 +226,8 @@ static struct error *merge(int argc, char **argv)
         return dump_inputs(&inputs);
     AUTO(name_edits) names = {0};
     TRY(name_filter_compile(&names.filter, arguments.function, arguments.no_function));
+    vector_for_each(text, &arguments.prefix_maps)
+        TRY(prefix_map_add(&names.prefixes, *text));
     if (arguments.remapping_file)
         TRY(remapping_load(&names.remapping, arguments.remapping_file));
     if (arguments.kind == MERGE_SAMPLES)

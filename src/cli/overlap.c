@@ -20,6 +20,7 @@ struct overlap_arguments {
     const char *function;
     uint64_t value_cutoff;
     bool context_sensitive;
+    bool json;
     uint64_t similarity_cutoff;
 };
 
@@ -30,6 +31,7 @@ static const struct option general_options[] = {
      OPTION_SELECT(ARGS, kind, OVERLAP_COUNTS,
                    "The inputs are instrumentation profiles (default)")},
     {"sample", NULL, OPTION_SELECT(ARGS, kind, OVERLAP_SAMPLES, "The inputs are sample profiles")},
+    {"json", NULL, OPTION_FLAG(ARGS, json, "Print JSON")},
     {"function", NULL,
      OPTION_STRING(ARGS, function, "TEXT", "Also score each function whose name contains TEXT")},
     {"value-cutoff", NULL,
@@ -69,7 +71,10 @@ static struct error *overlap_counts(const struct overlap_arguments *arguments, s
         TRY(console_refuse_or_ignore(
             error_new(ERROR_USAGE, "%s: --cs needs an IR profile, but this is a front-end one",
                       base_is_ir ? test : base)));
-    overlap_report(&overlap, base, test, out);
+    if (arguments->json)
+        overlap_write_json(&overlap, out);
+    else
+        overlap_report(&overlap, base, test, out);
     return NULL;
 }
 
@@ -84,6 +89,8 @@ static struct error *overlap_samples(const struct overlap_arguments *arguments, 
     TRY(sample_file_load(&base, paths[SAMPLE_BASE], &console_warnings));
     TRY(sample_file_load(&test, paths[SAMPLE_TEST], &console_warnings));
     TRY(sample_overlap_measure((struct sample_file *[]){&base, &test}, &options, &overlap));
+    if (arguments->json)
+        return sample_write_overlap_json(&overlap, out);
     return sample_show_overlap(&overlap, paths, out);
 }
 

@@ -14,7 +14,16 @@ static struct span take_word(struct span *line)
     return word;
 }
 
-/* Of two lines for one name, the first counts. */
+struct error *remapping_add(struct remapping *remapping, uint64_t old_md5, struct span name)
+{
+    if (remapping_find(remapping, old_md5))
+        return NULL;
+    const struct symbol symbol = {arena_copy_span(&remapping->arena, name), name_md5(name)};
+    TRY_ALLOC(symbol.name.data && vector_push(&remapping->new_names, symbol));
+    TRY_ALLOC(map_add(&remapping->by_old_md5, old_md5, remapping->new_names.count - 1));
+    return NULL;
+}
+
 static struct error *add_line(struct remapping *remapping, struct span line)
 {
     struct span rest = line;
@@ -23,12 +32,7 @@ static struct error *add_line(struct remapping *remapping, struct span line)
     if (name.size == 0 || rest.size)
         return error_new(ERROR_MALFORMED, "expected 'OLD_NAME NEW_NAME', but found '%.*s'",
                          SPAN_ARGS(line));
-    if (remapping_find(remapping, old_md5))
-        return NULL;
-    const struct symbol symbol = {arena_copy_span(&remapping->arena, name), name_md5(name)};
-    TRY_ALLOC(symbol.name.data && vector_push(&remapping->new_names, symbol));
-    TRY_ALLOC(map_add(&remapping->by_old_md5, old_md5, remapping->new_names.count - 1));
-    return NULL;
+    return remapping_add(remapping, old_md5, name);
 }
 
 struct error *remapping_load(struct remapping *remapping, const char *path)

@@ -10,6 +10,17 @@ static void rename_md5(const struct remapping *remapping, uint64_t *md5)
         *md5 = renamed->md5;
 }
 
+static void rename_values(const struct remapping *remapping, const struct function *function,
+                          enum value_kind kind)
+{
+    for (size_t i = 0; i < function->site_counts[kind]; i++) {
+        struct value_site *const site = function_site(function, kind, i);
+        for (uint32_t j = 0; j < site->count; j++)
+            rename_md5(remapping, &site->items[j].value);
+        value_site_combine_equals(site, kind);
+    }
+}
+
 static void rename_function(const struct remapping *remapping, struct function *function)
 {
     const struct symbol *const renamed = remapping_find(remapping, function->name_md5);
@@ -17,12 +28,16 @@ static void rename_function(const struct remapping *remapping, struct function *
         function->name = renamed->name;
         function->name_md5 = renamed->md5;
     }
-    for (size_t i = 0; i < function->site_counts[VALUE_CALL_TARGET]; i++) {
-        struct value_site *const site = function_site(function, VALUE_CALL_TARGET, i);
-        for (uint32_t j = 0; j < site->count; j++)
-            rename_md5(remapping, &site->items[j].value);
-        value_site_combine_equals(site, VALUE_CALL_TARGET);
-    }
+    rename_values(remapping, function, VALUE_CALL_TARGET);
+    rename_values(remapping, function, VALUE_VTABLE);
+}
+
+static struct error *rename_symbols(const struct remapping *remapping, struct symbols *symbols)
+{
+    AUTO(symbols) old = TAKE(*symbols);
+    vector_for_each(symbol, &old.list)
+        TRY(symbols_add(symbols, *(remapping_find(remapping, symbol->md5) ?: symbol)));
+    return NULL;
 }
 
 struct error *profile_remap(struct profile *profile, const struct remapping *remapping,
@@ -34,6 +49,7 @@ struct error *profile_remap(struct profile *profile, const struct remapping *rem
     vector_for_each(trace, &renamed.traces.kept)
         for (size_t i = 0; i < trace->length; i++)
             rename_md5(remapping, &trace->functions[i]);
+    TRY(rename_symbols(remapping, &renamed.vtables));
     AUTO(profile_sum) sum = {.trace_limits = {UINT64_MAX, UINT64_MAX}};
     TRY(profile_sum_add(&sum, &renamed, 1, "after remapping"));
     return profile_sum_finish(&sum, profile, warnings);

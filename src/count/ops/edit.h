@@ -6,7 +6,7 @@
 #include "common/remapping.h"
 #include "count/model/profile.h"
 
-/* Renames functions, also as call targets and in traces, and adds up those that become one. */
+/* Renames functions and vtables wherever they occur, and adds up those that become one. */
 MUST_CHECK struct error *profile_remap(struct profile *profile, const struct remapping *remapping,
                                        const struct warnings *warnings);
 

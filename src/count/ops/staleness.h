@@ -6,6 +6,7 @@
 
 #include "base/warn.h"
 #include "count/codec/raw_binary.h"
+#include "count/ops/prefix_map.h"
 #include "count/ops/ranking.h"
 
 /* The instrumented functions of some binaries. Starts zeroed. */
@@ -13,11 +14,15 @@ struct build {
     struct name_cache names;
     VECTOR(struct raw_function) functions;
     struct map by_name;
+    struct map statics; /* by a hash of the name without its folder */
 };
 
-/* Takes an ordinary instrumented binary, or one built for either kind of correlation. */
-MUST_CHECK struct error *build_add_binary(struct build *build, const char *path,
-                                          const struct warnings *warnings);
+/*
+ * Takes an ordinary instrumented binary, one built for either kind of correlation, or all such
+ * binaries in and below a folder.
+ */
+MUST_CHECK struct error *build_add_path(struct build *build, const char *path,
+                                        const struct warnings *warnings);
 
 void build_destroy(struct build *build);
 
@@ -40,6 +45,12 @@ struct staleness {
     size_t counts[FATE_COUNT];
     size_t matching;
     double total, lost;
+
+    /* Static functions that are gone only because their source file is now in another folder. */
+    VECTOR(struct prefix_move) moves; /* that bring them back, the hottest function's first */
+    size_t moved_count;
+    double moved;        /* a part of `lost` */
+    bool has_bare_names; /* the profile names their files without any folder */
 };
 
 /* `profile` is merged, and `staleness` zeroed. */

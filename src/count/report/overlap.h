@@ -6,3 +6,5 @@
 
 void overlap_report(const struct overlap *overlap, const char *base_path, const char *test_path,
                     struct buffer *out);
+
+void overlap_write_json(const struct overlap *overlap, struct buffer *out);

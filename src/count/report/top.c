@@ -83,10 +83,11 @@ static struct error *print_table(struct top *top)
 {
     const struct terminal *const terminal = &top->options->terminal;
     const struct weighed_function *const rows = top->ranking.functions.items;
-    const int width = (int)MAX(strlen(grouped(rows->weight).text), strlen("Counts"));
+    const char *const unit = top->options->of_samples ? "Samples" : "Counts";
+    const int width = (int)MAX(strlen(grouped(rows->weight).text), strlen(unit));
     const int indent = width + (int)strlen("100.0%  100.0%    ");
     terminal_style(terminal, STYLE_BOLD, top->out);
-    buffer_printf(top->out, " Share  Cumul.  %*s  Function", width, "Counts");
+    buffer_printf(top->out, " Share  Cumul.  %*s  Function", width, unit);
     terminal_style(terminal, STYLE_PLAIN, top->out);
     buffer_char(top->out, '\n');
     double sum = 0;
@@ -111,8 +112,8 @@ static struct error *print_text(struct top *top)
     if (top->shown)
         TRY(print_table(top));
     const size_t count = top->ranking.functions.count;
-    buffer_printf(top->out, "%s of %s function%s ran", grouped(top->ran).text, grouped(count).text,
-                  plural(count));
+    buffer_printf(top->out, "%s of %s function%s %s", grouped(top->ran).text, grouped(count).text,
+                  plural(count), top->options->of_samples ? "had samples" : "ran");
     if (top->shown < top->ran)
         buffer_text(top->out, "; -n 0 lists them all");
     buffer_char(top->out, '\n');

@@ -7,6 +7,7 @@
 struct top_options {
     uint64_t limit; /* 0 for all that ran */
     bool context_sensitive;
+    bool of_samples; /* the counters hold samples, which only changes the words */
     bool json;
     struct terminal terminal;
 };

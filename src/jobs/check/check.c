@@ -109,24 +109,51 @@ static bool take_last_number(struct span *line)
     return found;
 }
 
-/* A sample profile starts with NAME:TOTAL:HEAD, one of counts with a directive or a name and hash.
- */
+enum text_kind {
+    TEXT_COUNTS,
+    TEXT_SAMPLES,
+    TEXT_OTHER,
+};
+
+/* Samples start with NAME:TOTAL:HEAD, and counts with a directive, or a name and a hash. */
+static enum text_kind text_kind_of(struct lines lines)
+{
+    struct span first = SPAN(""), second;
+    uint64_t hash;
+    if (!lines_next_content(&lines, &first) || first.data[0] == ':' ||
+        (lines_next_content(&lines, &second) && span_to_u64(second, 0, &hash)))
+        return TEXT_COUNTS;
+    for (int i = 0; i < 2; i++)
+        if (!take_last_number(&first))
+            return TEXT_OTHER;
+    return TEXT_SAMPLES;
+}
+
+bool is_sample_profile(struct span contents)
+{
+    if (sample_encoding_of(contents) != SAMPLE_TEXT)
+        return true;
+    if (file_kind_of(contents) != FILE_TEXT)
+        return false;
+    struct lines lines;
+    struct error *const not_text = lines_open(&lines, contents);
+    const bool is_samples = !not_text && text_kind_of(lines) == TEXT_SAMPLES;
+    error_free(not_text);
+    return is_samples;
+}
+
 static struct error *check_text(const struct checker *checker, struct span contents,
                                 const char *path, struct finding *finding)
 {
     if (heap_yaml_recognize(contents))
         return check_heap_yaml(contents, finding);
     struct lines lines;
-    struct span first = SPAN(""), second;
-    uint64_t hash;
     TRY(lines_open(&lines, contents));
-    if (!lines_next_content(&lines, &first) || first.data[0] == ':' ||
-        (lines_next_content(&lines, &second) && span_to_u64(second, 0, &hash)))
-        return check_count_text(checker, contents, path, finding);
-    for (int i = 0; i < 2; i++)
-        if (!take_last_number(&first))
-            return error_new(ERROR_UNSUPPORTED, "not a profile, but some other text");
-    return check_samples(contents, finding);
+    const enum text_kind kind = text_kind_of(lines);
+    if (kind == TEXT_OTHER)
+        return error_new(ERROR_UNSUPPORTED, "not a profile, but some other text");
+    return kind == TEXT_COUNTS ? check_count_text(checker, contents, path, finding)
+                               : check_samples(contents, finding);
 }
 
 static struct error *check_by_kind(const struct checker *checker, struct span contents,

@@ -41,6 +41,9 @@ MUST_CHECK struct error *finding_conclude(struct finding *finding, const char *p
 
 void finding_destroy(struct finding *finding);
 
+/* A look at the start alone. */
+bool is_sample_profile(struct span contents);
+
 /* For the files that check one kind each. */
 
 void finding_add_id(struct finding *finding, struct span id);

@@ -1,5 +1,6 @@
 #include "jobs/check/report.h"
 
+#include "base/words.h"
 #include "output/function_name.h"
 
 #include <math.h>
@@ -15,6 +16,11 @@ static const struct {
     [VERDICT_DAMAGED] = {"damaged", STYLE_RED},
     [VERDICT_UNUSABLE] = {"unusable", STYLE_RED},
 };
+
+const char *verdict_word(enum verdict verdict)
+{
+    return verdicts[verdict].word;
+}
 
 /* Prose may wrap, so nothing is left out of it. */
 static void report_line(struct buffer *out, const char *label, struct span text)
@@ -78,6 +84,11 @@ static const char *const fates[FATE_COUNT] = {
     [FATE_MISSING] = "missing",
 };
 
+const char *fate_word(enum fate fate)
+{
+    return fates[fate];
+}
+
 static void report_misfit(const struct terminal *terminal, const struct misfit *misfit,
                           double total, int width, struct buffer *out)
 {
@@ -129,4 +140,24 @@ void report_staleness(const struct terminal *terminal, const struct staleness *s
     for (size_t fate = 0; fate < FATE_COUNT; fate++)
         buffer_printf(out, ", %s %s", grouped(staleness->counts[fate]).text, fates[fate]);
     buffer_char(out, '\n');
+}
+
+void report_moves(const struct staleness *staleness, struct buffer *out)
+{
+    buffer_printf(out,
+                  "the sources have moved, and with them %s static function%s and %.1f%% of the "
+                  "counts; to follow them, run profmill merge with",
+                  grouped(staleness->moved_count).text, plural(staleness->moved_count),
+                  percent(staleness->moved, staleness->total));
+    vector_for_each(move, &staleness->moves) {
+        AUTO(buffer) option = {0};
+        buffer_printf(&option, "--prefix-map=%.*s=%.*s%c", SPAN_ARGS(move->from),
+                      SPAN_ARGS(move->to), '\0');
+        out->failed |= option.failed;
+        buffer_char(out, ' ');
+        word_quote_for_shell(out, option.data ?: "");
+    }
+    if (staleness->has_bare_names)
+        buffer_text(out, "; or build as profmill pgo does, with -mllvm "
+                         "-static-func-full-module-prefix=false");
 }

@@ -18,3 +18,9 @@ void report_staleness(const struct terminal *terminal, const struct staleness *s
 
 /* Rounded down, so that only a profile without any loss reads 100.0. */
 double staleness_shown_share(const struct staleness *staleness);
+
+/* One sentence, without a newline, on how to get back the counts of functions that have moved. */
+void report_moves(const struct staleness *staleness, struct buffer *out);
+
+const char *verdict_word(enum verdict verdict);
+const char *fate_word(enum fate fate);

@@ -7,6 +7,7 @@
 
 void name_edits_destroy(struct name_edits *edits)
 {
+    prefix_map_destroy(&edits->prefixes);
     remapping_destroy(&edits->remapping);
     name_filter_destroy(&edits->filter);
 }
@@ -19,6 +20,8 @@ static struct error *edit_counts(struct profile *counts, const struct merge_edit
         TRY(sample_file_load(&samples, edits->supplement_path, warnings));
         TRY(sample_supplement(counts, &samples, &edits->supplement, warnings));
     }
+    if (names->prefixes.moves.count)
+        TRY(profile_map_prefixes(counts, &names->prefixes, warnings));
     if (names->remapping.new_names.count)
         TRY(profile_remap(counts, &names->remapping, warnings));
     if (name_filter_is_set(&names->filter)) {

@@ -3,11 +3,13 @@
 
 #include "common/name_filter.h"
 #include "common/remapping.h"
+#include "count/ops/prefix_map.h"
 #include "jobs/merge/merge.h"
 #include "jobs/merge/supplement.h"
 
 /* Which functions to keep, and under what names. Zeroed, it changes nothing. */
 struct name_edits {
+    struct prefix_map prefixes; /* comes first, and is for counts alone */
     struct remapping remapping;
     struct name_filter filter; /* sees the new names */
 };

@@ -1,7 +1,6 @@
 #include "jobs/merge/samples.h"
 
 #include "output/terminal.h"
-#include "sample/ops/merger.h"
 
 static struct error *reduce_cold(struct sample_profile *profile,
                                  const struct sample_merge_options *options,
@@ -45,13 +44,20 @@ static struct error *add_input(void *merger, const struct input *input, struct s
     return sample_merger_add(merger, input->file, input->weight, input->path);
 }
 
+struct error *merge_sample_inputs(struct sample_merger *merger, struct inputs *inputs,
+                                  const struct reading_options *reading,
+                                  const struct remapping *remapping)
+{
+    TRY(read_and_report(reading, inputs, add_input, merger));
+    return sample_merger_finish(merger, remapping, reading->warnings);
+}
+
 struct error *merge_samples(struct inputs *inputs, const struct reading_options *reading,
                             const struct name_edits *names,
                             const struct sample_merge_options *options, const char *path)
 {
     AUTO(sample_merger) merger = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(read_and_report(reading, inputs, add_input, &merger));
-    TRY(sample_merger_finish(&merger, &names->remapping, reading->warnings));
+    TRY(merge_sample_inputs(&merger, inputs, reading, &names->remapping));
     TRY(edit(&merger.sum, &names->filter, options, reading->warnings));
     AUTO(buffer) bytes = {0};
     TRY(sample_write(&merger.sum, &options->output, reading->warnings, &bytes));

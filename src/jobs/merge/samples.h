@@ -3,6 +3,7 @@
 
 #include "jobs/merge/edit.h"
 #include "sample/ops/layout.h"
+#include "sample/ops/merger.h"
 
 enum sample_layout {
     SAMPLE_LAYOUT_NEST,
@@ -24,6 +25,11 @@ struct sample_merge_options {
 
 #define SAMPLE_MERGE_DEFAULTS \
     {.layout = SAMPLE_LAYOUT_AS_IT_IS, .cold.depth = 1, .cold_cutoff = SUMMARY_COLD_CUTOFF}
+
+/* Leaves the normalized sum of the inputs in the new `merger`. */
+MUST_CHECK struct error *merge_sample_inputs(struct sample_merger *merger, struct inputs *inputs,
+                                             const struct reading_options *reading,
+                                             const struct remapping *remapping);
 
 /* Adds the inputs up, edits the sum, and writes it to `path`. */
 MUST_CHECK struct error *merge_samples(struct inputs *inputs, const struct reading_options *reading,

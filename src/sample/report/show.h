@@ -25,3 +25,5 @@ MUST_CHECK struct error *sample_show_sections(struct span contents, struct buffe
 MUST_CHECK struct error *sample_show_overlap(const struct sample_overlap *overlap,
                                              const char *const paths[SAMPLE_SIDES],
                                              struct buffer *out);
+MUST_CHECK struct error *sample_write_overlap_json(const struct sample_overlap *overlap,
+                                                   struct buffer *out);
