@@ -119,8 +119,11 @@ static struct span section_name(const struct loader *loader, struct span field)
 /* The runtime marks both ends of these sections with a byte that raw profiles leave out. */
 static void drop_end_marks(struct object_section *section)
 {
-    if (section->size < 2 || (section->role != SECTION_COUNTERS &&
-                              section->role != SECTION_BITMAP && section->role != SECTION_NAMES))
+    /* Names never start with a zero, so they show whether a runtime with marks was linked. */
+    const bool is_marked =
+        section->role == SECTION_COUNTERS || section->role == SECTION_BITMAP ||
+        (section->role == SECTION_NAMES && span_starts_with(section->stored, SPAN("\0")));
+    if (!is_marked || section->size < 2)
         return;
     section->address++;
     section->size -= 2;

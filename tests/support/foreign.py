@@ -5,9 +5,10 @@ from .tools import clang, run, tool
 
 # The Windows runtime puts a marker at each end of these sections.
 WINDOWS_MARKERS = "".join(
-    f'#pragma section(".{name}${end}", read, write)\n'
+    f'#pragma section(".{name}${end}", {access})\n'
     f'__declspec(allocate(".{name}${end}")) char {name}_{end};\n'
-    for name in ("lprfc", "lprfb", "lprfn") for end in "AZ")
+    for name, access in [("lprfc", "read, write"), ("lprfb", "read, write"), ("lprfn", "read")]
+    for end in "AZ")
 
 TARGETS = {
     "coff": "x86_64-windows-msvc",
@@ -22,7 +23,7 @@ TARGETS = {
 
 def compile_for(kind, source, output, *flags):
     clang(22, f"--target={TARGETS[kind]}", "-fprofile-instr-generate", "-fcoverage-mapping",
-          "-fno-stack-protector", *flags, "-c", source, "-o", output)
+          "-fno-stack-protector", "-ffreestanding", *flags, "-c", source, "-o", output)
     return output
 
 
