@@ -1,4 +1,7 @@
-"""Collecting the profiles of many processes, beside LLVM's two ways. An argument sets how many."""
+"""Collecting the profiles of many processes, beside LLVM's two ways.
+
+An argument sets the number of small processes. With `large`, it times only the program of 50,000 functions.
+"""
 import json
 import os
 import shutil
@@ -7,7 +10,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Sequence
 
 import harness
 import programs
@@ -103,10 +106,62 @@ def compare(processes: int, scratch: Path) -> None:
         harness.print_row(title, harness.duration(seconds), f"{peak / 1e6:,.1f} MB", f"{kept:.1%}")
 
 
+SPAWNER = """#include <sys/wait.h>
+#include <unistd.h>
+int train(int, char **);
+void tick(void) {}
+int main(int argc, char **argv)
+{
+    train(argc, argv);
+    for (int i = 0; i < 300; i++) {
+        tick();
+        if (fork() == 0)
+            execl("/bin/true", "true", (char *)0);
+        wait(0);
+    }
+}
+"""
+
+
+def link_both(objects: Sequence[Word], flags: Sequence[str], scratch: Path) -> None:
+    programs.run_all([["clang-22", *flags, *objects, "-o", scratch / "stock"],
+                      [PROFMILL, "wrap", "clang-22", *flags, *objects, "-o", scratch / "ours"]])
+
+
+def compare_large(work: str, script: str, scratch: Path, differing: str = "") -> None:
+    """`script` starts the program $0. The counts of the function `differing` need not agree."""
+    theirs, ours = harness.measure_in_turns(
+        ["sh", "-c", f"rm -rf raw; export LLVM_PROFILE_FILE=raw/%m.profraw; {script} 2>/dev/null; "
+                     f"{LLVM} merge -o theirs.profdata raw", "./stock"],
+        ["sh", "-c", f"{PROFMILL} run -o ours.profdata sh -c '{script}' ./ours 2>/dev/null"],
+        runs=3, cwd=scratch)
+    sides = [{function["name"]: function["counters"] for function in json.loads(
+        run(PROFMILL, "show", "--json", scratch / f"{side}.profdata"))["functions"]
+        if function["name"] != differing} for side in ("ours", "theirs")]
+    harness.require_same(work, *sides)
+    harness.print_row(work, harness.duration(theirs.seconds), harness.duration(ours.seconds),
+                      f"{theirs.seconds / ours.seconds:.2f}×")
+
+
+def large_programs(scratch: Path) -> None:
+    harness.print_header("50,000 functions", "LLVM: `%m`, then merge", "`profmill run`", "Faster by")
+    for title, kind, flags in ("front end", "fe", programs.FRONT_END), ("IR", "ir", programs.IR):
+        units = programs.unit_objects(kind, flags)
+        link_both([programs.main_object(units, flags, scratch / "main.o"), *units], flags, scratch)
+        compare_large(f"300 processes, {title}", f"seq 300 | xargs -n 1 -P {os.cpu_count()} $0",
+                      scratch)
+        programs.main_object(units, [*flags, "-Dmain=train"], scratch / "main.o")
+        (scratch / "spawner.c").write_text(SPAWNER)
+        link_both([scratch / "spawner.c", scratch / "main.o", *units], flags, scratch)
+        compare_large(f"300 times fork and exec, {title}", "$0", scratch, differing="main")
+
+
 def main() -> None:
     harness.INPUTS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=harness.INPUTS) as scratch:
-        compare(int(sys.argv[1]) if sys.argv[1:] else 10_000, Path(scratch))
+        large_programs(Path(scratch))
+        if sys.argv[1:] != ["large"]:
+            compare(int(sys.argv[1]) if sys.argv[1:] else 10_000, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@
 
 extern const char __libc_single_threaded __attribute__((weak, visibility("default")));
 
-static bool is_watching, is_prepared;
+static bool is_watching;
 
 /*
  * glibc holds no lock while it calls a prepare handler, so another thread may unload a library just
@@ -120,18 +120,15 @@ void pmrt_before_fork(void)
         pmrt_mapped_before_fork(&session.module);
     else
         pmrt_stored_before_fork(&session.module);
-    is_prepared = true;
     pmrt_session_end(&session);
 }
 
-/* In a static program, both fork and the _Fork within it call this. */
 void pmrt_in_forked_child(void)
 {
     if (gate)
         gate->threads_inside = 0;
-    if (!is_watching || !is_prepared)
+    if (!is_watching)
         return;
-    is_prepared = false;
     const struct session session = pmrt_session_begin();
     if (pmrt_is_mapped())
         pmrt_mapped_in_child(session.destination, &session.module);

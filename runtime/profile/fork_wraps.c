@@ -18,52 +18,54 @@ PMRT_OPTIONAL(pmrt_in_forked_child);
 
 #define WRAPPER __attribute__((weak, visibility("protected")))
 
-/* Sets a flag and jumps on, which leaves any number of arguments as they are. */
+/* These take a note and jump on, which leaves any number of arguments as they are. */
 #ifdef __aarch64__
-#define FORK_FLAG "hint 34\n adrp x16, pmrt_called_fork\n add x16, x16, :lo12:pmrt_called_fork\n"
-#define EXEC_FLAG "hint 34\n adrp x16, pmrt_called_exec\n ldr x16, [x16, :lo12:pmrt_called_exec]\n"
-#define SET_AND_JUMP(target) "mov w17, 1\n strb w17, [x16]\n b " target "\n"
+#define NOTE_FORK "hint 34\n adrp x16, pmrt_fork_caller\n str x30, [x16, :lo12:pmrt_fork_caller]\n"
+#define NOTE_EXEC                                                                     \
+    "hint 34\n adrp x16, pmrt_called_exec\n ldr x16, [x16, :lo12:pmrt_called_exec]\n" \
+    "mov w17, 1\n strb w17, [x16]\n"
+#define JUMP(target) "b " target "\n"
 #else
-#define FORK_FLAG "endbr64\n lea pmrt_called_fork(%rip), %r11\n"
-#define EXEC_FLAG "endbr64\n mov pmrt_called_exec(%rip), %r11\n"
-#define SET_AND_JUMP(target) "movb $1, (%r11)\n jmp " target "@PLT\n"
+#define NOTE_FORK "endbr64\n mov (%rsp), %r11\n mov %r11, pmrt_fork_caller(%rip)\n"
+#define NOTE_EXEC "endbr64\n mov pmrt_called_exec(%rip), %r11\n movb $1, (%r11)\n"
+#define JUMP(target) "jmp " target "@PLT\n"
 #endif
 
 /* clang-format off */
-#define FLAGGING_WRAPPER(name, flag)                                        \
+#define NOTING_WRAPPER(name, note)                                          \
     __asm__(".pushsection .text.__wrap_" #name ", \"ax\", %progbits\n"      \
             ".balign 4\n"                                                   \
             ".weak __wrap_" #name "\n"                                      \
             ".protected __wrap_" #name "\n"                                 \
             ".type __wrap_" #name ", %function\n"                           \
-            "__wrap_" #name ":\n" flag SET_AND_JUMP("__real_" #name)        \
+            "__wrap_" #name ":\n" note JUMP("__real_" #name)                \
             ".popsection\n")
 /* clang-format on */
 
-FLAGGING_WRAPPER(fork, FORK_FLAG);
-FLAGGING_WRAPPER(execl, EXEC_FLAG);
-FLAGGING_WRAPPER(execle, EXEC_FLAG);
-FLAGGING_WRAPPER(execlp, EXEC_FLAG);
-FLAGGING_WRAPPER(execv, EXEC_FLAG);
-FLAGGING_WRAPPER(execve, EXEC_FLAG);
-FLAGGING_WRAPPER(execvp, EXEC_FLAG);
-FLAGGING_WRAPPER(execvpe, EXEC_FLAG);
-FLAGGING_WRAPPER(fexecve, EXEC_FLAG);
+NOTING_WRAPPER(fork, NOTE_FORK);
+NOTING_WRAPPER(execl, NOTE_EXEC);
+NOTING_WRAPPER(execle, NOTE_EXEC);
+NOTING_WRAPPER(execlp, NOTE_EXEC);
+NOTING_WRAPPER(execv, NOTE_EXEC);
+NOTING_WRAPPER(execve, NOTE_EXEC);
+NOTING_WRAPPER(execvp, NOTE_EXEC);
+NOTING_WRAPPER(execvpe, NOTE_EXEC);
+NOTING_WRAPPER(fexecve, NOTE_EXEC);
 
 /* glibc has it since 2.34. */
 extern int __real__Fork(void) __attribute__((weak, visibility("default")));
 extern long __real_syscall(long number, ...) __attribute__((visibility("default")));
 
-static void before_fork(void)
+static void before_fork(const void *caller)
 {
-    pmrt_called_fork = true;
+    pmrt_fork_caller = caller;
     if (PMRT_IS_LINKED(pmrt_before_fork))
         pmrt_before_fork();
 }
 
 WRAPPER int __wrap__Fork(void)
 {
-    before_fork();
+    before_fork(__builtin_return_address(0));
     const int pid = __real__Fork();
     if (pid == 0 && PMRT_IS_LINKED(pmrt_in_forked_child))
         pmrt_in_forked_child();
@@ -90,7 +92,7 @@ WRAPPER long __wrap_syscall(long number, long a, long b, long c, long d, long e,
         *pmrt_called_exec = true;
     if (!is_fork(number, a, b))
         return __real_syscall(number, a, b, c, d, e, f);
-    before_fork();
+    before_fork(__builtin_return_address(0));
     const long pid = __real_syscall(number, a, b, c, d, e, f);
     if (pid == 0 && PMRT_IS_LINKED(pmrt_in_forked_child))
         pmrt_in_forked_child();

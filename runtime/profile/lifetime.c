@@ -129,6 +129,7 @@ void __llvm_profile_initialize_file(void)
 
 void __llvm_profile_initialize(void)
 {
+    pmrt_join_run();
     __llvm_profile_initialize_file();
     __llvm_profile_register_write_file_atexit();
 }

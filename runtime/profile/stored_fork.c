@@ -79,7 +79,8 @@ static bool enter_as_child(const struct module *module, const struct inheritance
     pmrt_describe_process(&entry->entry.process, &extra->parent);
     entry->base = extra->base;
     entry->inherits = true;
-    entry->called_fork = pmrt_called_fork;
+    const uintptr_t caller = (uintptr_t)pmrt_fork_caller;
+    entry->fork_caller = caller ? caller - 1 - pmrt_own_segments().load_bias : 0;
     memcpy(entry + 1, inheritance->changes, inheritance->count * sizeof(struct counter_change));
     const size_t rest = after_counters(module).size;
     pmrt_copy_to_zeroed((uint8_t *)entry + entry->counters + module->counters.size, extra->bytes,

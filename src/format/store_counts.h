@@ -45,10 +45,10 @@ struct stored_counts {
     uint64_t counters, bitmap; /* offsets within it */
     uint64_t patch_count;      /* the changes follow this structure */
     uint64_t values;           /* the offset of a u64 size and raw value data, or 0 */
-    uint32_t image, base;      /* blocks, counted from 1; without a base it is 0 */
+    uint64_t fork_caller; /* the address in the module's file of the call that forked it, or 0 */
+    uint32_t image, base; /* blocks, counted from 1; without a base it is 0 */
     uint32_t state;
     uint8_t inherits;      /* the base and the patch are part of its counts */
-    uint8_t called_fork;   /* this module's own code forked it, and not some library */
     uint8_t called_exec;   /* this module's own code has tried to */
     uint8_t lacks_values;  /* it exited, but could not store them */
     uint8_t is_checkpoint; /* what it wrote before a reset; the process has another entry */

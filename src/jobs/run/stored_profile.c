@@ -1,6 +1,7 @@
 #include "jobs/run/stored_profile.h"
 
 #include "count/codec/raw_binary.h"
+#include "jobs/run/fork_caller.h"
 
 enum {
     GROUP = 64
@@ -8,7 +9,14 @@ enum {
 
 struct image_function {
     size_t offset, size; /* of its counters, in bytes */
+    uint64_t name_md5;
     bool has_sites;
+};
+
+/* A call of fork, and a function that may hold it. Each call also has a row of size 0. */
+struct fork_site {
+    uint64_t address;
+    struct image_function function;
 };
 
 static struct error *overwritten(void)
@@ -34,6 +42,7 @@ static void image_destroy(struct loaded_image *image)
     buffer_destroy(&image->no_values);
     buffer_destroy(&image->base);
     vector_destroy(&image->functions);
+    vector_destroy(&image->fork_sites);
     *image = (struct loaded_image){0};
 }
 
@@ -105,7 +114,7 @@ static struct error *load_functions(struct loaded_image *image)
         const struct raw_function record = raw_record_decode(&view, at, true);
         struct image_function function = {
             record.counter_offset, (size_t)record.counter_count * raw_counter_size(view.variant),
-            false};
+            record.symbol.md5, false};
         for (size_t kind = 0; kind < VALUE_KIND_COUNT; kind++)
             function.has_sites |= record.site_counts[kind] > 0;
         TRY(add_function(image, function));
@@ -211,6 +220,40 @@ static void add_inherited_by_function(struct loaded_image *image, const char *in
     }
 }
 
+static struct error *look_up_fork_site(struct loaded_image *image, uint64_t address)
+{
+    vector_for_each(site, &image->fork_sites)
+        if (site->address == address)
+            return NULL;
+    struct cursor in = cursor_of(buffer_contents(&image->raw));
+    struct raw_view view;
+    TRY(raw_view_take(&in, &view));
+    AUTO_FREE struct name_hashes hashes = {0};
+    TRY(fork_caller_find(&view, image->head.path, address, &hashes));
+    TRY_ALLOC(vector_push(&image->fork_sites, (struct fork_site){.address = address}));
+    vector_for_each(hash, &hashes)
+        vector_for_each(function, &image->functions)
+            if (function->name_md5 == *hash)
+                TRY_ALLOC(
+                    vector_push(&image->fork_sites, ((struct fork_site){address, *function})));
+    return NULL;
+}
+
+/* Call this last: the function is blank only if the child has not added it anyway. */
+static struct error *add_fork_caller(struct loaded_image *image, const char *inherited,
+                                     uint64_t address)
+{
+    TRY(look_up_fork_site(image, address));
+    char *const counters = image->raw.data + image->counters.offset;
+    vector_for_each(site, &image->fork_sites) {
+        const struct image_function *const function = &site->function;
+        if (site->address == address &&
+            is_blank(counters + function->offset, function->size, blank_of(image)))
+            memcpy(counters + function->offset, inherited + function->offset, function->size);
+    }
+    return NULL;
+}
+
 static bool ran_function_with_sites(const struct loaded_image *image)
 {
     const char *const counters = image->raw.data + image->counters.offset;
@@ -247,7 +290,8 @@ struct error *profile_build(struct profile_builder *builder, const struct store 
     TRY(store_read(store, offset + entry->counters, counters, image->counters.size));
     TRY(store_read(store, offset + entry->bitmap, image->raw.data + image->bitmap.offset,
                    image->bitmap.size));
-    if (only_changed && is_blank(counters, image->counters.size, blank_of(image)))
+    if (only_changed && !entry->fork_caller &&
+        is_blank(counters, image->counters.size, blank_of(image)))
         return NULL;
 
     const bool has_exited = entry->state == STORED_EXITING || entry->state == STORED_FINISHED;
@@ -260,6 +304,8 @@ struct error *profile_build(struct profile_builder *builder, const struct store 
         if (only_changed || image->version & VARIANT_TEMPORAL) {
             TRY(load_functions(image));
             add_inherited_by_function(image, builder->inherited.data, only_changed);
+            if (only_changed && entry->fork_caller)
+                TRY(add_fork_caller(image, builder->inherited.data, entry->fork_caller));
         } else {
             add_counters(image, counters, builder->inherited.data, image->counters.size);
         }

@@ -72,6 +72,8 @@ static struct error *clang_link_job(const struct compiler_call *call, struct lin
     TRY(call_command(call, WORDS("-###"), &argv));
     TRY(process_capture(argv.items, CAPTURE_OUTPUT | CAPTURE_ERRORS, &answer, NULL));
     read_identity(job, answer);
+    job->is_dynamic_program = strstr(answer, "\"-dynamic-linker\"");
+    job->is_library = strstr(answer, "\"-shared\"");
     job->lacks_libc = !strstr(answer, "\"-lc\"");
     for (char *rest = answer, *word; (word = strsep(&rest, "\""));)
         read_planned_word(job, word);

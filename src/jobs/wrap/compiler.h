@@ -10,7 +10,8 @@ struct link_job {
     bool gcov;    /* libclang_rt.profile stays in the link, for objects built with --coverage */
     bool is_static;
     bool lacks_libc;
-    bool is_program; /* known to be no library */
+    bool is_dynamic_program, is_library;
+    bool is_for_one_link; /* and not for `profmill flags`, whose result may go to any */
     bool by_rustc;
     unsigned llvm; /* the compiler's LLVM release, or 0 if it does not say */
     char target[64];

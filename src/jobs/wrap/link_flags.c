@@ -15,8 +15,8 @@
 #endif
 
 /* runtime/profile/fork_wraps.c has the wrappers, and says why. */
-#define FORK_WRAPS                                                                               \
-    "-Wl,-u,pmrt_fork_wraps,--wrap=fork,--wrap=_Fork,--wrap=syscall,--wrap=execl,--wrap=execle," \
+#define FORK_WRAPS                                                                  \
+    "-Wl,-u,pmrt_fork_wraps,--wrap=fork,--wrap=syscall,--wrap=execl,--wrap=execle," \
     "--wrap=execlp,--wrap=execv,--wrap=execve,--wrap=execvp,--wrap=execvpe,--wrap=fexecve"
 
 enum {
@@ -64,6 +64,19 @@ static struct error *add_signal_calls(struct link_flags *flags)
     return add_for_linker(flags, "", archive);
 }
 
+static struct error *add_wrappers(const struct link_job *job, struct link_flags *flags)
+{
+    TRY(add(flags, FORK_WRAPS, ""));
+    if (!job->is_for_one_link)
+        return NULL;
+    /* Old C libraries lack _Fork, so we refer to it weakly, which a static link would not satisfy.
+     */
+    if (job->is_dynamic_program || job->is_library)
+        TRY(add(flags, "-Wl,--wrap=_Fork", ""));
+    return job->is_dynamic_program && !job->is_library && !job->heap ? add_signal_calls(flags)
+                                                                     : NULL;
+}
+
 static struct error *add_profile_runtime(const struct link_job *job, struct link_flags *flags)
 {
     char library[32], name[48];
@@ -79,9 +92,7 @@ static struct error *add_profile_runtime(const struct link_job *job, struct link
         TRY(add(flags, "-noprofilelib", ""));
     TRY(add(flags, "-Wl,-u,__llvm_profile_runtime", ""));
     if (!job->lacks_libc)
-        TRY(add(flags, FORK_WRAPS, ""));
-    if (job->is_program && !job->lacks_libc && !job->is_static && !job->heap)
-        TRY(add_signal_calls(flags));
+        TRY(add_wrappers(job, flags));
     return add_for_linker(flags, "", archive);
 }
 

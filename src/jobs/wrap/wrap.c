@@ -36,7 +36,7 @@ static struct error *add_runtimes(struct compiler_call *call)
     if (!job.profile && !job.heap)
         return NULL;
     AUTO(link_flags) flags = {0};
-    job.is_program = !job.by_rustc && !call_find(call, "@(-shared|--shared|-r|-Wl,*shared*)");
+    job.is_for_one_link = true;
     TRY(link_flags_for(&job, &flags));
     TRY_ALLOC(vector_push(&flags.words, NULL));
     return call_add(call, flags.words.items);
