@@ -6,24 +6,35 @@ enum {
     WAYS = 4
 };
 
-bool md5_memo_check(struct md5_memo *memo, struct span name, uint64_t md5)
+/* The slot that holds the pair, or else a free one, or else NULL. */
+static _Atomic uint64_t *find_slot(struct md5_memo *memo, uint64_t md5, uint64_t pair)
 {
-    if (!memo)
-        return name_md5(name) == md5;
     /* Files list names by the low bits of their MD5s, and so go through the slots in order. */
-    const uint64_t pair = hash_pair(md5, hash_span(name));
-    _Atomic uint64_t *free_slot = NULL;
-    for (size_t way = 0; way < WAYS && !free_slot; way++) {
+    for (size_t way = 0; way < WAYS; way++) {
         _Atomic uint64_t *const slot = &memo->slots[(md5 + way) % MD5_MEMO_SLOTS];
         const uint64_t known = atomic_load_explicit(slot, memory_order_relaxed);
-        if (known == pair)
-            return true;
-        if (known == 0)
-            free_slot = slot;
+        if (known == pair || known == 0)
+            return slot;
     }
-    if (name_md5(name) != md5)
-        return false;
-    if (free_slot)
-        atomic_store_explicit(free_slot, pair, memory_order_relaxed);
-    return true;
+    return NULL;
+}
+
+static uint64_t pair_of(struct span name, uint64_t md5)
+{
+    return hash_pair(md5, hash_span(name)) ?: 1;
+}
+
+bool md5_memo_knows(struct md5_memo *memo, struct span name, uint64_t md5)
+{
+    const uint64_t pair = pair_of(name, md5);
+    _Atomic uint64_t *const slot = find_slot(memo, md5, pair);
+    return slot && atomic_load_explicit(slot, memory_order_relaxed) == pair;
+}
+
+void md5_memo_remember(struct md5_memo *memo, struct span name, uint64_t md5)
+{
+    const uint64_t pair = pair_of(name, md5);
+    _Atomic uint64_t *const slot = find_slot(memo, md5, pair);
+    if (slot)
+        atomic_store_explicit(slot, pair, memory_order_relaxed);
 }

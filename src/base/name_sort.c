@@ -16,7 +16,7 @@ enum {
 
 /* The names agree up to `depth`, and their keys hold what follows. */
 struct piece {
-    struct named_index *items;
+    struct sort_item *items;
     size_t count, depth;
 };
 
@@ -39,23 +39,23 @@ static uint64_t key_at(struct span name, size_t depth)
     return key;
 }
 
-static void load_keys(struct named_index *items, size_t count, size_t depth)
+static void load_keys(struct sort_item *items, size_t count, size_t depth)
 {
     for (size_t i = 0; i < count; i++)
-        items[i].key = key_at(items[i].name, depth);
+        items[i].key = key_at(*items[i].name, depth);
 }
 
-static bool comes_after(const struct named_index *a, const struct named_index *b, size_t depth)
+static bool comes_after(const struct sort_item *a, const struct sort_item *b, size_t depth)
 {
     if (a->key != b->key)
         return a->key > b->key;
-    return span_compare(span_from(a->name, depth), span_from(b->name, depth)) > 0;
+    return span_compare(span_from(*a->name, depth), span_from(*b->name, depth)) > 0;
 }
 
-static void insertion_sort(struct named_index *items, size_t count, size_t depth)
+static void insertion_sort(struct sort_item *items, size_t count, size_t depth)
 {
     for (size_t next = 1; next < count; next++) {
-        const struct named_index item = items[next];
+        const struct sort_item item = items[next];
         size_t i = next;
         for (; i > 0 && comes_after(&items[i - 1], &item, depth); i--)
             items[i] = items[i - 1];
@@ -64,11 +64,11 @@ static void insertion_sort(struct named_index *items, size_t count, size_t depth
 }
 
 /* Moves the items whose key is below `bound` to the front, without a branch to mispredict. */
-static size_t partition(struct named_index *items, size_t count, uint64_t bound)
+static size_t partition(struct sort_item *items, size_t count, uint64_t bound)
 {
     size_t below = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct named_index item = items[i];
+        const struct sort_item item = items[i];
         items[i] = items[below];
         items[below] = item;
         below += item.key < bound;
@@ -78,7 +78,7 @@ static size_t partition(struct named_index *items, size_t count, uint64_t bound)
 
 static void sort(struct piece piece, struct pieces *later)
 {
-    struct named_index *items = piece.items;
+    struct sort_item *items = piece.items;
     size_t count = piece.count, depth = piece.depth;
     while (count > FEW) {
         if (later && count <= later->largest && later->count < MOST_PIECES) {
@@ -113,7 +113,7 @@ static struct error *sort_piece(void *context, size_t index, unsigned worker)
     return NULL;
 }
 
-struct error *name_sort(struct named_index *items, size_t count, unsigned threads)
+struct error *name_sort(struct sort_item *items, size_t count, unsigned threads)
 {
     const unsigned width = parallel_width(threads, count / NAMES_WORTH_A_THREAD);
     struct pieces pieces = {.largest = count / width / PIECES_PER_THREAD};

@@ -1,18 +1,8 @@
-/*
- * Written with the compiler's generic vectors. On aarch64 they become NEON; on x86-64 each function
- * is built once for each instruction set, and the loader picks one.
- */
 #include "base/simd.h"
 
 #include "format/bytes.h"
 
 #include <string.h>
-
-#ifdef __x86_64__
-#define DISPATCHED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define DISPATCHED
-#endif
 
 enum {
     LANES = SIMD_BLOCK_WORDS
@@ -29,9 +19,9 @@ static inline uint64_t or_lanes(const lanes *vector)
 }
 
 /* Each block is stored, and only then kept or not, so that there is no branch to mispredict. */
-DISPATCHED static size_t gather_blocks(lanes *restrict blocks, size_t *restrict places,
-                                       const lanes *restrict from, size_t count, size_t first_place,
-                                       uint64_t *bits)
+SIMD_DISPATCHED static size_t gather_blocks(lanes *restrict blocks, size_t *restrict places,
+                                            const lanes *restrict from, size_t count,
+                                            size_t first_place, uint64_t *bits)
 {
     size_t kept = 0;
     uint64_t all = 0;
@@ -55,8 +45,8 @@ void simd_gather_blocks(struct sparse_words *sparse, const void *words, size_t b
                       block_count, first_place, &sparse->bits);
 }
 
-DISPATCHED static void add_blocks(lanes *restrict sums, const lanes *restrict blocks,
-                                  const size_t *restrict places, size_t count)
+SIMD_DISPATCHED static void add_blocks(lanes *restrict sums, const lanes *restrict blocks,
+                                       const size_t *restrict places, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         sums[places[i]] += blocks[i];
@@ -74,8 +64,8 @@ void simd_or_bytes(uint8_t *restrict sums, const void *restrict bytes, size_t co
 }
 
 /* A group is LANES records, and so a whole number of vectors: `period`. */
-DISPATCHED static uint64_t compare_groups(const lanes *a, const lanes *b, size_t groups,
-                                          const lanes *mask, size_t period)
+SIMD_DISPATCHED static uint64_t compare_groups(const lanes *a, const lanes *b, size_t groups,
+                                               const lanes *mask, size_t period)
 {
     lanes difference = {0};
     for (size_t group = 0; group < groups; group++, a += period, b += period)

@@ -6,6 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/*
+ * For a function written with the compiler's generic vectors. On aarch64 they become NEON; on
+ * x86-64 the function is built once for each instruction set, and the loader picks one.
+ */
+#ifdef __x86_64__
+#define SIMD_DISPATCHED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define SIMD_DISPATCHED
+#endif
+
 enum {
     SIMD_BLOCK_WORDS = 8
 };

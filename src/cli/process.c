@@ -1,11 +1,17 @@
 #include "cli/process.h"
 
+#include "base/cleanup.h"
 #include "base/mapping_guard.h"
+#include "base/pages.h"
 
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum {
+    MMAP_THRESHOLD = 32 << 20 /* the highest that glibc allows */
+};
 
 /* The write then fails with EFBIG, and gets the same clean-up as on a full disk. */
 static void on_file_size_limit(int signal, siginfo_t *info, void *context)
@@ -35,11 +41,28 @@ static bool handle_unless_set(int signal, void (*handler)(int, siginfo_t *, void
     return sigaction(signal, &action, NULL) == 0;
 }
 
+/*
+ * Page faults are a quarter of the time that it takes to merge one large profile. So the heap is
+ * grown ahead, and asks for huge pages past its first megabyte, which is all that small jobs touch.
+ */
+static void grow_heap_with_huge_pages(void)
+{
+    enum {
+        SMALL_PART = 1 << 20,
+        LARGE_PART = MMAP_THRESHOLD - SMALL_PART,
+    };
+    char *volatile small = malloc(SMALL_PART); /* volatile, or the compiler drops the call */
+    AUTO_FREE char *large = malloc(LARGE_PART);
+    prefer_huge_pages(large, LARGE_PART);
+    free(small);
+}
+
 void prepare_process(void)
 {
     /* Inputs come and go; giving their memory back each time would only fault it in again. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
+    mallopt(M_TRIM_THRESHOLD, 2 * MMAP_THRESHOLD);
+    grow_heap_with_huge_pages();
     handle_unless_set(SIGXFSZ, on_file_size_limit);
     if (handle_unless_set(SIGBUS, on_lost_page))
         mapping_guards_enable();

@@ -1,12 +1,18 @@
 /*
  * LLVM's order within a bucket follows from how its table grows: it starts with 64 buckets,
- * doubles at three quarters full, and ends up sized to fit. Each time, entries go to the front.
+ * doubles at three quarters full, and ends up sized to fit. Each time, entries go to the front, so
+ * each doubling reverses the chains. The outcome can be had without the doublings.
  */
 #include "common/indexed_table.h"
 
 #include "base/cleanup.h"
+#include "base/number.h"
 
 #include <string.h>
+
+enum {
+    FIRST_BUCKET_COUNT = 64
+};
 
 static void link_entry(struct indexed_table *table, uint32_t index)
 {
@@ -41,15 +47,34 @@ static size_t final_bucket_count(size_t entry_count)
     return count;
 }
 
+/* The first entry that LLVM adds to a table of this size. */
+static size_t first_entry_at(size_t bucket_count, size_t entry_count)
+{
+    return bucket_count == FIRST_BUCKET_COUNT ? 0 : MIN(bucket_count / 8 * 3 - 1, entry_count);
+}
+
 struct error *indexed_table_link(struct indexed_table *table)
 {
-    TRY_ALLOC(table->entries.count < TABLE_END);
-    TRY(resize(table, 64));
-    for (size_t index = 0; index < table->entries.count; index++) {
-        if (4 * (index + 1) >= 3 * table->bucket_count)
-            TRY(resize(table, 2 * table->bucket_count));
-        link_entry(table, (uint32_t)index);
-    }
+    const size_t count = table->entries.count;
+    TRY_ALLOC(count < TABLE_END);
+    size_t largest = FIRST_BUCKET_COUNT;
+    while (4 * count >= 3 * largest)
+        largest *= 2;
+    TRY(resize(table, largest));
+
+    /* A chain ends with the entries that were reversed an odd number of times, oldest first. */
+    for (size_t size = largest / 2; size >= FIRST_BUCKET_COUNT; size /= 4)
+        for (size_t index = first_entry_at(2 * size, count); index-- > first_entry_at(size, count);)
+            link_entry(table, (uint32_t)index);
+    /* The others come before them, newest first. */
+    size_t size = largest;
+    while (size / 4 >= FIRST_BUCKET_COUNT)
+        size /= 4;
+    for (; size <= largest; size *= 4)
+        for (size_t index = first_entry_at(size, count); index < first_entry_at(2 * size, count);
+             index++)
+            link_entry(table, (uint32_t)index);
+
     const size_t bucket_count = final_bucket_count(table->entries.count);
     return bucket_count == table->bucket_count ? NULL : resize(table, bucket_count);
 }

@@ -279,3 +279,15 @@ def test_a_terminal_gets_progress_but_no_binary(inputs):
     assert b"merging: 2 of 3 files" in os.read(terminal, 1000)
     refusal = subprocess.run([PROFMILL, "merge", "a"], stdout=other_end, stderr=subprocess.PIPE)
     assert refusal.returncode == 1 and b"terminal" in refusal.stderr
+
+
+@pytest.mark.parametrize("moved", [0, 127, 128, 299])
+def test_one_function_that_moved_apart_from_the_others(moved):
+    """Runs are compared in pieces, and a stray address in any of them must be seen."""
+    functions = [Function(f"f{i}", 1, [1]) for i in range(300)]
+    functions[0].sites = {CALLS: [[(f"f{moved}", 5), ("f200", 1)]]}
+    addresses = {f.name: 0x900000 + 16 * i for i, f in enumerate(functions)}
+    addresses[f"f{moved}"] = addresses["f100"]
+    addresses["f100"] = 0x50
+    inputs = [write("a", raw(functions)), write("b", raw(functions, addresses=addresses))]
+    assert merged("-j1", *inputs)[0].sites == {CALLS: [sorted([(f"f{moved}", 10), ("f200", 2)])]}

@@ -1,6 +1,8 @@
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/hash.h"
+#include "base/md5_batch.h"
 #include "base/name_sort.h"
 #include "base/parallel.h"
 #include "base/simd.h"
@@ -70,21 +72,42 @@ static void names_sort_like_memcmp(void **state)
         LONGEST = 24
     };
     static char text[COUNT][LONGEST];
-    static struct named_index items[COUNT];
+    static struct span names[COUNT];
+    static struct sort_item items[COUNT];
     uint64_t random = 1;
     for (unsigned threads = 1; threads <= 8; threads *= 2) {
         for (size_t i = 0; i < COUNT; i++) {
             for (size_t j = 0; j < LONGEST; j++)
                 text[i][j] = "aaaaaaaaaaaa\0\xff"[next_random(&random) % 14];
-            items[i] = (struct named_index){{text[i], next_random(&random) % LONGEST}, i, 0};
+            names[i] = (struct span){text[i], next_random(&random) % LONGEST};
+            items[i].name = &names[i];
         }
         assert_null(name_sort(items, COUNT, threads));
-        size_t index_sum = items[0].index;
+        size_t index_sum = (size_t)(items[0].name - names);
         for (size_t i = 1; i < COUNT; i++) {
-            assert_true(span_compare(items[i - 1].name, items[i].name) <= 0);
-            index_sum += items[i].index;
+            assert_true(span_compare(*items[i - 1].name, *items[i].name) <= 0);
+            index_sum += (size_t)(items[i].name - names);
         }
         assert_int_equal(index_sum, COUNT * (COUNT - 1) / 2);
+    }
+}
+
+static void batches_give_the_same_md5s(void **state)
+{
+    (void)state;
+    char text[300];
+    uint64_t random = 1;
+    for (size_t i = 0; i < sizeof(text); i++)
+        text[i] = (char)next_random(&random);
+    for (size_t length = 0; length < sizeof(text); length++) {
+        const size_t count = length % MD5_BATCH + 1;
+        struct span names[MD5_BATCH];
+        uint64_t md5s[MD5_BATCH];
+        for (size_t i = 0; i < count; i++)
+            names[i] = (struct span){text, i ? next_random(&random) % sizeof(text) : length};
+        name_md5_batch(names, count, md5s);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(md5s[i], name_md5(names[i]));
     }
 }
 
@@ -150,6 +173,7 @@ int main(void)
         cmocka_unit_test(numbers_parse_in_llvms_bases),
         cmocka_unit_test(map_keeps_every_index_of_a_key),
         cmocka_unit_test(names_sort_like_memcmp),
+        cmocka_unit_test(batches_give_the_same_md5s),
         cmocka_unit_test(vector_loops_reach_every_word),
         cmocka_unit_test(records_differ_only_under_the_mask),
         cmocka_unit_test(the_earliest_error_wins),

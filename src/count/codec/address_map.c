@@ -49,32 +49,36 @@ struct error *address_map_build(struct address_map *map, const struct raw_view *
     return NULL;
 }
 
-/* Little-endian only. Other fields follow the address, so 8 bytes are always there to load. */
-static uint64_t address_at(const struct table *table, size_t at)
+void address_slide_extend(struct address_slide *slide, struct span before, struct span after,
+                          size_t stride, struct raw_field address)
 {
-    const uint64_t mask = table->address.width == 8 ? UINT64_MAX : UINT32_MAX;
-    return load_u64(table->records.data + at + table->address.offset) & mask;
+    /* Other fields follow the address, so 8 bytes are always there to load. */
+    const uint64_t mask = address.width == 8 ? UINT64_MAX : UINT32_MAX;
+    for (size_t at = address.offset; !slide->has_distance && at < before.size; at += stride) {
+        const uint64_t from = load_u64(before.data + at) & mask;
+        slide->has_distance = from != 0;
+        slide->distance = (load_u64(after.data + at) & mask) - from;
+    }
+    const uint64_t distance = slide->distance;
+    uint64_t deviation = 0;
+    for (size_t at = address.offset; at < before.size; at += stride) {
+        const uint64_t from = load_u64(before.data + at) & mask;
+        deviation |=
+            (load_u64(after.data + at) & mask) ^ (from + (distance & -(uint64_t)(from != 0)));
+    }
+    slide->deviation |= deviation;
 }
 
-bool address_slide(const struct raw_view *view, const struct raw_view *moved, enum value_kind kind,
-                   uint64_t *slide)
+bool address_slide_find(const struct raw_view *view, const struct raw_view *moved,
+                        enum value_kind kind, uint64_t *distance)
 {
+    struct address_slide slide = {moved->slide, kind == VALUE_CALL_TARGET && moved->has_slide, 0};
     const struct table before = table_of(view, kind), after = table_of(moved, kind);
-    const size_t size = before.records.size;
-    size_t first = 0;
-    while (first < size && address_at(&before, first) == 0)
-        first += before.stride;
-    if (first == size || view->layout.big_endian)
-        return false;
-    const uint64_t distance = address_at(&after, first) - address_at(&before, first);
-    uint64_t difference = 0;
-    for (size_t at = 0; at < size; at += before.stride) {
-        const uint64_t from = address_at(&before, at);
-        difference |= address_at(&after, at) ^ (from + (distance & -(uint64_t)(from != 0)));
-    }
-    if (difference == 0)
-        *slide = distance;
-    return difference == 0;
+    if (!slide.has_distance && !view->layout.big_endian)
+        address_slide_extend(&slide, before.records, after.records, before.stride, before.address);
+    if (address_slide_holds(&slide))
+        *distance = slide.distance;
+    return address_slide_holds(&slide);
 }
 
 uint64_t address_map_find(const struct address_map *map, uint64_t address)

@@ -1,3 +1,4 @@
+#include "base/md5_batch.h"
 #include "common/indexed_header.h"
 #include "count/codec/binary_ids.h"
 #include "count/codec/name_section.h"
@@ -18,6 +19,12 @@ struct reader {
     struct span buckets;
     struct md5_memo *memo;
     struct profile *profile;
+    bool has_repeated_name;
+
+    /* The names whose MD5s are yet to be checked. */
+    struct span names[MD5_BATCH];
+    size_t entry_offsets[MD5_BATCH];
+    size_t unchecked;
 };
 
 static bool has(const struct reader *reader, enum indexed_feature feature)
@@ -124,8 +131,23 @@ static struct error *read_record(const struct reader *reader, struct cursor *in,
     return NULL;
 }
 
+static struct error *check_names(struct reader *reader)
+{
+    uint64_t md5s[MD5_BATCH];
+    const size_t count = TAKE(reader->unchecked);
+    name_md5_batch(reader->names, count, md5s);
+    for (size_t i = 0; i < count; i++) {
+        const size_t offset = reader->entry_offsets[i];
+        if (reader->names[i].size == 0 || md5s[i] != load_u64(reader->file.data + offset))
+            return malformed_at(offset, "a function's name does not match its MD5");
+        if (reader->memo)
+            md5_memo_remember(reader->memo, reader->names[i], md5s[i]);
+    }
+    return NULL;
+}
+
 /* A compiler finds a function through its MD5 and bucket, so both must be right. */
-static struct error *read_entry(const struct reader *reader, struct cursor *in, size_t chain)
+static struct error *read_entry(struct reader *reader, struct cursor *in, size_t chain)
 {
     const size_t offset = in->offset;
     const uint64_t md5 = cursor_u64(in);
@@ -134,16 +156,24 @@ static struct error *read_entry(const struct reader *reader, struct cursor *in, 
     const struct span name = cursor_take(in, name_size);
     struct cursor data = cursor_take_part(in, data_size);
     TRY(cursor_check(in, "a function"));
-    if (name.size == 0 || !md5_memo_check(reader->memo, name, md5))
-        return malformed_at(offset, "a function's name does not match its MD5");
-    if (reader->buckets.size &&
-        load_u64(reader->buckets.data + (md5 & (reader->buckets.size / 8 - 1)) * 8) != chain)
+    const bool is_misplaced =
+        reader->buckets.size &&
+        load_u64(reader->buckets.data + (md5 & (reader->buckets.size / 8 - 1)) * 8) != chain;
+    if (!reader->memo || !md5_memo_knows(reader->memo, name, md5)) {
+        reader->names[reader->unchecked] = name;
+        reader->entry_offsets[reader->unchecked++] = offset;
+    }
+    /* Without the table, the file is being salvaged, and each function is kept as it is read. */
+    if (reader->unchecked == MD5_BATCH || is_misplaced || !reader->buckets.size)
+        TRY(check_names(reader));
+    if (is_misplaced)
         return malformed_at(offset, "the hash table does not lead to %.*s", SPAN_ARGS(name));
 
     const struct symbol symbol = {arena_copy_span(&reader->profile->arena, name), md5};
     TRY_ALLOC(symbol.name.data);
     do {
         TRY(read_record(reader, &data, symbol));
+        reader->has_repeated_name |= cursor_left(&data) > 0;
     } while (cursor_left(&data));
     return NULL;
 }
@@ -172,6 +202,7 @@ static struct error *read_functions(struct reader *reader, struct cursor *in)
         for (uint16_t i = 0; i < length; i++)
             TRY(read_entry(reader, &chains, chain));
     }
+    TRY(check_names(reader));
     if (cursor_left(&chains) >= ENTRY_HEADER_SIZE)
         return malformed_at(chains.offset, "the hash table leaves out the functions from here on");
     return NULL;
@@ -242,7 +273,8 @@ static struct error *read_file(struct reader *reader)
     struct cursor in = cursor_of(reader->file);
     TRY(read_opening(reader, &in));
     TRY(read_functions(reader, &in));
-    TRY(hashes_fold_copies(reader->profile));
+    if (reader->has_repeated_name)
+        TRY(hashes_fold_copies(reader->profile));
     if (has(reader, INDEXED_BINARY_IDS))
         TRY(read_binary_ids(reader));
     if (has(reader, INDEXED_VTABLES))

@@ -18,6 +18,7 @@ enum {
     SUMMARY_SIZE = 8 * (2 + INDEXED_SUMMARY_FIELD_COUNT + 3 * SUMMARY_DEFAULT_CUTOFF_COUNT),
     ENTRY_HEADER_SIZE = 24,
     ENTRIES_PER_TASK = 4096,
+    LOOKAHEAD = 16,
 };
 
 struct writer {
@@ -128,10 +129,16 @@ static struct error *place_entries(struct writer *writer)
 static struct error *put_summary(const struct writer *writer, bool context_sensitive)
 {
     AUTO(summary) summary = {0};
-    vector_for_each(function, &writer->profile->functions)
+    const struct function *const end =
+        writer->profile->functions.items + writer->profile->functions.count;
+    vector_for_each(function, &writer->profile->functions) {
+        /* After a sort, the counters lie scattered. */
+        if (end - function > LOOKAHEAD)
+            __builtin_prefetch(function[LOOKAHEAD].counters);
         if (!!(function->hash & HASH_CONTEXT_SENSITIVE) == context_sensitive &&
             !function_is_pseudo(function))
             TRY(summary_add_function(&summary, function->counters, function->counter_count));
+    }
     TRY(summary_finish(&summary, summary_default_cutoffs, SUMMARY_DEFAULT_CUTOFF_COUNT));
 
     const uint64_t fields[INDEXED_SUMMARY_FIELD_COUNT] = {

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/lock.h"
+#include "base/md5_batch.h"
 #include "base/parallel.h"
 #include "base/zlib.h"
 
@@ -101,6 +102,20 @@ static struct error *remember_chunk(struct name_cache *cache, struct stored_chun
     return NULL;
 }
 
+static void hash_names(const struct symbol_vector *symbols)
+{
+    for (size_t first = 0; first < symbols->count; first += MD5_BATCH) {
+        const size_t count = MIN(symbols->count - first, MD5_BATCH);
+        struct span names[MD5_BATCH];
+        uint64_t md5s[MD5_BATCH];
+        for (size_t i = 0; i < count; i++)
+            names[i] = symbols->items[first + i].name;
+        name_md5_batch(names, count, md5s);
+        for (size_t i = 0; i < count; i++)
+            symbols->items[first + i].md5 = md5s[i];
+    }
+}
+
 static struct error *decode_chunk(void *context, size_t index, unsigned worker)
 {
     (void)worker;
@@ -121,8 +136,9 @@ static struct error *decode_chunk(void *context, size_t index, unsigned worker)
             return malformed_at(stored->offset, "a name is empty");
         if (symbols.count > stored->bytes.size * MOST_NAMES_PER_BYTE)
             return malformed_at(stored->offset, "the names repeat themselves beyond reason");
-        TRY_ALLOC(vector_push(&symbols, (struct symbol){name, name_md5(name)}));
+        TRY_ALLOC(vector_push(&symbols, (struct symbol){.name = name}));
     }
+    hash_names(&symbols);
     return remember_chunk(reader->cache, stored, &symbols);
 }
 
@@ -184,6 +200,14 @@ struct error *name_section_write(struct buffer *out, const struct symbols *names
     buffer_uleb128(out, text.size);
     buffer_uleb128(out, compressed.size);
     buffer_span(out, buffer_contents(&compressed));
+    return NULL;
+}
+
+struct error *name_cache_reserve(struct name_cache *cache, size_t count)
+{
+    HOLD_LOCK(&cache->lock);
+    TRY_ALLOC(vector_reserve(&cache->interned.list, count) &&
+              map_reserve(&cache->interned.by_md5, count));
     return NULL;
 }
 

@@ -157,6 +157,7 @@ __attribute__((flatten)) static struct error *
 decode_functions(struct raw_binary *binary, const struct raw_view *view, struct name_cache *cache)
 {
     AUTO(name_finder) names = {0};
+    TRY(name_cache_reserve(cache, view->header.record_count));
     TRY(name_section_list(raw_view_cursor(view, view->names), cache, &names.listed));
     TRY_ALLOC(vector_reserve(&binary->profile.functions, view->header.record_count));
     const bool relative = has_relative_pointers(view);

@@ -31,7 +31,7 @@ static struct error *translate(struct value_reader *reader, enum value_kind kind
     struct translator *const translator = &reader->translators[kind];
     if (!translator->map) {
         translator->map = &reader->binary->addresses[kind];
-        if (!address_slide(&reader->binary->view, reader->view, kind, &translator->slide)) {
+        if (!address_slide_find(&reader->binary->view, reader->view, kind, &translator->slide)) {
             translator->map = &translator->own;
             TRY(address_map_build(&translator->own, reader->view, kind));
         }

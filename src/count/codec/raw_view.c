@@ -2,8 +2,13 @@
 
 #include "base/hash.h"
 #include "base/simd.h"
+#include "count/codec/address_map.h"
 
 #include <inttypes.h>
+
+enum {
+    RECORDS_AT_ONCE = 128 /* two sets of these fit in the first-level cache */
+};
 
 static struct error *resolve_layout(struct cursor in, struct raw_view *view)
 {
@@ -90,6 +95,7 @@ struct error *raw_view_take(struct cursor *in, struct raw_view *view)
     if (sections.values > cursor_left(in))
         return explain_truncation(*in, &sections);
     view->file = in->input;
+    view->has_slide = false;
     view->binary_ids = section_at(in, sections.binary_ids);
     view->records = section_at(in, sections.records);
     view->counters = section_at(in, sections.counters);
@@ -156,7 +162,7 @@ static bool counters_moved_alike(const struct raw_view *a, const struct raw_view
     return true;
 }
 
-static bool records_agree(const struct raw_view *a, const struct raw_view *b)
+static bool records_agree(const struct raw_view *a, struct raw_view *b, bool finds_slide)
 {
     const struct raw_layout *const layout = &a->layout;
     uint8_t mask[SIMD_RECORD_LIMIT];
@@ -170,8 +176,23 @@ static bool records_agree(const struct raw_view *a, const struct raw_view *b)
         if (!counters_moved_alike(a, b))
             return false;
     }
-    return simd_records_equal(a->records.data, b->records.data, a->header.record_count, mask,
-                              layout->record_size);
+    struct address_slide slide = {0};
+    finds_slide &= !layout->big_endian;
+    const size_t step = finds_slide ? RECORDS_AT_ONCE : SIZE_MAX;
+    for (size_t done = 0, count; done < a->header.record_count; done += count) {
+        count = MIN(step, a->header.record_count - done);
+        const size_t at = done * layout->record_size, size = count * layout->record_size;
+        const struct span before = span_slice(a->records, at, size),
+                          after = span_slice(b->records, at, size);
+        if (!simd_records_equal(before.data, after.data, count, mask, layout->record_size))
+            return false;
+        if (finds_slide)
+            address_slide_extend(&slide, before, after, layout->record_size,
+                                 layout->record.function);
+    }
+    b->has_slide = address_slide_holds(&slide);
+    b->slide = slide.distance;
+    return true;
 }
 
 static bool vtables_agree(const struct raw_view *a, const struct raw_view *b)
@@ -183,12 +204,12 @@ static bool vtables_agree(const struct raw_view *a, const struct raw_view *b)
                               a->layout.vtable_size);
 }
 
-bool raw_views_share_binary(const struct raw_view *a, const struct raw_view *b)
+bool raw_views_share_binary(const struct raw_view *a, struct raw_view *b, bool finds_slide)
 {
     const struct raw_header first = lasting_header(a), second = lasting_header(b);
     return memcmp(&first, &second, sizeof(first)) == 0 &&
            a->layout.big_endian == b->layout.big_endian &&
-           span_equal(a->binary_ids, b->binary_ids) && records_agree(a, b) &&
+           span_equal(a->binary_ids, b->binary_ids) && records_agree(a, b, finds_slide) &&
            span_equal(a->names, b->names) && vtables_agree(a, b) &&
            span_equal(a->vtable_names, b->vtable_names);
 }

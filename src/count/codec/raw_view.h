@@ -11,6 +11,10 @@ struct raw_view {
     uint64_t variant;
     struct span file;
     struct span binary_ids, records, counters, bitmap, names, vtables, vtable_names;
+
+    /* Whether all functions lie `slide` higher than in the run that this one was compared with. */
+    bool has_slide;
+    uint64_t slide;
 };
 
 /*
@@ -28,5 +32,8 @@ struct cursor raw_view_cursor(const struct raw_view *view, struct span section);
 /* Equal for all runs of one binary, and quick. Different binaries rarely share one. */
 uint64_t raw_view_fingerprint(const struct raw_view *view);
 
-/* Whether the two differ only in what differs between runs of one binary. */
-bool raw_views_share_binary(const struct raw_view *a, const struct raw_view *b);
+/*
+ * Whether the two differ only in what differs between runs of one binary. With `finds_slide` it
+ * also sets the slide of `b`, while the records are in the processor's cache anyway.
+ */
+bool raw_views_share_binary(const struct raw_view *a, struct raw_view *b, bool finds_slide);

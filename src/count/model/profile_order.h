@@ -2,8 +2,8 @@
 
 #include "count/model/profile.h"
 
-/*
- * Puts a profile in the one order that does not depend on how it came about: functions by name and
- * hash, values by falling count, vtables and binary ids by their bytes.
- */
-MUST_CHECK struct error *profile_sort(struct profile *profile, unsigned threads);
+/* By name, and then by hash. */
+MUST_CHECK struct error *profile_sort_functions(struct profile *profile, unsigned threads);
+
+/* Sorts the values of each site by falling count, and the binary ids and the vtables by name. */
+MUST_CHECK struct error *profile_sort_parts(struct profile *profile);

@@ -104,18 +104,60 @@ static struct error *add_binary_id(struct profile_sum *sum, struct span id)
     return NULL;
 }
 
-struct error *profile_sum_add(struct profile_sum *sum, struct profile *addend, uint64_t weight,
-                              const char *source)
+static struct error *add_all_but_functions(struct profile_sum *sum, struct profile *addend,
+                                           uint64_t weight)
 {
     struct profile *const profile = &sum->profile;
     profile_adopt_traits(profile, addend);
-    TRY(add_functions(sum, addend, weight, source));
     vector_for_each(id, &addend->binary_ids)
         TRY(add_binary_id(sum, *id));
     size_t index;
     vector_for_each(vtable, &addend->vtables.list)
         TRY(symbols_intern(&profile->vtables, *vtable, &profile->arena, &index));
     return trace_set_merge(&profile->traces, &addend->traces, weight, sum->trace_limits);
+}
+
+struct error *profile_sum_add(struct profile_sum *sum, struct profile *addend, uint64_t weight,
+                              const char *source)
+{
+    TRY(add_functions(sum, addend, weight, source));
+    return add_all_but_functions(sum, addend, weight);
+}
+
+/* Counters that two functions share would also share a later edit. */
+static bool has_separate_counters(const struct profile *profile)
+{
+    const struct function *const functions = profile->functions.items;
+    for (size_t i = 1; i < profile->functions.count; i++)
+        if ((uintptr_t)functions[i].counters <
+            (uintptr_t)(functions[i - 1].counters + functions[i - 1].counter_count))
+            return false;
+    return true;
+}
+
+static bool has_repeats(const struct profile *sorted)
+{
+    for (size_t i = 1; i < sorted->functions.count; i++)
+        if (is_record_of(sorted, i - 1, &sorted->functions.items[i]))
+            return true;
+    return false;
+}
+
+struct error *profile_sum_add_last(struct profile_sum *sum, struct profile *addend,
+                                   struct arena *names, const char *source)
+{
+    if (sum->profile.functions.count || !has_separate_counters(addend))
+        return profile_sum_add(sum, addend, 1, source);
+    TRY(profile_sort_functions(addend, MAX(sum->threads, 1)));
+    if (has_repeats(addend))
+        return profile_sum_add(sum, addend, 1, source);
+    TRY(add_all_but_functions(sum, addend, 1));
+    vector_destroy(&sum->profile.functions);
+    sum->profile.functions = TAKE(addend->functions);
+    sum->is_sorted = true;
+    arena_absorb(&sum->profile.arena, &addend->arena);
+    arena_absorb(&sum->profile.arena, names);
+    return NULL;
 }
 
 static int compare_conflicts(const void *left, const void *right)
@@ -224,7 +266,9 @@ struct error *profile_sum_finish(struct profile_sum *sum, struct profile *result
     *result = TAKE(sum->profile);
     TRY(trace_set_sample(&result->traces, sum->trace_limits.reservoir_size));
     combine_repeated_values(result, warnings);
-    TRY(profile_sort(result, MAX(sum->threads, 1)));
+    if (!sum->is_sorted)
+        TRY(profile_sort_functions(result, MAX(sum->threads, 1)));
+    TRY(profile_sort_parts(result));
     warn_of_conflicts(sum, warnings);
     if (sum->saturated)
         warn_of_saturation(result, warnings);

@@ -17,6 +17,7 @@ struct profile_sum {
     bool saturated;
 
     struct profile profile;
+    bool is_sorted;
     struct map functions;
     struct map binary_ids;
     VECTOR(struct shape_conflict) conflicts;
@@ -29,6 +30,13 @@ struct profile_sum {
  */
 MUST_CHECK struct error *profile_sum_add(struct profile_sum *sum, struct profile *addend,
                                          uint64_t weight, const char *source);
+
+/*
+ * Adds the last profile, whose names are in `names`. If it is also the first, as in a merge of one
+ * program, the sum may take over its functions and both arenas, which spares a copy and a table.
+ */
+MUST_CHECK struct error *profile_sum_add_last(struct profile_sum *sum, struct profile *addend,
+                                              struct arena *names, const char *source);
 
 /* Moves the sum, in its final order, to the zeroed `result`, and warns of what did not add up. */
 MUST_CHECK struct error *profile_sum_finish(struct profile_sum *sum, struct profile *result,

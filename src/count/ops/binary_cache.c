@@ -134,7 +134,7 @@ static struct error *decode_if_new(struct binary_cache *cache, struct cached_bin
     return NULL;
 }
 
-struct error *binary_cache_acquire(struct binary_cache *cache, const struct raw_view *view,
+struct error *binary_cache_acquire(struct binary_cache *cache, struct raw_view *view,
                                    const char *source, struct cached_binary **cached)
 {
     const uint64_t fingerprint = raw_view_fingerprint(view);
@@ -144,7 +144,8 @@ struct error *binary_cache_acquire(struct binary_cache *cache, const struct raw_
         TRY_ALLOC(entry);
         bool was_new;
         struct error *const error = decode_if_new(cache, entry, view, source, &was_new);
-        if (!error && (was_new || raw_views_share_binary(&entry->binary.view, view))) {
+        if (!error && (was_new || raw_views_share_binary(&entry->binary.view, view,
+                                                         entry->binary.site_count > 0))) {
             *cached = entry;
             return NULL;
         }

@@ -39,10 +39,10 @@ struct binary_cache {
     bool saw_comeback; /* of one of those */
 };
 
-/* Finds or decodes the binary of `view`. `*cached` is set only on success. */
-MUST_CHECK struct error *binary_cache_acquire(struct binary_cache *cache,
-                                              const struct raw_view *view, const char *source,
-                                              struct cached_binary **cached);
+/* Finds or decodes the binary of `view`, whose slide it may set. `*cached` is set only on success.
+ */
+MUST_CHECK struct error *binary_cache_acquire(struct binary_cache *cache, struct raw_view *view,
+                                              const char *source, struct cached_binary **cached);
 
 /* Fails only if a flush does. */
 MUST_CHECK struct error *binary_cache_release(struct binary_cache *cache,

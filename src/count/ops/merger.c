@@ -18,6 +18,7 @@ struct merger {
     struct correlator *correlator;
     struct correlator without_binaries; /* the default, which only checks */
     struct md5_memo *memo;
+    bool is_finishing;
     bool drops_wrapped;
     struct wrapped_log wrapped;
 
@@ -88,9 +89,16 @@ struct error *merger_drop_wrapped(struct merger *merger, struct profile *run, co
 
 static struct error *flush_binary(void *context, struct cached_binary *cached)
 {
-    TRY(close_binary(context, &cached->binary));
-    return add_to_sum(context, &cached->binary.profile, 1, cached->source,
-                      cached->binary.saturated);
+    struct merger *const merger = context;
+    struct raw_binary *const binary = &cached->binary;
+    TRY(close_binary(merger, binary));
+    /* Correlation may lend names that are not in the cache. */
+    if (!merger->is_finishing || merger->binaries.entries.count ||
+        !binary->profile.functions.count || correlator_was_needed(merger->correlator))
+        return add_to_sum(merger, &binary->profile, 1, cached->source, binary->saturated);
+    merger->sum.saturated |= binary->saturated;
+    return profile_sum_add_last(&merger->sum, &binary->profile, &merger->names.arena,
+                                cached->source);
 }
 
 struct error *merger_create(const struct merger_options *options, struct merger **created)
@@ -297,6 +305,7 @@ struct error *merger_end_inputs(struct merger *merger, const struct warnings *wa
 struct error *merger_finish(struct merger *merger, struct profile *result,
                             const struct warnings *warnings)
 {
+    merger->is_finishing = true;
     TRY(merger_end_inputs(merger, warnings));
     name_cache_destroy(&merger->names);
     if (merger->sum.profile.functions.count == 0)
