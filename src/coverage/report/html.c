@@ -10,6 +10,7 @@ extern const char coverage_page_style[];
 struct file_tasks {
     struct html_report *report;
     html_file_task *task;
+    struct html_file **files;
     struct html_writer *writers;
 };
 
@@ -40,16 +41,27 @@ static struct error *run_file_task(void *context, size_t index, unsigned worker)
 {
     const struct file_tasks *const tasks = context;
     tasks->writers[worker].report = tasks->report;
-    return tasks->task(&tasks->writers[worker], &tasks->report->files.items[index]);
+    return tasks->task(&tasks->writers[worker], tasks->files[index]);
+}
+
+static int compare_work(const void *left, const void *right)
+{
+    const struct html_file *const *const a = left, *const *const b = right;
+    return COMPARE((*b)->covered->instantiations.count, (*a)->covered->instantiations.count);
 }
 
 struct error *html_for_each_file(struct html_report *report, html_file_task *task)
 {
+    /* The largest go first, so that no thread is left with one of them at the end. */
+    AUTO_VECTOR(struct html_file *) files = {0};
+    vector_for_each(file, &report->files)
+        TRY_ALLOC(vector_push(&files, file));
+    vector_sort(&files, compare_work);
     const unsigned width = parallel_width(report->coverage->threads, report->files.count);
     AUTO_FREE struct html_writer *writers = calloc(width, sizeof(*writers));
     TRY_ALLOC(writers);
     struct error *const error = parallel_for(report->files.count, width, run_file_task,
-                                             &(struct file_tasks){report, task, writers});
+                                             &(struct file_tasks){report, task, files.items, writers});
     for (unsigned i = 0; i < width; i++)
         html_writer_destroy(&writers[i]);
     return error;

@@ -2,11 +2,16 @@
 
 const percent = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 
+// A tie goes to the even digit, as in the terminal's table.
+const DECIMALS = [0, 1, 2].map((digits) => new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven", useGrouping: false,
+}));
+
 function inBytes(bytes) {
   if (bytes < 1024) return `${bytes} B`;
   let value = bytes / 1024, unit = 0;
   for (; value >= 1023.5; unit++) value /= 1024;
-  return `${value.toFixed((value < 99.95) + (value < 9.995))} ${"KMGTPE"[unit]}iB`;
+  return `${DECIMALS[(value < 99.95) + (value < 9.995)].format(value)} ${"KMGTPE"[unit]}iB`;
 }
 
 function inTime(ms) {
