@@ -96,18 +96,18 @@ def test_the_tree_adds_up_sorts_and_folds(page, width):
 def test_by_keyboard_alone(page, width):
     page.show(width=width, height=500)
     page.press("j", "j")
-    page.evaluate("0")
+    assert page.focused() == "lib/"
     page.press("ArrowLeft")
     assert page.names() == ["src/", "lib/", "main.cpp"]
     page.press("ArrowRight")
-    page.evaluate("0")
+    assert len(page.names()) == 6
     page.press("ArrowDown", "ArrowDown", "Enter")
     assert page.texts(".file h2") == ["src/lib/grade.cpp"]
     for key, line in (("n", 6), ("n", 14), ("n", 6), ("b", 9), ("j", 10), ("B", 9), ("p", 6)):
         page.press(key)
         assert page.place() == f"src/lib/grade.cpp:{line}"
     page.press("b")
-    page.evaluate("0")
+    assert page.place() == "src/lib/grade.cpp:9"
     page.press("Tab", "Enter")
     assert page.details(".decision p") == ["C1 score > 50 decides between 1 and 2",
                                            "C2 !late ✗ never decided alone"]
@@ -172,7 +172,6 @@ def test_search_finds_files_and_functions(page, width):
     assert page.names() == []
     assert page.details("#functions td") == ["never_called(int) src/lib/grade.cpp:14", "✗ never ran"]
     page.press("Enter")
-    page.wait_for("document.querySelector('.line.selected')")
     assert page.place() == "src/lib/grade.cpp:14"
     page.go(-1)
     assert page.evaluate("search.value") == "never_c" and len(page.texts("#functions tr")) == 1
@@ -207,6 +206,20 @@ def test_which_tests_ran_a_line(page, width):
     page.click_on("#test-rows a", "raw/low")
     page.click_on("#test-rows a", "src/lib/grade.cpp")
     assert page.numbers(".other") == [10]
+
+
+def test_other_files_stand_beside_a_source(page):
+    page.show("#file=src/main.cpp")
+    assert page.texts("#nearby a") == ["src/80.0%", "lib/72.7%", "main.cpp100.0%"]
+    page.click_on("#nearby a", "lib/")
+    assert page.focused() == "lib/"
+
+
+def test_a_failed_gate_is_told(page, project):
+    profmill("cov", "report", "raw", "--object=app", "--html=gate.html", "--fail-under=lines=99",
+             cwd=project, status=1)
+    page.open(project / "gate.html")
+    assert "Gate failed" in page.texts(".note")[-1] and "99" in page.texts(".note")[-1]
 
 
 def test_exclusions_and_the_baseline(page):
@@ -266,5 +279,4 @@ def test_500_files_cost_only_what_is_shown(page):
     assert len(page.names()) == 27
     assert page.evaluate("document.querySelectorAll('body :not(script)').length") < 1000
     page.press("/", *"f499_", "Enter")
-    page.wait_for("document.querySelector('.line.selected')")
     assert page.place() == "src/d24/f499.h:1"

@@ -60,8 +60,9 @@ struct error *html_for_each_file(struct html_report *report, html_file_task *tas
     const unsigned width = parallel_width(report->coverage->threads, report->files.count);
     AUTO_FREE struct html_writer *writers = calloc(width, sizeof(*writers));
     TRY_ALLOC(writers);
-    struct error *const error = parallel_for(report->files.count, width, run_file_task,
-                                             &(struct file_tasks){report, task, files.items, writers});
+    struct error *const error =
+        parallel_for(report->files.count, width, run_file_task,
+                     &(struct file_tasks){report, task, files.items, writers});
     for (unsigned i = 0; i < width; i++)
         html_writer_destroy(&writers[i]);
     return error;

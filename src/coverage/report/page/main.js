@@ -10,10 +10,10 @@ class Page {
   listing = null;
   #listings = new Map();
   #drawn = Promise.resolve();
+  #pressed = Promise.resolve();
 
   constructor() {
-    const draw = (state, before) => this.#inTurn(() => this.#draw(state, before));
-    const view = this.view = new View(STATE, draw);
+    const view = this.view = new View(STATE, (state, before) => this.#drawInTurn(state, before));
     document.body.classList.add("scripted");
     this.defaults = new Set(document.querySelector("main").classList);
     if (byId("tree")) {
@@ -25,20 +25,27 @@ class Page {
     this.#detachFiles();
     if (this.tree) this.#completeLinks(byId("tree"));
     document.addEventListener("click", (event) => this.#click(event));
-    bindKeys([...(this.tree ? this.#indexKeys() : []), ...(this.holdsFiles ? this.#lineKeys() : [])]);
+    bindKeys([...(this.tree ? this.#indexKeys() : []),
+              this.#pairOfKeys(["j", "k"], "Down or up", (by) => this.#step(by)),
+              ...(this.holdsFiles ? this.#lineKeys() : [])]);
   }
 
-  // Drawing may wait for data to unpack. Keys that come meanwhile wait their turn.
-  #inTurn(step) {
-    const done = this.#drawn.then(step);
+  // Drawing may wait for data to unpack, so views are drawn one after the other.
+  #drawInTurn(state, before) {
+    const done = this.#drawn.then(() => this.#draw(state, before));
     this.#drawn = done.catch(reportError);
     return done;
   }
 
+  // A key acts once the keys before it have had their effect.
+  #inTurn(step) {
+    this.#pressed = this.#pressed.then(() => this.#drawn).then(step).catch(reportError);
+  }
+
   // Resolves once all that has been asked for is on the screen.
   async drawn() {
-    for (let last; last !== this.#drawn; ) await (last = this.#drawn);
-    return this;
+    await this.#pressed;
+    await this.#drawn;
   }
 
   // Files that stand in the page as markup are shown one at a time, like those that are packed.
@@ -50,11 +57,10 @@ class Page {
   #indexKeys() {
     const box = byId("search"), tab = (name) => () => this.view.go({ ...PLACE, view: name });
     box.hidden = false;
-    const toResult = (act) => async () => {
-      await this.drawn();
-      const first = all("#tree tbody a, #functions a").find((link) => link.checkVisibility());
+    const toResult = (act) => () => this.#inTurn(() => {
+      const first = all("#tree tbody a, #functions a").find((link) => !link.closest("[hidden]"));
       if (first) act(first);
-    };
+    });
     box.addEventListener("keydown", (event) => handleKeys(event, {
       Enter: toResult((link) => link.click()),
       ArrowDown: toResult((link) => link.focus()),
@@ -67,13 +73,16 @@ class Page {
     ];
   }
 
+  // `step` gets 1 for the first key and -1 for the second.
+  #pairOfKeys(keys, does, step) {
+    return [keys, does, ({ key }) => this.#inTurn(() => step(key === keys[0] ? 1 : -1))];
+  }
+
   #lineKeys() {
-    const both = (keys, does, step) =>
-      [keys, does, ({ key }) => this.#inTurn(() => step(key === keys[0] ? 1 : -1))];
+    const both = this.#pairOfKeys.bind(this);
     return [
       both(["n", "p"], "Next or previous uncovered line", (by) => this.#goToStop("miss", by)),
       both(["b", "B"], "Next or previous line that ran only in part", (by) => this.#goToStop("part", by)),
-      both(["j", "k"], "Down or up", (by) => this.#step(by)),
       ...(this.tree ? [both(["]", "["], "Next or previous file", (by) => this.#stepFile(by))] : []),
       [["u"], "Up to the list of files", () => this.#inTurn(() => this.#goUp())],
       [["r"], "Show or hide the counts of regions", () => this.#toggle("regions")],
@@ -140,7 +149,7 @@ class Page {
     if (!this.tree || this.view.state.view === "patch") return this.#select(this.listing.stops(kind).at(end));
     for (const file of this.#filesFromHere(by).filter(({ row }) => kind in row.dataset)) {
       const row = (await this.#listingOf(`file-${file.id}`)).stops(kind).at(end);
-      if (row) return void this.view.go({ ...PLACE, ...this.#placeOf(row) });
+      if (row) return this.view.go({ ...PLACE, ...this.#placeOf(row) });
     }
   }
 

@@ -117,7 +117,8 @@ class FileTree {
       node.row.style.setProperty("--depth", flat ? 0 : node.depth);
       node.row.classList.toggle("selected", node === this.marked);
       if (node.children) node.control.setAttribute("aria-expanded", this.#isOpen(node));
-      else node.control.firstChild.data = flat ? node.path : node.name;
+      else if (flat !== !!node.isFlat) node.control.textContent = flat ? node.path : node.name;
+      node.isFlat = flat;
     }
     this.#placeRows();
     if (focused !== document.activeElement) focused.focus({ preventScroll: true });
