@@ -56,6 +56,15 @@ NOTING_WRAPPER(fexecve, NOTE_EXEC);
 extern int __real__Fork(void) __attribute__((weak, visibility("default")));
 extern long __real_syscall(long number, ...) __attribute__((visibility("default")));
 
+extern int __real_clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+    __attribute__((visibility("default")));
+
+static void in_child(void)
+{
+    if (PMRT_IS_LINKED(pmrt_in_forked_child))
+        pmrt_in_forked_child();
+}
+
 static void before_fork(const void *caller)
 {
     pmrt_fork_caller = caller;
@@ -67,9 +76,32 @@ WRAPPER int __wrap__Fork(void)
 {
     before_fork(__builtin_return_address(0));
     const int pid = __real__Fork();
-    if (pid == 0 && PMRT_IS_LINKED(pmrt_in_forked_child))
-        pmrt_in_forked_child();
+    if (pid == 0)
+        in_child();
     return pid;
+}
+
+struct clone_start {
+    int (*function)(void *);
+    void *argument;
+};
+
+static int start_clone(void *context)
+{
+    const struct clone_start *start = context;
+    in_child();
+    return start->function(start->argument);
+}
+
+/* The child never returns to the caller, so it adds only the functions that it runs. */
+WRAPPER int __wrap_clone(int (*function)(void *), void *stack, int flags, void *argument,
+                         int *parent_tid, void *tls, int *child_tid)
+{
+    if (!function || flags & (CLONE_VM | CLONE_SETTLS))
+        return __real_clone(function, stack, flags, argument, parent_tid, tls, child_tid);
+    struct clone_start start = {function, argument};
+    before_fork(NULL);
+    return __real_clone(start_clone, stack, flags, &start, parent_tid, tls, child_tid);
 }
 
 /* Whether the call returns in two processes that share no memory. */
@@ -94,8 +126,8 @@ WRAPPER long __wrap_syscall(long number, long a, long b, long c, long d, long e,
         return __real_syscall(number, a, b, c, d, e, f);
     before_fork(__builtin_return_address(0));
     const long pid = __real_syscall(number, a, b, c, d, e, f);
-    if (pid == 0 && PMRT_IS_LINKED(pmrt_in_forked_child))
-        pmrt_in_forked_child();
+    if (pid == 0)
+        in_child();
     return pid;
 }
 

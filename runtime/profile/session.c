@@ -136,9 +136,13 @@ static void resume_death_with_parent(long parent)
         pmrt_syscall(SYS_kill, pmrt_pid(), SIGKILL);
 }
 
-static bool write_counts(const struct module *module, bool last)
+static bool write_counts(const struct module *module, bool last, bool is_exiting)
 {
     struct delivery delivery = {.module = module, .counts = pmrt_snapshot_take(module, !last)};
+    if (!delivery.counts && is_exiting) { /* without memory for a copy, this write is the last */
+        ended = last = true;
+        delivery.counts = pmrt_snapshot_take(module, false);
+    }
     if (!delivery.counts) {
         report_error("Failed to write the profile: out of memory");
         return false;
@@ -187,7 +191,7 @@ static bool write_if_due(const struct module *module, enum occasion occasion)
         return true;
     /* A destructor function may close the stream. After a failure, one message is enough. */
     ended = occasion == WRITE_LAST || (occasion == WRITE_AT_EXIT && destination.stream);
-    const bool written = write_counts(module, ended);
+    const bool written = write_counts(module, ended, occasion == WRITE_AT_EXIT);
     ended |= occasion == WRITE_AT_EXIT && !written;
     return written;
 }

@@ -13,6 +13,7 @@ static struct membership *const self = &pmrt_membership;
 /* The parent's entry may be gone by the time that the child runs, so the child gets a copy. */
 struct handed_down {
     struct store_process parent;
+    uintptr_t caller;
     uint32_t image, base;
     uint8_t bytes[]; /* what follows the counters on their last page, then the bitmap's pages */
 };
@@ -58,6 +59,7 @@ void pmrt_stored_before_fork(const struct module *module)
                                  inherits ? NULL : self->base);
         struct handed_down *extra = (struct handed_down *)inheritance->extra;
         extra->parent = entry->entry.process;
+        extra->caller = (uintptr_t)__atomic_exchange_n(&pmrt_fork_caller, NULL, __ATOMIC_RELAXED);
         extra->image = entry->image;
         extra->base = entry->base;
         memcpy(extra->bytes, rest.start, rest.size);
@@ -79,8 +81,7 @@ static bool enter_as_child(const struct module *module, const struct inheritance
     pmrt_describe_process(&entry->entry.process, &extra->parent);
     entry->base = extra->base;
     entry->inherits = true;
-    const uintptr_t caller = (uintptr_t)pmrt_fork_caller;
-    entry->fork_caller = caller ? caller - 1 - pmrt_own_segments().load_bias : 0;
+    entry->fork_caller = extra->caller ? extra->caller - 1 - pmrt_own_segments().load_bias : 0;
     memcpy(entry + 1, inheritance->changes, inheritance->count * sizeof(struct counter_change));
     const size_t rest = after_counters(module).size;
     pmrt_copy_to_zeroed((uint8_t *)entry + entry->counters + module->counters.size, extra->bytes,

@@ -58,6 +58,8 @@ __attribute__((noinline)) void spawn(void)
 __attribute__((noinline)) void storm(void) { for (int i = 0; i < 300; i++) tick(i), spawn(); }
 void check(int failed) { if (failed) _exit(9); }
 void follow(pid_t child) { int status; if (child) { wait(&status); _exit(status >> 8); } }
+char stack[1 << 16] __attribute__((aligned(16)));
+int late(void *parent) { while (getppid() == (long)parent) usleep(1000); call(); return 0; }
 int main(int argc, char **argv)
 {
     for (const char *step = argv[1]; *step; step++)
@@ -65,6 +67,7 @@ int main(int argc, char **argv)
         case 'w': call(); break;
         case 'f': follow(fork()); break;
         case 'F': follow(_Fork()); break;
+        case 'C': clone(late, stack + sizeof stack, SIGCHLD, (void *)(long)getpid()); break;
         case 'v': if (vfork() == 0) { call(); _exit(0); } break;
         case 'u': check(setuid(65534)); break;
         case 'r': check(chroot("jail") || chdir("/")); break;
@@ -110,7 +113,7 @@ def test_a_confined_process_and_its_children_keep_their_counts(steps):
     assert read("out")["call"].sites == [{"work": 2}]
 
 
-@pytest.mark.parametrize("steps, total", [("wFwx", 3), ("wvwx", 3), ("fffwk", 1)])
+@pytest.mark.parametrize("steps, total", [("wFwx", 3), ("wvwx", 3), ("wCw", 3), ("fffwk", 1)])
 def test_each_kind_of_fork(steps, total):
     collect(confined(), steps)
     assert calls("out") == total

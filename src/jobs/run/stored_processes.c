@@ -116,6 +116,7 @@ static struct error *take_if_final(struct stored_processes *stored, struct watch
                                 .parent = process->parent,
                                 .still_runs = !process->has_ended && state == STORED_COUNTING};
     TRY(store_read(&stored->store, watched->offset, &entry.counts, sizeof(entry.counts)));
+    entry.still_runs &= !entry.counts.called_exec; /* its pid is now another program's */
     process->called_fork |= entry.counts.fork_caller != 0;
     process->called_exec |= entry.counts.called_exec;
     watched->is_taken = true;
