@@ -58,33 +58,33 @@ void pmrt_check_confinement(void)
     pmrt_is_confined = filters > at_start;
 }
 
-struct pmrt_shield pmrt_raise_shield(void)
+struct pmrt_saved_state pmrt_block_signals(void)
 {
     /* glibc keeps signals 32 and 33 for itself, and other threads wait for their delivery. */
     const uint64_t blocked = ~(SIGNAL_BIT(32) | SIGNAL_BIT(33));
-    struct pmrt_shield shield = {.errno_before = errno, .blocks = !pmrt_is_confined};
-    if (shield.blocks)
-        pmrt_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &shield.blocked_before,
+    struct pmrt_saved_state saved = {.errno_before = errno, .blocks = !pmrt_is_confined};
+    if (saved.blocks)
+        pmrt_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &saved.blocked_before,
                      sizeof blocked);
     if (__msan_scoped_disable_interceptor_checks)
         __msan_scoped_disable_interceptor_checks();
-    return shield;
+    return saved;
 }
 
-void pmrt_lower_shield(struct pmrt_shield shield)
+void pmrt_restore_state(struct pmrt_saved_state saved)
 {
-    const uint64_t ours = (SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGPIPE)) & ~shield.blocked_before;
+    const uint64_t ours = (SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGPIPE)) & ~saved.blocked_before;
     const struct timespec no_wait = {0};
     if (__msan_scoped_enable_interceptor_checks)
         __msan_scoped_enable_interceptor_checks();
-    while (shield.blocks && ours && may_have_raised_signal &&
+    while (saved.blocks && ours && may_have_raised_signal &&
            pmrt_syscall(SYS_rt_sigtimedwait, &ours, NULL, &no_wait, sizeof ours) > 0)
         continue;
     if (ours)
         may_have_raised_signal = false;
-    if (shield.blocks)
-        pmrt_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &shield.blocked_before, NULL, sizeof ours);
-    errno = shield.errno_before;
+    if (saved.blocks)
+        pmrt_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &saved.blocked_before, NULL, sizeof ours);
+    errno = saved.errno_before;
 }
 
 /* A sanitizer must learn that the pages are fresh, and so gets the call through libc. */

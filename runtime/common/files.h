@@ -23,16 +23,16 @@ void pmrt_check_confinement(void);
 /*
  * Hides a stretch of the runtime's work from the program. Meanwhile no signal handler runs on this
  * thread. Afterwards errno is as it was, and a SIGXFSZ or SIGPIPE that the work raised is dropped.
- * Shields nest.
+ * These calls nest.
  */
-struct pmrt_shield {
+struct pmrt_saved_state {
     uint64_t blocked_before;
     int errno_before;
     bool blocks;
 };
 
-struct pmrt_shield pmrt_raise_shield(void);
-void pmrt_lower_shield(struct pmrt_shield shield);
+struct pmrt_saved_state pmrt_block_signals(void);
+void pmrt_restore_state(struct pmrt_saved_state saved);
 
 size_t pmrt_page_size(void);
 /* As mmap, but NULL on failure. */

@@ -57,12 +57,12 @@ static void die_by(int number, const siginfo_t *info, ucontext_t *context)
 
 static void call_hooks(void)
 {
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     for (struct pmrt_signal_hook *hook = own_hook; hook;) {
         hook->write();
         hook = hook->next == own_hook ? NULL : hook->next;
     }
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
 }
 
 static void handle_signal(int number, siginfo_t *info, void *context)
@@ -115,7 +115,7 @@ void pmrt_watch_signals(struct pmrt_signal_hook *hook)
 {
     if (LLVMFuzzerRunDriver)
         return;
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     struct pmrt_signal_hook *ring = own_hook;
     hook->handler = handle_signal;
     watched |= hook->signals ?: UINT64_MAX;
@@ -131,14 +131,14 @@ void pmrt_watch_signals(struct pmrt_signal_hook *hook)
         ring->next = hook;
     own_hook = hook;
     provide_signal_stack();
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
 }
 
 void pmrt_unwatch_signals(struct pmrt_signal_hook *hook)
 {
     if (!hook->next)
         return;
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     struct pmrt_signal_hook *heir = hook;
     while (heir->next != hook)
         heir = heir->next;
@@ -154,7 +154,7 @@ void pmrt_unwatch_signals(struct pmrt_signal_hook *hook)
         else
             install(fatal_signals[i], heir);
     }
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
 }
 
 static bool is_watched(int number)

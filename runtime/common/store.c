@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "common/kernel.h"
 #include "common/text.h"
+#include "format/bytes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,9 +51,9 @@ static int open_by_path(const struct pmrt_store *store)
 }
 
 /* The control data of a message that carries one descriptor. */
-struct descriptor_message {
+union descriptor_message {
     struct cmsghdr head;
-    int descriptor;
+    char bytes[CMSG_SPACE(sizeof(int))];
 };
 
 static int ask(const struct sockaddr_un *server, size_t name_size, const char *password)
@@ -60,9 +61,10 @@ static int ask(const struct sockaddr_un *server, size_t name_size, const char *p
     int pair[2] = {-1, -1};
     if (pmrt_syscall(SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
         return -ENOENT;
-    struct descriptor_message control = {
-        {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS},
-        pair[1]};
+    union descriptor_message control = {
+        {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+    char *const descriptor = control.bytes + CMSG_LEN(0);
+    store_u32(descriptor, (uint32_t)pair[1]);
     struct iovec bytes = {(char *)password, STORE_TOKEN_SIZE};
     struct msghdr message = {.msg_name = (void *)server,
                              .msg_namelen =
@@ -79,12 +81,12 @@ static int ask(const struct sockaddr_un *server, size_t name_size, const char *p
     char byte;
     bytes = (struct iovec){&byte, 1};
     message.msg_name = NULL;
-    control.descriptor = -ENOENT;
+    store_u32(descriptor, (uint32_t)-ENOENT);
     if (result > 0)
         while (pmrt_syscall(SYS_recvmsg, pair[0], &message, MSG_CMSG_CLOEXEC) == -EINTR)
             continue;
     pmrt_close(pair[0]);
-    return control.descriptor;
+    return (int)load_u32(descriptor);
 }
 
 static int open_by_socket(const char *address)

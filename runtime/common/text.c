@@ -68,7 +68,7 @@ uint64_t pmrt_parse_decimal(const char *text)
 
 void pmrt_message(const char *prefix, const char *format, ...)
 {
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     char buffer[MESSAGE_CAPACITY];
     struct pmrt_text line = pmrt_text_in(buffer, sizeof buffer);
     pmrt_append(&line, "%s: ", prefix);
@@ -80,5 +80,5 @@ void pmrt_message(const char *prefix, const char *format, ...)
 
     buffer[line.length] = '\n';
     pmrt_write(STDERR_FILENO, buffer, line.length + 1);
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
 }

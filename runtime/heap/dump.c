@@ -74,7 +74,7 @@ void pmh_dump_to_fd(int fd)
 
 void pmh_dump_to_path(const char *path)
 {
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     pmh_wait_for_lock(&dumps.lock, NULL);
     dumps.fd = TO_A_FILE;
     if (strcmp(path, "stdout") == 0) {
@@ -86,7 +86,7 @@ void pmh_dump_to_path(const char *path)
         pmrt_append(&prefix, "%s", path);
     }
     lock_release(&dumps.lock);
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
 }
 
 /*
@@ -113,11 +113,11 @@ static bool make_names(bool is_before_exec)
 
 const char *pmh_dump_file_name(void)
 {
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     pmh_wait_for_lock(&dumps.lock, NULL);
     const char *name = dumps.fd == TO_A_FILE && pmh_process && make_names(false) ? dumps.name : "";
     lock_release(&dumps.lock);
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
     return name;
 }
 
@@ -274,7 +274,7 @@ static bool dump(struct request request)
     if (!pmh_is_own_process())
         return true;
     const enum occasion occasion = request.occasion;
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     request.is_urgent = occasion == AT_DEATH || pmh_thread.is_inside;
     /*
      * This adds the libraries that are in no stack. It takes a lock of the loader that fork does
@@ -294,7 +294,7 @@ static bool dump(struct request request)
     lock_release(&dumps.lock);
     atomic_fetch_sub(&dumps.urgent, request.is_urgent);
     set_inside(was_inside);
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
     return succeeded;
 }
 

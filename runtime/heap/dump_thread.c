@@ -66,7 +66,7 @@ void pmh_start_dump_thread(void)
     const struct pmrt_options *options = &pmh_settings.shared;
     if (!options->heap_dump_signal && !options->heap_dump_interval)
         return;
-    const struct pmrt_shield shield = pmrt_raise_shield(); /* which the thread inherits */
+    const struct pmrt_saved_state saved = pmrt_block_signals(); /* which the thread inherits */
     sem_init(&requests, 0, 0);
     if (options->heap_dump_signal && !is_listening)
         listen_for(options->heap_dump_signal);
@@ -77,5 +77,5 @@ void pmh_start_dump_thread(void)
         pmrt_message(WARNING, "cannot start the thread for heap dumps: %s", strerrordesc_np(error));
     else
         pthread_detach(thread);
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
 }

@@ -235,7 +235,7 @@ static void note_exit(int status, void *unused)
 
 void pmh_start_beside_sanitizer(char *const *arguments, char *const *environment)
 {
-    const struct pmrt_shield shield = pmrt_raise_shield();
+    const struct pmrt_saved_state saved = pmrt_block_signals();
     if (start_records(arguments, environment) && pmh_records_are_in_store()) {
         pmh_set_flag(HEAP_SANITIZER | HEAP_NO_ACCESS_COUNTS);
         own_pid = pmrt_pid();
@@ -243,7 +243,7 @@ void pmh_start_beside_sanitizer(char *const *arguments, char *const *environment
     } else {
         pmrt_message(WARNING, "a sanitizer owns this program's heap, so there is no heap profile");
     }
-    pmrt_lower_shield(shield);
+    pmrt_restore_state(saved);
 }
 
 UNSEEN void pmh_allocation_failed(size_t size, const struct caller *caller)

@@ -59,7 +59,7 @@ struct session pmrt_session_begin(void)
 {
     static int last_pid;
     pmrt_check_confinement();
-    const struct session session = {&destination, pmrt_own_module(), pmrt_raise_shield()};
+    const struct session session = {&destination, pmrt_own_module(), pmrt_block_signals()};
     const int pid = pmrt_pid();
     lock(pid);
     /* A forked child writes all its counts. Less would not be whole paths through its functions. */
@@ -74,7 +74,7 @@ struct session pmrt_session_begin(void)
 void pmrt_session_end(const struct session *session)
 {
     unlock();
-    pmrt_lower_shield(session->shield);
+    pmrt_restore_state(session->saved);
 }
 
 static bool is_replaced_by_store(void)

@@ -11,7 +11,7 @@
 struct session {
     struct destination *destination;
     struct module module;
-    struct pmrt_shield shield;
+    struct pmrt_saved_state saved;
 };
 
 struct session pmrt_session_begin(void);

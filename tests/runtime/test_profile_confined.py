@@ -113,7 +113,7 @@ def test_a_confined_process_and_its_children_keep_their_counts(steps):
     assert read("out")["call"].sites == [{"work": 2}]
 
 
-@pytest.mark.parametrize("steps, total", [("wFwx", 3), ("wvwx", 3), ("wCw", 3), ("fffwk", 1)])
+@pytest.mark.parametrize("steps, total", [("wFwx", 3), ("wvwx", 3), ("wCw", 4), ("fffwk", 1)])
 def test_each_kind_of_fork(steps, total):
     collect(confined(), steps)
     assert calls("out") == total

@@ -15,7 +15,7 @@
 #endif
 
 /* runtime/profile/fork_wraps.c has the wrappers, and says why. */
-#define FORK_WRAPS                                                                  \
+#define FORK_WRAPS                                                                               \
     "-Wl,-u,pmrt_fork_wraps,--wrap=fork,--wrap=clone,--wrap=syscall,--wrap=execl,--wrap=execle," \
     "--wrap=execlp,--wrap=execv,--wrap=execve,--wrap=execvp,--wrap=execvpe,--wrap=fexecve"
 
