@@ -231,17 +231,24 @@ void pmh_contexts_note_code(uintptr_t address)
     lock_release(&state.lock);
 }
 
+/* No earlier hash or trace then leads to a context. */
+static void change_seed(void)
+{
+    store_relaxed(&pmh_contexts.seed, hash_frame(load_relaxed(&pmh_contexts.seed), 1));
+}
+
 void pmh_contexts_after_unload(void)
 {
     lock_acquire(&state.lock);
     pmh_segments_forget();
-    store_relaxed(&pmh_contexts.seed, hash_frame(load_relaxed(&pmh_contexts.seed), 1));
+    change_seed();
     lock_release(&state.lock);
 }
 
 void pmh_contexts_after_fork(void)
 {
     pmh_segments_after_fork();
+    change_seed();
     pmh_contexts.last_inherited = load_relaxed(&pmh_contexts.last_id);
     store_relaxed(&state.extra_tallies, 0);
     state.entries_used = 0;

@@ -73,6 +73,9 @@ static struct shard *choose_shard(void)
         return best;
     struct shard *fresh = &pmh_shards[used];
     fresh->index = used;
+    fresh->traces = pmh_map(TRACE_COUNT * sizeof *fresh->traces);
+    if (!fresh->traces)
+        return best;
     store_release(&shards_used, used + 1);
     return fresh;
 }
@@ -81,10 +84,12 @@ static void attach(struct thread *thread)
 {
     lock_acquire(&roster_lock);
     struct shard *shard = thread->shard = choose_shard();
-    atomic_fetch_add(&shard->thread_count, 1);
-    thread->home = atomic_exchange(&shard->has_resident, true) ? NULL : shard;
+    if (shard) {
+        atomic_fetch_add(&shard->thread_count, 1);
+        thread->home = atomic_exchange(&shard->has_resident, true) ? NULL : shard;
+    }
     lock_release(&roster_lock);
-    if (has_exit_key)
+    if (shard && has_exit_key)
         pthread_setspecific(exit_key, shard);
 }
 
@@ -92,18 +97,30 @@ struct shard *pmh_shard_enter_slowly(void)
 {
     struct thread *thread = &pmh_thread;
     pmh_notice_fork();
-    if (!pmh_is_recording()) {
+    if (!thread->shard && pmh_is_recording())
+        attach(thread);
+    struct shard *shard = thread->shard;
+    if (!shard || !pmh_is_recording()) {
         thread->is_inside = false;
         return NULL;
     }
-    if (!thread->shard)
-        attach(thread);
-    struct shard *shard = thread->shard;
     pmh_biased_lock_acquire(&shard->lock, NULL);
     thread->held = &shard->lock.plain;
     if (thread->home && load_relaxed(&shard->thread_count) == 1)
         pmh_biased_lock_note_calm(&shard->lock);
     return shard;
+}
+
+struct context *pmh_shard_unwind(struct shard *shard, const struct caller *caller,
+                                 struct trace *trace)
+{
+    struct stack *stack = &shard->stack;
+    stack->hash = load_relaxed(&pmh_contexts.seed);
+    if (likely(pmh_settings.fast_unwind_on_malloc))
+        pmh_unwind(stack, caller, pmh_settings.malloc_context_size, trace);
+    else
+        pmh_unwind_with_libgcc(stack, caller, pmh_settings.malloc_context_size);
+    return trace->context = context_find(stack->hash) ?: pmh_context_intern(stack, shard->index);
 }
 
 struct stopped_world pmh_stop_world(const atomic_uint *urgent)

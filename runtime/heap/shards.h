@@ -30,6 +30,7 @@ struct shard {
     unsigned index;
     struct clock clock;
     struct shard_totals totals;
+    struct trace *traces; /* TRACE_COUNT of them */
     _Atomic unsigned thread_count;
     atomic_bool has_resident;
 #ifndef PROFMILL_PRELOAD
@@ -127,15 +128,12 @@ HOT_INLINE void shard_leave(void)
     set_inside(false);
 }
 
+struct context *pmh_shard_unwind(struct shard *shard, const struct caller *caller,
+                                 struct trace *trace);
+
 /* Returns NULL if memory ran out. */
 HOT_INLINE struct context *shard_find_context(struct shard *shard, const struct caller *caller)
 {
-    struct stack *stack = &shard->stack;
-    stack->hash = load_relaxed(&pmh_contexts.seed);
-    if (likely(pmh_settings.fast_unwind_on_malloc))
-        pmh_unwind(stack, caller, pmh_settings.malloc_context_size);
-    else
-        pmh_unwind_with_libgcc(stack, caller, pmh_settings.malloc_context_size);
-    struct context *context = context_find(stack->hash);
-    return likely(context) ? context : pmh_context_intern(stack, shard->index);
+    struct trace *trace = pmh_trace_for(shard->traces, caller, load_relaxed(&pmh_contexts.seed));
+    return likely(trace->context) ? trace->context : pmh_shard_unwind(shard, caller, trace);
 }

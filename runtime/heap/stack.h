@@ -6,6 +6,8 @@
 
 enum {
     STACK_CAPACITY = 1024,
+    TRACE_CAPACITY = 132, /* so that a trace fills an odd number of cache lines */
+    TRACE_COUNT = 256,
     STACK_OF_MAPPING = 1 << 16, /* a flag beside those of enum heap_context_flag */
 #ifdef __x86_64__
     CALL_STEP = 1, /* from a return address back into the call */
@@ -64,6 +66,18 @@ struct stack {
     uintptr_t frames[STACK_CAPACITY]; /* return addresses, innermost first */
 };
 
+/*
+ * The words of the stack that an unwinding has read. If they are all the same again, so is its
+ * result, and comparing them takes a fifth of the time since no load waits for another.
+ */
+struct trace {
+    const uintptr_t *frame; /* of the entry point; NULL if the trace is empty */
+    uint64_t tag;           /* of all else that the result depends on */
+    struct context *context;
+    size_t count;
+    uint64_t words[TRACE_CAPACITY]; /* the value, and in 16 bits its distance from `frame` */
+};
+
 struct stack_bounds {
     uintptr_t low, high;
 };
@@ -73,8 +87,14 @@ struct stack_bounds pmh_stack_bounds(void);
 /* Whether the program has libgcc's unwinder. */
 bool pmh_can_unwind(void);
 
+/*
+ * Chooses among TRACE_COUNT traces. The result has a context if it is that of this call. If not,
+ * pass it to pmh_unwind and then set its context.
+ */
+struct trace *pmh_trace_for(struct trace *traces, const struct caller *caller, uint64_t seed);
 /* These fill in `stack` with 1 to `limit` frames. Its hash must hold the seed. */
-void pmh_unwind(struct stack *stack, const struct caller *caller, size_t limit);
+void pmh_unwind(struct stack *stack, const struct caller *caller, size_t limit,
+                struct trace *trace);
 void pmh_unwind_with_libgcc(struct stack *stack, const struct caller *caller, size_t limit);
 /* Goes on with a stack by frame pointers, from `frame` above `sp`. Its hash must hold the seed. */
 void pmh_unwind_by_frame_pointers(struct stack *stack, uintptr_t frame, uintptr_t sp, size_t limit);

@@ -32,11 +32,8 @@ enum {
      */
     DEPTH_SHIFT = OFFSET_BITS + 4,
     DEPTH_MASK = (1 << (32 - DEPTH_SHIFT)) - 1,
-#ifdef __x86_64__
-    FRAME_POINTER_RULE = 2 | FROM_FP | SAVES_FP | 2 << DEPTH_SHIFT,
-#else
-    FRAME_POINTER_RULE = 2 | FROM_FP | SAVES_FP | 1 << DEPTH_SHIFT,
-#endif
+    TRACE_DISTANCE_BITS = 16,
+    FRAMES_THAT_CHOOSE_A_TRACE = 3,
     TAG_SHIFT = 32,
     CACHE_BITS = 16,
     CACHE_SETS = 1 << CACHE_BITS,
@@ -95,23 +92,24 @@ HOT_INLINE uint32_t rule_for(uintptr_t pc)
     return likely(is_for(entry, pc)) ? (uint32_t)entry : learn_rule(pc);
 }
 
+/* Those of one frame, and where on the stack they were read. */
 struct registers {
     uintptr_t pc, fp;
     const uintptr_t *sp;
+    const uintptr_t *pc_source, *fp_source;
 };
 
 HOT_INLINE struct registers step(struct registers at, uint32_t rule)
 {
-    const uintptr_t *base = at.sp;
-    if (unlikely(rule & FROM_FP))
-        base = (const uintptr_t *)at.fp;
-    const ptrdiff_t size = rule & OFFSET_MASK, depth = rule >> DEPTH_SHIFT;
+    const uintptr_t *base = rule & FROM_FP ? (const uintptr_t *)at.fp : at.sp;
+    const uintptr_t *cfa = base + (rule & OFFSET_MASK);
 #ifdef __x86_64__
-    const uintptr_t pc = base[size - 1], fp = base[size - depth];
+    const uintptr_t *pc = cfa - 1, *fp = cfa - (rule >> DEPTH_SHIFT);
 #else
-    const uintptr_t pc = without_signature(base[size - depth]), fp = base[size - depth - 1];
+    const uintptr_t *pc = cfa - (rule >> DEPTH_SHIFT), *fp = pc - 1;
 #endif
-    return (struct registers){pc, rule & SAVES_FP ? fp : at.fp, base + size};
+    fp = rule & SAVES_FP ? fp : at.fp_source;
+    return (struct registers){without_signature(*pc), *fp, cfa, pc, fp};
 }
 
 HOT_INLINE struct registers registers_of(const struct caller *caller)
@@ -121,7 +119,50 @@ HOT_INLINE struct registers registers_of(const struct caller *caller)
 #else
     const size_t words = (rule_for(caller->entry_pc) >> DEPTH_SHIFT) + 1;
 #endif
-    return (struct registers){caller_pc(caller), caller->frame[0], caller->frame + words};
+    const uintptr_t *frame = caller->frame;
+    return (struct registers){caller_pc(caller), frame[0], frame + words, frame + 1, frame};
+}
+
+/* It stops at the first difference, so it reads only what unwinding would. */
+HOT_INLINE bool trace_holds(const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->count; i++) {
+        const uint64_t word = trace->words[i], distance = (uint16_t)word;
+        if (unlikely((trace->frame[distance] << TRACE_DISTANCE_BITS | distance) != word))
+            return false;
+    }
+    return true;
+}
+
+struct trace *pmh_trace_for(struct trace *traces, const struct caller *caller, uint64_t seed)
+{
+    struct registers at = registers_of(caller);
+    const uint64_t tag = hash_frame(seed + caller->flags, (uintptr_t)at.sp);
+    uint64_t hash = hash_frame(tag, at.pc);
+    for (int i = 1; i < FRAMES_THAT_CHOOSE_A_TRACE && at.pc >= CACHE_SETS; i++) {
+        const uint32_t rule = rule_for(at.pc);
+        if (unlikely(rule & KIND_MASK))
+            break;
+        at = step(at, rule);
+        hash = hash_frame(hash, at.pc);
+    }
+    struct trace *trace = &traces[hash % TRACE_COUNT];
+    if (unlikely(trace->frame != caller->frame || trace->tag != tag || !trace_holds(trace))) {
+        trace->tag = tag;
+        trace->context = NULL;
+    }
+    return trace;
+}
+
+/* Returns the new count, which stays above the capacity once something did not fit. */
+HOT_INLINE size_t add_to_trace(struct trace *trace, size_t count, const uintptr_t *frame,
+                               const uintptr_t *source)
+{
+    const size_t distance = (size_t)(source - frame);
+    if (unlikely(count >= TRACE_CAPACITY || distance >> TRACE_DISTANCE_BITS))
+        return TRACE_CAPACITY + 1;
+    trace->words[count] = *source << TRACE_DISTANCE_BITS | distance;
+    return count + 1;
 }
 
 static bool is_for_libgcc(enum frame_kind kind)
@@ -133,36 +174,40 @@ static bool is_for_libgcc(enum frame_kind kind)
 #endif
 }
 
-void pmh_unwind(struct stack *stack, const struct caller *caller, size_t limit)
+void pmh_unwind(struct stack *stack, const struct caller *caller, size_t limit, struct trace *trace)
 {
+    const uintptr_t *const frame = caller->frame;
     struct registers at = registers_of(caller);
     uint64_t hash = stack->hash;
-    size_t depth = 0;
+    size_t depth = 0, traced = add_to_trace(trace, 0, frame, at.pc_source);
     enum frame_kind kind = FRAME_REGULAR;
     while (at.pc >= CACHE_SETS && depth < limit) {
         hash = hash_frame(hash, stack->frames[depth++] = at.pc);
         const uint32_t rule = rule_for(at.pc);
-        /* With a constant rule, the processor goes on to the next frame before the look-up ends. */
-        if (INSTRUMENTED && likely(rule == FRAME_POINTER_RULE)) {
-            at = step(at, FRAME_POINTER_RULE);
-        } else if (likely(!(rule & KIND_MASK))) {
-            at = step(at, rule);
-        } else {
+        if (unlikely(rule & KIND_MASK)) {
             kind = (rule & KIND_MASK) >> KIND_SHIFT;
             break;
         }
+        if (rule & FROM_FP)
+            traced = add_to_trace(trace, traced, frame, at.fp_source);
+        at = step(at, rule);
+        traced = add_to_trace(trace, traced, frame, at.pc_source);
     }
     stack->depth = depth;
     stack->flags = caller->flags;
     if (kind == FRAME_REGULAR && at.pc >= CACHE_SETS)
         stack->flags |= HEAP_STACK_CUT;
     const bool is_stuck = kind == FRAME_IRREGULAR || kind == FRAME_WITHOUT_TABLE;
-    if (unlikely(is_stuck) && is_for_libgcc(kind))
+    trace->frame = NULL;
+    if (unlikely(is_stuck) && is_for_libgcc(kind)) {
         pmh_unwind_with_libgcc(stack, caller, limit);
-    else if (unlikely(is_stuck) && INSTRUMENTED)
+    } else if (unlikely(is_stuck) && INSTRUMENTED) {
         pmh_unwind_by_frame_pointers(stack, at.fp, (uintptr_t)at.sp, limit);
-    else
+    } else {
         stack->hash = hash_finish(hash, stack->flags);
+        trace->frame = traced <= TRACE_CAPACITY ? frame : NULL;
+        trace->count = traced;
+    }
 }
 
 void pmh_unwind_forget(void)

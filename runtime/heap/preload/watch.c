@@ -36,7 +36,10 @@ UNSEEN bool pmh_watch_freeing(const void *block)
     struct shard *shard = likely(block) ? shard_enter() : NULL;
     if (unlikely(!shard))
         return watch_begin();
-    table_prefetch((uintptr_t)block); /* reading the clock takes about as long as this to arrive */
+    /* Reading the clock takes about as long as these take to arrive. The allocator needs the
+     * second. */
+    table_prefetch((uintptr_t)block);
+    __builtin_prefetch((const char *)block - 1, 1);
     const struct moment now = clock_now(&shard->clock);
     const struct block removed = table_remove((uintptr_t)block);
     if (likely(removed.context))
