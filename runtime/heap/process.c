@@ -196,7 +196,6 @@ static void start(char *const *arguments, char *const *environment)
         pmrt_message(ERROR, "there will be no heap profile: that needs glibc 2.35 or later");
         return;
     }
-    pmh_biased_locks_start();
     if (!start_records(arguments, environment) || !pmh_contexts_start() ||
         on_exit(dump_at_exit, NULL) != 0 || __cxa_at_quick_exit(dump_at_quick_exit, NULL) != 0 ||
         __register_atfork(before_fork, in_parent, in_child, NULL) != 0) {

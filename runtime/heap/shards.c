@@ -26,7 +26,7 @@ static bool has_exit_key;
 static _Atomic unsigned shards_used;
 static struct lock roster_lock;
 
-/* The thread may go on using the shard in later destructors, but no longer as its resident. */
+/* The thread may go on using the shard in later destructors. */
 static void on_thread_exit(void *unused)
 {
     (void)unused;
@@ -38,11 +38,7 @@ static void on_thread_exit(void *unused)
         pmh_slots_trim(&shard->slots);
 #endif
     atomic_fetch_sub(&shard->thread_count, 1);
-    const bool was_resident = pmh_thread.home;
-    pmh_thread.home = NULL;
     shard_leave();
-    if (was_resident)
-        atomic_store(&shard->has_resident, false);
 }
 
 bool pmh_shards_start(void)
@@ -84,31 +80,19 @@ static void attach(struct thread *thread)
 {
     lock_acquire(&roster_lock);
     struct shard *shard = thread->shard = choose_shard();
-    if (shard) {
+    if (shard)
         atomic_fetch_add(&shard->thread_count, 1);
-        thread->home = atomic_exchange(&shard->has_resident, true) ? NULL : shard;
-    }
     lock_release(&roster_lock);
     if (shard && has_exit_key)
         pthread_setspecific(exit_key, shard);
 }
 
-struct shard *pmh_shard_enter_slowly(void)
+bool pmh_shard_attach(void)
 {
-    struct thread *thread = &pmh_thread;
     pmh_notice_fork();
-    if (!thread->shard && pmh_is_recording())
-        attach(thread);
-    struct shard *shard = thread->shard;
-    if (!shard || !pmh_is_recording()) {
-        thread->is_inside = false;
-        return NULL;
-    }
-    pmh_biased_lock_acquire(&shard->lock, NULL);
-    thread->held = &shard->lock.plain;
-    if (thread->home && load_relaxed(&shard->thread_count) == 1)
-        pmh_biased_lock_note_calm(&shard->lock);
-    return shard;
+    if (!pmh_thread.shard && pmh_is_recording())
+        attach(&pmh_thread);
+    return pmh_thread.shard && pmh_is_recording();
 }
 
 struct context *pmh_shard_unwind(struct shard *shard, const struct caller *caller,
@@ -127,7 +111,7 @@ struct stopped_world pmh_stop_world(const atomic_uint *urgent)
 {
     struct stopped_world stopped = {.roster = pmh_wait_for_lock(&roster_lock, urgent)};
     for (unsigned i = 0; i < load_acquire(&shards_used); i++)
-        if (pmh_biased_lock_acquire(&pmh_shards[i].lock, urgent))
+        if (pmh_wait_for_lock(&pmh_shards[i].lock, urgent))
             stopped.shards |= UINT64_C(1) << i;
     return stopped;
 }
@@ -152,7 +136,7 @@ void pmh_resume_world(struct stopped_world stopped)
     if (stopped.move_gate)
         lock_release(&pmh_move_gate);
     for (uint64_t shards = stopped.shards; shards; shards &= shards - 1)
-        lock_release(&pmh_shards[__builtin_ctzl(shards)].lock.plain);
+        lock_release(&pmh_shards[__builtin_ctzl(shards)].lock);
     if (stopped.roster)
         lock_release(&roster_lock);
 }
@@ -179,8 +163,6 @@ void pmh_shards_after_fork(void)
     for (unsigned i = 0; i < load_relaxed(&shards_used); i++) {
         struct shard *shard = &pmh_shards[i];
         store_relaxed(&shard->thread_count, shard == pmh_thread.shard);
-        store_relaxed(&shard->has_resident, shard == pmh_thread.home);
         shard->totals.moving_blocks = 0;
-        lock_release(&shard->lock.busy); /* its resident may have been checking the bias */
     }
 }

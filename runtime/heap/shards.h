@@ -11,7 +11,6 @@
  */
 #pragma once
 
-#include "heap/biased_lock.h"
 #include "heap/contexts.h"
 #include "heap/settings.h"
 
@@ -26,13 +25,12 @@ struct shard_totals {
 };
 
 struct shard {
-    struct biased_lock lock;
+    _Alignas(CACHE_LINE) struct lock lock;
     unsigned index;
     struct clock clock;
     struct shard_totals totals;
     struct trace *traces; /* TRACE_COUNT of them */
     _Atomic unsigned thread_count;
-    atomic_bool has_resident;
 #ifndef PROFMILL_PRELOAD
     size_t bytes_returned; /* to other shards, since we last helped one to collect them */
     struct slots slots;
@@ -44,8 +42,6 @@ extern struct shard pmh_shards[SHARD_COUNT];
 
 struct thread {
     struct shard *shard;
-    struct shard *home; /* the same, if the thread is the resident of its lock */
-    struct lock *held;
     uintptr_t last_block; /* inverted, so that the scan does not take it for a pointer */
     bool is_inside;       /* the runtime */
 };
@@ -63,7 +59,8 @@ extern const _Atomic uint8_t *pmh_recording;
 /* From here on, calls are profiled. The first returns false if memory ran out. */
 bool pmh_shards_start(void);
 void pmh_shards_stop(void);
-struct shard *pmh_shard_enter_slowly(void);
+/* Gives the thread a shard, unless it has one. Returns false if its calls are not recorded. */
+bool pmh_shard_attach(void);
 
 HOT_INLINE bool pmh_is_recording(void)
 {
@@ -108,18 +105,19 @@ HOT_INLINE struct shard *shard_enter(void)
         return NULL;
     thread->is_inside = true;
     atomic_signal_fence(memory_order_seq_cst);
-    struct shard *shard = thread->home;
-    if (unlikely(!shard || load_relaxed(pmh_recording) != IS_RECORDING ||
-                 !biased_lock_enter(&shard->lock)))
-        return pmh_shard_enter_slowly();
-    thread->held = &shard->lock.busy;
-    return shard;
+    if (unlikely(!thread->shard || load_relaxed(pmh_recording) != IS_RECORDING) &&
+        !pmh_shard_attach()) {
+        thread->is_inside = false;
+        return NULL;
+    }
+    lock_acquire(&thread->shard->lock);
+    return thread->shard;
 }
 
 /* The thread stays inside the runtime. */
 HOT_INLINE void shard_unlock(void)
 {
-    lock_release(pmh_thread.held);
+    lock_release(&pmh_thread.shard->lock);
 }
 
 HOT_INLINE void shard_leave(void)

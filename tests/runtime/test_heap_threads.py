@@ -140,6 +140,7 @@ def test_the_peak_spans_threads(kind):
 
 
 def test_threads_that_share_thousands_of_contexts_count_them_all():
+    """There are too many for each thread to get tallies of its own."""
     dump = build("""
         NOINLINE void branch(int path, int depth) {
             if (depth == 0) { char *block = keep(malloc(5)); TOUCH(block, 0); free(block); }
@@ -152,9 +153,10 @@ def test_threads_that_share_thousands_of_contexts_count_them_all():
             pthread_barrier_wait(&barrier);
             return NULL;
         }
-        int main(void) { pthread_barrier_init(&barrier, NULL, 3); in_threads(3, work); }
+        int main(void) { pthread_barrier_init(&barrier, NULL, 6); in_threads(6, work); }
         """, "-O0").profile()
-    assert [pick(each, "count", "TotalAccessCount") for each in dump.sites(5)] == [(6, 6)] * 8192
+    assert [pick(each, "count", "TotalAccessCount") for each in dump.sites(5)] == [
+        (12, 12)] * 8192
 
 
 @both_builds
@@ -195,38 +197,6 @@ def test_memory_moves_between_sizes_and_threads():
             }
             assert(megabytes_resident("VmHWM") < 50);
         }""").run()
-
-
-def test_a_slot_of_another_thread_serves_the_next_block():
-    result = build("""
-        static char *blocks[4];
-        void *make(void *unused) {
-            REPEAT(i, 4) { blocks[i] = keep(malloc(100)); REPEAT(j, 100) TOUCH(blocks[i], j); }
-            return NULL;
-        }
-        int main(void) {
-            char *own = keep(malloc(10));
-            in_threads(1, make);
-            free(blocks[0]);
-            free(blocks[0]);
-            char *zeroed = keep(calloc(1, 101));
-            assert(zeroed == blocks[0] && keep(malloc(102)) != zeroed);
-            free(blocks[1]);
-            own[9] = 7;
-            own = realloc(own, 103);
-            assert(own == blocks[1] && own[9] == 7);
-            free(blocks[2]);
-            free(blocks[3]);
-            REPEAT(i, 2) assert((uintptr_t)keep(memalign(256, 104)) % 256 == 0);
-            free(keep(malloc(105)));
-            REPEAT(i, 101) assert(zeroed[i] == 0);
-            free(zeroed);
-        }""", "-fno-unroll-loops").run()
-    assert result.stderr.count("already freed") == 1
-    dump = read_dump(*raw_files())
-    assert [pick(dump.site(size), "count", "live_blocks") for size in range(100, 106)] == [
-        (4, 0), (1, 0), (1, 1), (1, 1), (2, 2), (1, 0)]
-    assert dump.site(105)["TotalAccessCount"] == 0
 
 
 def test_a_thread_that_exits_gives_back_the_slots_of_others():

@@ -48,9 +48,9 @@ HOT_INLINE void retire(struct shard *shard, struct place place, struct block *bl
 static void help(struct shard *shard, uint64_t now)
 {
     const uint64_t last_seen = *(volatile uint64_t *)&shard->clock.ticks;
-    if (now > last_seen + ASLEEP_TICKS && pmh_biased_lock_try(&shard->lock)) {
+    if (now > last_seen + ASLEEP_TICKS && lock_try(&shard->lock)) {
         pmh_slots_collect(&shard->slots);
-        lock_release(&shard->lock.plain);
+        lock_release(&shard->lock);
     }
 }
 
@@ -71,7 +71,7 @@ HOT_INLINE void vacate(struct shard *shard, struct place place)
         slots_put_back(place.span, place.address);
     else if (!place.span->owner)
         pmh_span_release(place.span);
-    else if (!slots_borrow(&shard->slots, place))
+    else
         return_to_owner(shard, place);
 }
 

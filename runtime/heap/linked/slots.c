@@ -136,10 +136,6 @@ void pmh_slots_trim(struct slots *slots)
 {
     pmh_slots_collect(slots);
     for (size_t i = 0; i < CLASS_COUNT; i++) {
-        for (struct borrowed *borrowed = &slots->borrowed[i]; borrowed->count > 0;) {
-            char *slot = borrowed->slots[--borrowed->count];
-            slots_return(span_of(slot)->owner, slot);
-        }
         for (struct span *span = slots->with_room[i], *next; span; span = next) {
             next = span->next;
             if (span->used == 0)

@@ -13,27 +13,12 @@ enum {
     MIN_ALIGNMENT = 16,
     LARGEST_SLOT = 32 * 1024,
     CLASS_COUNT = 48,
-    LARGEST_BORROWED = 1024,
-    MOST_BORROWED = 7, /* of a class; each can keep a span from being released */
-    DRAINING_SURPLUS = 32,
-    LARGEST_SURPLUS = 2 * DRAINING_SURPLUS,
-};
-
-/*
- * Slots of other shards that this one freed. It uses them first, while they are in its cache. A
- * shard that frees more than it allocates borrows none: its few blocks would each pin a span.
- */
-struct borrowed {
-    uint32_t count;
-    uint32_t surplus; /* slots that were returned lately, less those taken from own spans */
-    char *slots[MOST_BORROWED];
 };
 
 struct slots {
     struct span *with_room[CLASS_COUNT];
     struct span *last_with_room[CLASS_COUNT]; /* stale while the list is empty */
     uint32_t spans_added[CLASS_COUNT];
-    struct borrowed borrowed[CLASS_COUNT];
     /* Slots that other shards freed, linked through their first words. Needs no lock. */
     _Alignas(CACHE_LINE) void *_Atomic returned;
 };
@@ -51,7 +36,7 @@ struct place pmh_slots_take_slowly(struct slots *slots, size_t size, size_t alig
 void pmh_slots_relist(struct span *span);
 /* Puts the returned slots back into their spans. */
 void pmh_slots_collect(struct slots *slots);
-/* Also returns borrowed slots, and releases the empty spans that were kept for the next block. */
+/* Also releases the empty spans that were kept for the next block. */
 void pmh_slots_trim(struct slots *slots);
 /* Whether a block of `size` would be at home in this span. */
 bool pmh_span_suits(const struct span *span, size_t size);
@@ -84,13 +69,6 @@ HOT_INLINE struct place take_from(struct slots *slots, struct span *span)
 HOT_INLINE struct place slots_take(struct slots *slots, size_t size, size_t alignment)
 {
     if (likely(size <= LARGEST_SLOT && alignment <= MIN_ALIGNMENT)) {
-        struct borrowed *borrowed = &slots->borrowed[class_of(size)];
-        if (borrowed->count > 0) {
-            char *slot = borrowed->slots[--borrowed->count];
-            return (struct place){slot, span_of(slot)};
-        }
-        if (unlikely(borrowed->surplus > 0))
-            borrowed->surplus--;
         struct span *span = slots->with_room[class_of(size)];
         if (likely(span))
             return take_from(slots, span);
@@ -108,20 +86,7 @@ HOT_INLINE void slots_put_back(struct span *span, void *slot)
         pmh_slots_relist(span);
 }
 
-/* For any other shard. If this returns false, it must call slots_return. */
-HOT_INLINE bool slots_borrow(struct slots *slots, struct place place)
-{
-    struct borrowed *borrowed = &slots->borrowed[place.span->size_class];
-    if (place.span->slot_size > LARGEST_BORROWED)
-        return false;
-    if (borrowed->count == MOST_BORROWED || borrowed->surplus >= DRAINING_SURPLUS) {
-        borrowed->surplus += borrowed->surplus < LARGEST_SURPLUS;
-        return false;
-    }
-    borrowed->slots[borrowed->count++] = place.address;
-    return true;
-}
-
+/* For any other shard. */
 HOT_INLINE void slots_return(struct slots *owner, void *slot)
 {
     void *first = load_relaxed(&owner->returned);
