@@ -4,7 +4,7 @@ from pathlib import Path
 
 import coverage_programs
 import programs
-from harness import (INPUTS, PROFMILL, cached, duration, measure, measure_in_turns, print_comparison,
+from harness import (INPUTS, PROFMILL, cached, duration, measure_in_turns, print_comparison,
                      print_comparison_header, print_header, print_row, require_same)
 
 SUITES = coverage_programs.GOOGLETEST_SUITES
@@ -43,15 +43,14 @@ def main() -> None:
     merged = INPUTS / "cov-theirs.profdata"
     script = (f'llvm-profdata-22 merge -sparse "$@" -o {merged} && llvm-cov-22 export -format=lcov '
               f'-instr-profile={merged} {" ".join(objects)} >{theirs} 2>/dev/null')
-    their_cost = measure("sh", "-c", script, "sh", *raws[:400], runs=3)
-    our_cost = measure(*report, f"--lcov={ours}", *raws[:400], runs=15)
+    their_cost, our_cost = measure_in_turns(["sh", "-c", script, "sh", *raws[:400]],
+                                            [*report, f"--lcov={ours}", *raws[:400]], runs=9)
 
-    # LLVM's totals for templates and for unused copies are wrong, so the library's own .cc files
-    # are what the two sides must agree on.
-    def library(tracefile: Path) -> dict[tuple[str, int], int]:
-        return {key: count for key, count in line_counts(tracefile).items()
+    # LLVM hides some counts of templates and inline functions, so the library's own .cc files are
+    # what the two sides must agree on.
+    expected = {key: count for key, count in line_counts(theirs).items()
                 if key[0].startswith("src/") and key[0].endswith(".cc")}
-    require_same("the library's lines", library(ours), library(theirs))
+    require_same("the library's lines", expected.items() - line_counts(ours).items(), set())
     print_comparison_header("LLVM 22: merge, export")
     print_comparison("400 raws of eight binaries to lcov", their_cost, our_cost)
 
