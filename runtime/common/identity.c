@@ -14,10 +14,10 @@ enum {
 };
 
 /* The line reads "PID (NAME) STATE PARENT ...", and the name may hold any character. */
-static int read_parent_pid(void)
+int pmrt_parent_of(const char *stat_path)
 {
     char line[128];
-    pmrt_read_text("/proc/self/stat", line, sizeof(line));
+    pmrt_read_text(stat_path, line, sizeof(line));
     const char *name_end = strrchr(line, ')');
     return name_end && strlen(name_end) > 4 ? (int)pmrt_parse_decimal(name_end + 4) : 0;
 }
@@ -53,7 +53,7 @@ void pmrt_describe_process(struct store_process *process, const struct store_pro
         process->command_size = parent->command_size;
         memcpy(process->command, parent->command, parent->command_size);
     } else {
-        process->parent_pid = read_parent_pid();
+        process->parent_pid = pmrt_parent_of("/proc/self/stat");
         read_command(process);
     }
 }

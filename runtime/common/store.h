@@ -45,5 +45,8 @@ void pmrt_store_hold_block(const struct pmrt_store *store, uint32_t block);
 /* Describes this process. In a forked child, `parent` is the parent's description; else NULL. */
 void pmrt_describe_process(struct store_process *process, const struct store_process *parent);
 
+/* The parent's pid in a file such as /proc/self/stat, or 0. */
+int pmrt_parent_of(const char *stat_path);
+
 /* The absolute path of the module that this copy of the runtime is in, or an empty string. */
 void pmrt_own_path(char *path, size_t capacity);

@@ -3,6 +3,7 @@
 #include "common/kernel.h"
 #include "common/options.h"
 #include "common/signals.h"
+#include "profile/ancestors.h"
 #include "profile/api.h"
 #include "profile/fork.h"
 #include "profile/session.h"
@@ -88,7 +89,7 @@ static void prepare_value_sites(void)
 
 void pmrt_join_run(void)
 {
-    if (!getenv(STORE_COUNTS_VARIABLE))
+    if (!pmrt_run_variable(STORE_COUNTS_VARIABLE))
         return;
     const struct session session = pmrt_session_begin();
     pmrt_join_store(&session.module);
@@ -117,7 +118,7 @@ int __llvm_profile_register_write_file_atexit(void)
 void __llvm_profile_initialize_file(void)
 {
     const struct session session = pmrt_session_begin();
-    const char *from_environment = getenv("LLVM_PROFILE_FILE");
+    const char *from_environment = pmrt_run_variable("LLVM_PROFILE_FILE");
     if (from_environment && *from_environment)
         pmrt_session_rename(&session, from_environment, NAME_ENVIRONMENT);
     else if (PMRT_IS_LINKED(__llvm_profile_filename) && *__llvm_profile_filename)

@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/kernel.h"
 #include "common/text.h"
+#include "profile/ancestors.h"
 #include "profile/continuous.h"
 #include "profile/counters.h"
 #include "profile/fork.h"
@@ -208,11 +209,11 @@ static bool enter(const struct module *module)
 void pmrt_join_store(const struct module *module)
 {
     static bool has_tried;
-    const char *address = has_tried ? NULL : getenv(STORE_COUNTS_VARIABLE);
+    const char *address = has_tried ? NULL : pmrt_run_variable(STORE_COUNTS_VARIABLE);
     has_tried = true;
     if (!address || module->counters.size == 0 || pmrt_is_mapped() || !pmrt_has_own_pages(module))
         return;
-    const char *name = getenv("LLVM_PROFILE_FILE");
+    const char *name = pmrt_run_variable("LLVM_PROFILE_FILE");
     if ((name && strcmp(name, "/dev/null") == 0) || !pmrt_store_open(&self->store, address))
         return;
     if (!enter(module)) {

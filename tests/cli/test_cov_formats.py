@@ -1,5 +1,7 @@
 """The reports of `profmill cov`, as people and other tools read them."""
+import itertools
 import re
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,7 +9,7 @@ import pytest
 
 from support.cov import MAIN, SIGN, build, cov, fraction, lcov_lines, record, write
 from support.terminal import screen
-from support.tools import profmill, run, tool
+from support.tools import BUILD, profmill, run, tool
 
 ODD = "src/<b>&\"`|é\x1b\udcff.c"
 
@@ -90,3 +92,24 @@ def test_genhtml_reads_the_tracefile(built, tmp_path, options):
         assert "(%d of %d %s)" % (*fraction(totals[metric]), metric) in result.stdout
     details = "".join(page.read_text() for page in Path("html").rglob("index-detail.html"))
     assert ("raw_zero" in details) == bool(options)
+
+
+def test_each_allocation_fails_in_turn(built):
+    """The command then says so, or gives the whole result."""
+    command = ["cov", "report", built / "raw/up", f"--root={built}", f"--object={built}/app",
+               "--include=sign.c", "--by-test", "--fail-under=lines=1", "--lcov=cov.info"]
+    profmill(*command)
+    shutil.copy("cov.info", "old.info")
+    command.append("--baseline=old.info")
+    whole = profmill(*command).stdout, Path("cov.info").read_text()
+    for number in itertools.count(1):
+        Path("cov.info").write_text("")
+        result = run(BUILD / "tests/profmill_short_of_memory", *command, status=None,
+                     env={"FAIL_ALLOCATION": number, "PATH": ""})
+        if result.returncode:
+            assert result.returncode == 1 and "memory" in result.stderr, (number, result.stderr)
+        else:
+            assert (result.stdout, Path("cov.info").read_text()) == whole, number
+        if "[allocation failed]" not in result.stderr:
+            break
+    assert number > 100 and result.returncode == 0

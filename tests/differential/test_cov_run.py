@@ -27,7 +27,7 @@ all: app idle plugin.so
 libsign.a: sign.o spare.o; ar rc $@ $^
 app: main.o libsign.a; $(CC) -o $@ $^
 plugin.so: plugin.c; $(CC) -shared -fPIC -o $@ $<
-check: host; ./app 5 && ./app -5 && ./host && echo all passed
+check: host; ./app 5 && env -i ./app -5 && env -i ./host && echo all passed
 """,
 }
 

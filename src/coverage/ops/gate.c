@@ -75,7 +75,7 @@ static bool compare(const struct gate *gate, struct coverage_tally tally, struct
 {
     const uint64_t needed = (tally.total * gate->least + WHOLE - 1) / WHOLE;
     const uint64_t hundredths = tally.covered * 10000 / tally.total; /* never rounded up to pass */
-    const double reached = (double)hundredths / 100, least = (double)gate->least / PERCENT;
+    const double reached = (double)hundredths / 100, least = (double)gate->least / (double)PERCENT;
     buffer_printf(text, "%s of %s %s are covered, %.2f%%: ", grouped(tally.covered).text,
                   grouped(tally.total).text, metrics[gate->metric].things, reached);
     if (tally.covered >= needed) {
@@ -92,8 +92,8 @@ struct error *gate_judge(const struct gate *gate, struct project *project)
     const bool is_patch = gate->metric == METRIC_CHANGED;
     const struct coverage_tally tally =
         is_patch ? project->changed_tally : metric_tally(&project->summary, gate->metric);
-    struct verdict verdict = {metric_name(gate->metric), (double)gate->least / PERCENT, false,
-                              NULL};
+    struct verdict verdict = {metric_name(gate->metric), (double)gate->least / (double)PERCENT,
+                              false, NULL};
     AUTO(buffer) text = {0};
     if (tally.total) {
         verdict.passed = compare(gate, tally, &text);

@@ -162,9 +162,9 @@ static enum style style_of(struct coverage_tally tally)
 {
     if (tally.total == 0)
         return STYLE_FAINT;
-    if (tally_percent(tally) >= GOOD_PERCENT)
+    if (tally_percent(tally) >= (double)GOOD_PERCENT)
         return STYLE_GREEN;
-    return tally_percent(tally) >= FAIR_PERCENT ? STYLE_YELLOW : STYLE_RED;
+    return tally_percent(tally) >= (double)FAIR_PERCENT ? STYLE_YELLOW : STYLE_RED;
 }
 
 static void print_cell(struct table *table, struct coverage_tally tally, int width)

@@ -11,9 +11,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* runtime/profile/ancestors.h says why. */
+#define ASK_ANCESTORS "-Wl,-u,pmrt_ancestor_variable"
+
 const struct build_options build_for_coverage = {
-    .clang_flags = WORDS("-fprofile-instr-generate", "-fcoverage-mapping"),
-    .rustc_flags = WORDS("-Cinstrument-coverage"),
+    .clang_flags = WORDS("-fprofile-instr-generate", "-fcoverage-mapping", ASK_ANCESTORS),
+    .rustc_flags = WORDS("-Cinstrument-coverage", "-Clink-arg=" ASK_ANCESTORS),
     .purpose = "with coverage",
 };
 
