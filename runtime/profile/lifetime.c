@@ -80,13 +80,6 @@ static void read_value_limit(void)
         lprofSetMaxValsPerSite(limit);
 }
 
-/* Each page of the sites would cost two faults: one to read a list's head, one to set it. */
-static void prepare_value_sites(void)
-{
-    const struct section sites = section_between(__start___llvm_prf_vals, __stop___llvm_prf_vals);
-    pmrt_will_write(sites.start, sites.size);
-}
-
 void pmrt_join_run(void)
 {
     if (!pmrt_run_variable(STORE_COUNTS_VARIABLE))
@@ -104,7 +97,6 @@ int __llvm_profile_register_write_file_atexit(void)
     writes_at_exit = true;
     pmrt_join_run();
     read_value_limit();
-    prepare_value_sites();
     if (pmrt_read_options(getenv(PMRT_OPTIONS_VARIABLE)).write_on_signal) {
         note_owner();
         pthread_atfork(NULL, NULL, note_owner);

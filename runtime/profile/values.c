@@ -4,15 +4,12 @@
  */
 #include "profile/values.h"
 
-#include "common/arithmetic.h"
 #include "common/files.h"
-#include "profile/crowd.h"
 #include "profile/value_list.h"
 
 enum {
     BLOCK_SIZE = 256 * 1024,
     DEFAULT_VALUES_PER_SITE = 24,
-    SHORTCUTS = 2048,
     LARGEST_EXACT_SIZE = 8,
     LARGEST_SIZE_CLASS = 513,
 };
@@ -29,8 +26,6 @@ PMRT_LARGE struct block pmrt_first_block;
 static struct block *newest_block;
 static uint32_t values_per_site; /* 0 for the default */
 static struct section static_sites;
-/* Recently counted nodes, by a hash of site and value. Only a hint: the node says whose it is. */
-PMRT_LARGE struct value_node *pmrt_shortcuts[SHORTCUTS];
 
 static struct value_node *new_node(void)
 {
@@ -84,7 +79,6 @@ void pmrt_reset_values(void)
         for (size_t i = 0; i < used_nodes(block); i++)
             if (block->nodes[i].count)
                 block->nodes[i].count = 0;
-    pmrt_reset_crowds();
 }
 
 void lprofSetMaxValsPerSite(uint32_t limit)
@@ -133,13 +127,12 @@ static bool has_static_sites(const struct record *record)
 
 /* `link` ended the list when it was read; other threads may have added nodes since. */
 __attribute__((noinline)) static void append(uint64_t value, const struct record *record,
-                                             struct value_node **site, struct value_node **link,
-                                             uint64_t count)
+                                             struct value_node **link, uint64_t count)
 {
     struct value_node *node = new_node();
     if (!node)
         return;
-    *node = (struct value_node){.value = value, .count = count, .site = site, .record = record};
+    *node = (struct value_node){.value = value, .count = count, .record = record};
     while (!__sync_bool_compare_and_swap(link, NULL, node)) {
         if ((*link)->value == value) {
             (*link)->count += count;
@@ -149,60 +142,36 @@ __attribute__((noinline)) static void append(uint64_t value, const struct record
     }
 }
 
-static inline struct value_node **shortcut_to(uint64_t value, struct value_node *const *site)
+/* In a full site, new values wear down the rarest one and then replace it. */
+static void wear_down(struct value_node *rarest, uint64_t value, uint64_t count)
 {
-    return &pmrt_shortcuts[hash_below(SHORTCUTS, value ^ (uintptr_t)site << 16)];
+    const uint64_t least = rarest->count;
+    if (least <= count)
+        rarest->value = value;
+    rarest->count = least <= count ? count : least - count;
 }
 
-/* Finds or adds the value's node, and leaves a shortcut to one that is met again. */
-__attribute__((noinline)) static void count_in_list(uint64_t value, const struct record *record,
-                                                    struct value_node **site, uint64_t count)
+static inline void count_at(uint64_t value, const struct record *record, struct value_node **site,
+                            uint64_t count)
 {
     struct value_node **link = site;
     struct value_node *node = __atomic_load_n(link, __ATOMIC_RELAXED), *rarest = node;
-    if (node && is_crowd(node)) {
-        pmrt_count_in_crowd(value, node, count);
-        return;
-    }
     uint64_t least = UINT64_MAX;
     uint32_t length = 0;
     for (; node; node = __atomic_load_n(link, __ATOMIC_RELAXED), length++) {
         const uint64_t seen = node->count;
-        if (__builtin_expect(node->value == value, 0)) {
+        if (node->value == value) {
             node->count = seen + count;
-            __atomic_store_n(shortcut_to(value, site), node, __ATOMIC_RELEASE);
             return;
         }
         rarest = seen < least ? node : rarest;
         least = seen < least ? seen : least;
         link = &node->next;
     }
-    if (length < (values_per_site ? values_per_site : DEFAULT_VALUES_PER_SITE)) {
-        append(value, record, site, link, count);
-    } else {
-        wear_down(rarest, value, count);
-        pmrt_form_crowd(site);
-    }
-}
-
-/*
- * A site's first value is usually its commonest. Which other one comes next is hard to predict, so
- * a walk to it would end in a missed branch, which the shortcut spares.
- */
-static inline void count_at(uint64_t value, const struct record *record, struct value_node **site,
-                            uint64_t count)
-{
-    struct value_node *node = __atomic_load_n(site, __ATOMIC_RELAXED);
-    if (node && node->value == value) {
-        node->count += count;
-        return;
-    }
-    if (node)
-        node = __atomic_load_n(shortcut_to(value, site), __ATOMIC_RELAXED);
-    if (__builtin_expect(node && node->value == value && node->site == site, 1))
-        node->count += count;
+    if (!rarest || length < (values_per_site ? values_per_site : DEFAULT_VALUES_PER_SITE))
+        append(value, record, link, count);
     else
-        count_in_list(value, record, site, count);
+        wear_down(rarest, value, count);
 }
 
 /* Also the first call's path, and that of records from another compiler, which hold no lists. */

@@ -11,7 +11,6 @@ struct value_node {
     uint64_t value;
     uint64_t count;
     struct value_node *next;
-    struct value_node *const *site;
     const struct record *record;
 };
 
