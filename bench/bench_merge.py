@@ -1,15 +1,20 @@
-"""Merging count profiles, beside llvm-profdata-22. Arguments choose rows by part of their title."""
+"""Merging count profiles, beside llvm-profdata-22 and beside `cat` of the same files.
+
+Arguments choose rows by part of their title.
+"""
+import hashlib
 import random
 import re
 import sys
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Optional
 
 import harness
 import programs
-from harness import INPUTS, PROFMILL, cached, measure, run
+from harness import INPUTS, PROFMILL, Cost, Word, cached, measure, measure_in_turns, run
 
 LLVM = "llvm-profdata-22"
+OURS, THEIRS = INPUTS / "ours.profdata", INPUTS / "theirs.profdata"
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 
 
@@ -88,35 +93,51 @@ WORK: dict[str, Callable[[], list[Path]]] = {
     "One tiny raw": tiny,
 }
 
+# These name each file ten times. LLVM would need minutes for them.
 SCALING: dict[str, Callable[[], list[Path]]] = {
-    "Scaling: 200 raws, 50,000 functions": front_end,
-    "Scaling: 2,000 raws, 50,000 functions": lambda: front_end() * 10,
-    "Scaling: 200 raws, 500,000 functions": ten_times_the_functions,
+    "2,000 raws, 50,000 functions": lambda: front_end() * 10,
+    "200 raws, 500,000 functions": ten_times_the_functions,
 }
 
 
-def contents(profile: Path) -> list[bytes]:
-    """LLVM's text for a profile, less what LLVM leaves to the order of its inputs: the order of
-    equally hot values, and which values a full site keeps."""
+def contents(profile: Path) -> str:
+    """A digest of LLVM's text for a profile, less what LLVM leaves to the order of its inputs: the
+    order of equally hot values, and which values a full site keeps."""
     text = run(LLVM, "merge", "--text", "-o", "-", profile)
     text = re.sub(rb"(?m)^255\n(.*:\d+\n){255}", b"a full site\n", text)
-    return re.sub(rb"(?m)^.*:(\d+)$", rb"\1", text).splitlines()
+    return hashlib.sha256(re.sub(rb"(?m)^.*:(\d+)$", rb"\1", text)).hexdigest()
+
+
+def cell(cost: Cost) -> str:
+    return f"{harness.duration(cost.seconds)}, {cost.megabytes:.0f} MB"
+
+
+def print_result(title: str, ours: Cost, reading: Cost, theirs: Optional[Cost] = None) -> None:
+    harness.print_row(title, cell(ours), harness.duration(reading.seconds),
+                      f"{ours.seconds / reading.seconds:.2f}×", cell(theirs) if theirs else "",
+                      f"{theirs.seconds / ours.seconds:.1f}×" if theirs else "")
 
 
 def compare(title: str, inputs: list[Path]) -> None:
-    ours, theirs = INPUTS / "ours.profdata", INPUTS / "theirs.profdata"
-    our_cost = measure(PROFMILL, "merge", "-o", ours, *inputs, runs=31)
-    their_cost = measure(LLVM, "merge", "-o", theirs, *inputs, runs=3 if len(inputs) > 100 else 15)
-    harness.require_same(title, contents(ours), contents(theirs))
-    harness.print_comparison(title, their_cost, our_cost)
+    ours: list[Word] = [PROFMILL, "merge", "-o", OURS, *inputs]
+    theirs: list[Word] = [LLVM, "merge", "-o", THEIRS, *inputs]
+    if len(inputs) > 100:  # LLVM needs seconds, so one timed run tells enough
+        costs = [*measure_in_turns(ours, ["cat", *inputs], runs=11), measure(*theirs, runs=1)]
+    else:
+        costs = measure_in_turns(ours, ["cat", *inputs], theirs, runs=11)
+    harness.require_same(title, contents(OURS), contents(THEIRS))
+    print_result(title, *costs)
 
 
 def scale(title: str, inputs: list[Path]) -> None:
-    ours = measure(PROFMILL, "merge", "-o", INPUTS / "ours.profdata", *inputs, runs=3)
-    reading = measure("cat", *inputs, runs=3)
-    harness.print_row(title, f"{sum(path.stat().st_size for path in inputs) / 1e9:.1f} GB",
-                      harness.duration(reading.seconds),
-                      f"{harness.duration(ours.seconds)}, {ours.megabytes:.0f} MB")
+    def make(folder: Path) -> None:
+        run(LLVM, "merge", "-o", THEIRS, *(f"--weighted-input=10,{path}" for path in set(inputs)))
+        (folder / "digest").write_text(contents(THEIRS))
+
+    expected = cached(f"expected-{inputs[0].parent.name}", make) / "digest"
+    costs = measure_in_turns([PROFMILL, "merge", "-o", OURS, *inputs], ["cat", *inputs], runs=3)
+    harness.require_same(title, contents(OURS), expected.read_text())
+    print_result(title, costs[0], costs[1])
 
 
 def chosen(work: dict[str, Callable[[], list[Path]]]) -> dict[str, list[Path]]:
@@ -126,10 +147,9 @@ def chosen(work: dict[str, Callable[[], list[Path]]]) -> dict[str, list[Path]]:
 
 def main() -> None:
     work, scaling = chosen(WORK), chosen(SCALING)
-    harness.print_comparison_header()
+    harness.print_header("Work", "profmill", "`cat`", "Times `cat`", "LLVM 22", "Faster by")
     for title, inputs in work.items():
         compare(title, inputs)
-    harness.print_header("Work", "Input", "`cat`", "profmill")
     for title, inputs in scaling.items():
         scale(title, inputs)
 

@@ -1,5 +1,8 @@
 """What the benchmarks share: a cache of generated inputs, timing, and Markdown tables."""
+import functools
 import os
+import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -94,14 +97,27 @@ def print_row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
+def processor() -> str:
+    """Ratios do not carry over between processors, so each script's output names its own."""
+    listing = run("lscpu", env={"LC_ALL": "C"}).decode()
+    model = re.search(r"^Model name:\s*(.+)$", listing, re.M)
+    return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
+
+
+@functools.cache
+def name_processor_once() -> None:
+    print(f"\n`{Path(sys.argv[0]).name}` on {processor()}")
+
+
 def print_header(*titles: str) -> None:
+    name_processor_once()
     print()
     print_row(*titles)
     print_row(*["---"] * len(titles))
 
 
-def print_comparison_header(rival: str = "LLVM 22") -> None:
-    print_header("Work", rival, "profmill", "Faster by")
+def print_comparison_header(peer: str = "LLVM 22") -> None:
+    print_header("Work", peer, "profmill", "Faster by")
 
 
 def print_comparison(work: str, theirs: Cost, ours: Cost) -> None:
