@@ -91,18 +91,6 @@ struct error *folder_walk(const char *folder, file_visitor *visit, void *context
     return error;
 }
 
-struct error *folder_make_temporary(const char *name, char **path)
-{
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent)
-        parent = "/tmp";
-    char pattern[PATH_MAX];
-    snprintf(pattern, sizeof(pattern), "%s/%s-XXXXXX", parent, name);
-    if (!mkdtemp(pattern) || !(*path = realpath(pattern, NULL)))
-        return error_system(errno, "cannot make a temporary folder in %s", parent);
-    return NULL;
-}
-
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status, (void)type, (void)place;

@@ -69,6 +69,8 @@ static void show_arguments_destroy(struct show_arguments *arguments)
 static struct error *take_profile_path(struct show_arguments *arguments)
 {
     const struct string_list *const binaries = &arguments->correlate.debug_info;
+    if (binaries->count == 1 && console_has_llvm_style() && TAKE(arguments->operands.count))
+        warning(&console_warnings, "a profile does not go with --debug-info, and is ignored");
     if (binaries->count && binaries->count + arguments->operands.count > 1)
         return error_note(
             error_new(ERROR_USAGE, "show --debug-info takes one binary and no profile"),
