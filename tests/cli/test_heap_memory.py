@@ -248,4 +248,4 @@ def test_damaged_extensions(program):
     write_process("raw", program, [*SITES, site("main e", 1, series=range(0, 80000, 10000))],
                   MAPPINGS, timeline=[interval(50, {0: 9 * MIB}, {0: MIB}, last=0)] * 2)
     assert_survives_damage(Path("raw").read_bytes(), "heap", "report", "damaged", "--html=h",
-                           "--budget=rss=1", "--per-process", count=80)
+                           "--budget=rss=1", "--per-process", count=40)

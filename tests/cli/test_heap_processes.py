@@ -122,6 +122,11 @@ def test_what_is_not_seen_is_said_with_its_cause(script, cause):
     assert report_json("raw")["notes"] == [note]
 
 
+def test_merge_takes_a_folder_with_an_unseen_program():
+    heap_run("./app", "hold", "exec", "./static", options=["--keep=raw"])
+    assert "no cold hint" in profmill("merge", "raw", "-o", "merged").stderr
+
+
 def test_scripts_and_chains_of_exec_raise_no_false_alarm():
     Path("script").write_text('#!/usr/bin/env sh\nexec env ./app "$@"\n')
     os.chmod("script", 0o755)

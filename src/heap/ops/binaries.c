@@ -246,6 +246,8 @@ static struct error *require_distinct(const struct heap_layout *layout, struct h
 struct error *heap_binaries_match(struct heap_binaries *binaries, const struct heap_dump *dump,
                                   const char *path, struct heap_layout *layout)
 {
+    if (dump->extension.flags & HEAP_UNSEEN_FLAGS && !dump->segments.count)
+        return NULL; /* it only says that a program was not profiled */
     HOLD_LOCK(&binaries->lock);
     bool has_given = false, lacks_program = false;
     vector_for_each(segment, &dump->segments) {

@@ -80,7 +80,7 @@ static void write_end(struct json *json, const struct heap_process *process)
 {
     static const char *const words[] = {
         [HEAP_END_EXIT] = "exit",     [HEAP_END_EXEC] = "exec",       [HEAP_END_SIGNAL] = "signal",
-        [HEAP_END_ABRUPT] = "signal", [HEAP_END_RUNNING] = "running",
+        [HEAP_END_ABRUPT] = "abrupt", [HEAP_END_RUNNING] = "running",
     };
     if (process->end != HEAP_END_UNKNOWN)
         json_string(json, "end", span_of(words[process->end]));

@@ -52,7 +52,7 @@ void heap_describe_end(const struct heap_process *process, struct buffer *out)
         [HEAP_END_UNKNOWN] = "ran",
         [HEAP_END_EXIT] = "exited",
         [HEAP_END_EXEC] = "called exec",
-        [HEAP_END_ABRUPT] = "crashed or was killed",
+        [HEAP_END_ABRUPT] = "crashed, was killed or bypassed exit",
         [HEAP_END_RUNNING] = "was still running",
     };
     if (process->end != HEAP_END_SIGNAL) {
