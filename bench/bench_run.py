@@ -1,6 +1,7 @@
 """Collecting the profiles of many processes, beside LLVM's two ways.
 
-An argument sets the number of small processes. With `large`, it times only the program of 50,000 functions.
+An argument sets the number of small processes. With `large`, it times only the
+program of 50,000 functions.
 """
 import json
 import os
@@ -144,7 +145,8 @@ def compare_large(work: str, script: str, scratch: Path, differing: str = "") ->
 
 
 def large_programs(scratch: Path) -> None:
-    harness.print_header("50,000 functions", "LLVM: `%m`, then merge", "`profmill run`", "Faster by")
+    harness.print_header("50,000 functions", "LLVM: `%m`, then merge", "`profmill run`",
+                         "Faster by")
     for title, kind, flags in ("front end", "fe", programs.FRONT_END), ("IR", "ir", programs.IR):
         units = programs.unit_objects(kind, flags)
         link_both([programs.main_object(units, flags, scratch / "main.o"), *units], flags, scratch)

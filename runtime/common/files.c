@@ -3,6 +3,7 @@
 
 #include "common/build_id.h"
 #include "common/kernel.h"
+#include "common/store.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -38,24 +39,37 @@ static int checked(long result)
     return (int)result;
 }
 
-static uint64_t count_seccomp_filters(void)
+/* Returns `otherwise` if /proc does not say. */
+static uint64_t read_seccomp_filters(const char *path, uint64_t otherwise)
 {
-    if (pmrt_syscall(SYS_prctl, PR_GET_SECCOMP) <= 0)
-        return 0;
     static char status[4096];
     static const char label[] = "Seccomp_filters:\t";
-    pmrt_read_text("/proc/self/status", status, sizeof(status));
+    pmrt_read_text(path, status, sizeof(status));
     const char *line = strstr(status, label);
-    return line ? pmrt_parse_decimal(line + strlen(label)) : 1;
+    return line ? pmrt_parse_decimal(line + strlen(label)) : otherwise;
+}
+
+/* A container's filter, which the parent has too, allows all that ordinary programs do. */
+static uint64_t count_general_filters(uint64_t own)
+{
+    if (own == 0)
+        return 0;
+    char buffer[32];
+    struct pmrt_text path = pmrt_text_in(buffer, sizeof(buffer));
+    pmrt_append(&path, "/proc/%d/status", pmrt_parent_of("/proc/self/stat"));
+    return read_seccomp_filters(path.data, own);
 }
 
 void pmrt_check_confinement(void)
 {
-    static uint64_t at_start = UINT64_MAX;
-    const uint64_t filters = pmrt_is_confined ? UINT64_MAX : count_seccomp_filters();
-    if (at_start == UINT64_MAX)
-        at_start = filters;
-    pmrt_is_confined = filters > at_start;
+    static uint64_t general = UINT64_MAX;
+    if (pmrt_is_confined)
+        return;
+    const bool has_filter = pmrt_syscall(SYS_prctl, PR_GET_SECCOMP) > 0;
+    const uint64_t filters = has_filter ? read_seccomp_filters("/proc/self/status", 1) : 0;
+    if (general == UINT64_MAX)
+        general = count_general_filters(filters);
+    pmrt_is_confined = filters > general;
 }
 
 struct pmrt_saved_state pmrt_block_signals(void)

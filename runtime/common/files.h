@@ -13,9 +13,9 @@
 #include <sys/stat.h>
 
 /*
- * A program that has installed a seccomp filter since it started may allow only the calls that
+ * A seccomp filter that the program or its launcher has installed may allow only the calls that
  * LLVM's runtime makes. While this is set, the functions here keep to those, or fail with EPERM.
- * The check updates it, and its first call marks the start.
+ * The check updates it.
  */
 extern bool pmrt_is_confined;
 void pmrt_check_confinement(void);

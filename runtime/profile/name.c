@@ -89,10 +89,14 @@ static uint64_t run_number(void)
 static void append_pool_name(const struct name *name, const struct module *module,
                              struct pmrt_text *text)
 {
+    static uint64_t signature;
+    if (!signature) {
+        if (module->build_id.size == 0) /* the signature is then made from all the records */
+            pmrt_will_read(module->records.start, module->records.size);
+        signature = pmrt_signature(module);
+    }
     /* A mapped pool's counters must stay in place, so other runs keep out of it. */
-    if (module->build_id.size == 0) /* the signature is then made from all the records */
-        pmrt_will_read(module->records.start, module->records.size);
-    pmrt_append_number(text, pmrt_signature(module) + pmrt_counting.continuous);
+    pmrt_append_number(text, signature + pmrt_counting.continuous);
     pmrt_append_bytes(text, "_", 1);
     const uint64_t choice =
         (unsigned)pmrt_pid() % name->pool_files + (uint64_t)name->skipped_pools * name->pool_files;

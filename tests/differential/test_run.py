@@ -86,7 +86,8 @@ def as_text(*paths):
 def test_equals_llvm_on_one_file_for_each_process(program, spool):
     script = f"for i in 1 2 3 4 5 6; do {program} wwo & {program} w; done; wait"
     result = collect(script)
-    assert result.stderr == "profmill: wrote out from 12 processes and 1 binary; " + VERDICT[program]
+    assert result.stderr == ("profmill: wrote out from 12 processes and 1 binary; "
+                             + VERDICT[program])
     run("sh", "-c", script, env={"LLVM_PROFILE_FILE": "raw/%p.profraw"})
     assert as_text("out") == as_text("raw")
     assert "work:18" in as_text("out")
@@ -248,7 +249,7 @@ def test_continuous_mode_survives_a_kill(wrap, programs):
     run(*wrap, tool("clang-22"), "-fprofile-instr-generate", "-fprofile-continuous",
         programs / "p.c")
     assert "lost:" not in collect("./a.out wwk; ./a.out w",
-                                     env={"LLVM_PROFILE_FILE": "%c"}).stderr
+                                  env={"LLVM_PROFILE_FILE": "%c"}).stderr
     assert calls() == 3
     profmill("run", "-o", "out", "env", "./a.out", "wwk", status=-signal.SIGKILL)
     assert calls() == 2

@@ -33,7 +33,8 @@ def archive(version):
 
 
 @native_only
-@pytest.mark.parametrize("release, version", [(14, 8), (16, 8), (18, 9), (19, 10), (22, 10), (23, 11)])
+@pytest.mark.parametrize("release, version",
+                         [(14, 8), (16, 8), (18, 9), (19, 10), (22, 10), (23, 11)])
 def test_every_call_of_llvms_runtime_exists(release, version):
     link = clang(release, "-###", IR, "-x", "c", "/dev/null").stderr
     stock = re.search(r'"([^"]*libclang_rt.profile[^"]*)"', link)[1]

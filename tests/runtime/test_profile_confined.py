@@ -1,10 +1,7 @@
 """Programs that give up what a runtime needs: their user, root folder, descriptors or calls."""
 import os
-import re
 import shutil
 import signal
-import stat
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -146,8 +143,11 @@ def test_coverage_bytes_of_a_killed_child():
     assert (calls("out"), calls("out", name="tick")) == (1, 0)
 
 
-def test_spawning_does_not_multiply_the_profile():
-    assert "from 301 processes" in collect(confined(FRONT_END), "S")
+@pytest.mark.parametrize("lightweight", [False, True])
+def test_spawning_does_not_multiply_the_profile(lightweight):
+    program = confined(FRONT_END, *["-mllvm", "-profile-correlate=binary"] * lightweight)
+    options = [f"--binary-file={program}"] * lightweight
+    assert "from 301 processes" in profmill("run", "-o", "out", *options, program, "S").stderr
     functions = read("out")
     assert [functions[name].counters for name in ("tick", "storm", "in_child")] == [
         [300, 150], [1, 300], [300]]
@@ -184,7 +184,7 @@ def test_only_the_environment_lets_a_process_in():
         '{$1 = "/absent"; $4 = sprintf("%032d", 0); print}')"""
     messages = collect("sh", "-c", f'stat -c %a "${{PROFMILL_STORE##*:}}" >&2; {confined()} w; '
                                    f"{spoil} {confined()} wwx", status=1)
-    assert stat.S_IMODE(int(messages.split()[0], 8)) == 0o700
+    assert messages.split()[0] == "700"
     assert calls("out") == 1 and "1 process that wrote nothing" in messages
 
 
@@ -222,6 +222,27 @@ def test_a_seccomp_filter_made_for_llvms_runtime(file):
     for _ in range(2):
         play(confined(), "wsfw", file)
     assert calls(*Path().rglob("*.profraw")) == (4 if "%m" in file else 2)
+
+
+def test_a_launchers_seccomp_filter():
+    launcher = build("launcher", """#include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        #define NO(n) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##n, 0, 1), \\
+                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)
+        struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), NO(rt_sigprocmask),
+            NO(getcwd), NO(pwrite64), NO(madvise), NO(mremap), NO(socket), NO(clock_gettime),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+        int main(int argc, char **argv) {
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+            struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+            return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) || execv(argv[1], argv + 1);
+        }""", stock=True)
+    play(launcher, [confined(), "wfw"], "%m.profraw")
+    collect(launcher, confined(), "wfw")
+    assert (calls(), calls("out")) == (2, 3)
 
 
 def test_mocks_of_libc_do_not_see_the_runtime():
@@ -311,9 +332,11 @@ def test_a_signal_that_arrives_in_sigsuspend_ends_the_program():
 @pytest.mark.parametrize("env", [{}, ON_SIGNAL])
 def test_libfuzzer_keeps_its_handlers(env):
     program = built_once("""#include <stdlib.h>
-        int LLVMFuzzerTestOneInput(const char *data, size_t size) { if (size) abort(); return 0; }""",
+        int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+            if (size) abort();
+            return 0;
+        }""",
                          FRONT_END, "-fsanitize=fuzzer")
-    subprocess.run([PROFMILL, "run", "-o", "out", program], env={**os.environ, **env},
-                   capture_output=True)
-    assert [path for path in os.listdir() if re.match("crash-", path)]
+    profmill("run", "-o", "out", program, env=env, status=77)
+    assert list(Path().glob("crash-*"))
     assert calls("out", name="LLVMFuzzerTestOneInput") >= 1

@@ -87,7 +87,8 @@ def test_every_ending_counts_as_a_write_at_that_moment(language, seed, support):
         assert play_to_files("ours", run_seed) == outcome
         assert line_counts("ours") == line_counts("stock")
 
-        assert play_to_files("stock", run_seed, WRITE_FIRST=1) == outcome == play_under_run(run_seed)
+        assert play_to_files("stock", run_seed, WRITE_FIRST=1) == outcome
+        assert play_under_run(run_seed) == outcome
         assert line_counts("ours") == line_counts("stock")
         assert language is RUST or outcome[1] <= shown(line_counts("ours"))
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 EXIT, UNDERSCORE_EXIT, KILL, TERM, ABORT, OVERFLOW, EXIT_IN_DESTRUCTOR, EXEC = range(8)
 ENDINGS = list(range(8))
+KINDS = ["if", "else", "loop", "fork", "call"]
 
 # It is compiled without instrumentation, but linked into the program.
 SUPPORT = r"""
@@ -39,7 +40,7 @@ void ran(int line) { log[line] = 1; }
 int draw(int limit) { return ((state = state * 1664525 + 1013904223) >> 16) % limit; }
 void reap(void) { wait(0); if (++*children > 40) exit(0); }
 int raw_fork(void) { return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0); }
-static void *overflow(void *up) { volatile char pad[999]; return (char *)overflow((void *)pad) + 1; }
+static void *overflow(void *up) { char pad[999]; return (char *)overflow(pad) + 1; }
 void end(int how)
 {
     pthread_t thread;
@@ -105,7 +106,7 @@ class Program:
     def block(self, function, depth):
         self.log()
         for _ in range(self.draw.randrange(1, 4) if depth < 2 else self.draw.randrange(2)):
-            kind = self.draw.choice(["if", "else", "loop", "fork", "call"] if depth < 2 else ["call"])
+            kind = self.draw.choice(KINDS) if depth < 2 else "call"
             if kind == "call" and function > 0:
                 self.lines.append(f"f{self.draw.randrange(function)}();")
             elif kind == "fork":

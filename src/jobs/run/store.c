@@ -117,7 +117,11 @@ static struct error *make_memory(struct store *store)
     store->capacity = MIN(limit.rlim_cur, LARGEST_CAPACITY);
     if (store->capacity < sizeof(*store->header))
         return error_system(EFBIG, "cannot make shared memory under this 'ulimit -f'");
-    const int fd = memfd_create("profmill", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* If our standard error is closed, warnings must not end up in the store. */
+    const int lowest = memfd_create("profmill", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    const int fd = lowest < 0 ? lowest : fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (lowest >= 0)
+        close(lowest);
     void *header = MAP_FAILED;
     if (fd >= 0 && ftruncate(fd, (off_t)store->capacity) == 0 &&
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) == 0)

@@ -1,16 +1,9 @@
 #include "jobs/run/stored_profile.h"
 
-#include "count/codec/raw_binary.h"
 #include "jobs/run/fork_caller.h"
 
 enum {
     GROUP = 64
-};
-
-struct image_function {
-    size_t offset, size; /* of its counters, in bytes */
-    uint64_t name_md5;
-    bool has_sites;
 };
 
 /* A call of fork, and a function that may hold it. Each call also has a row of size 0. */
@@ -85,22 +78,6 @@ static struct error *find_image(struct profile_builder *builder, const struct st
     return load_image(*image, store, block);
 }
 
-static int by_offset(const void *a, const void *b)
-{
-    const struct image_function *const left = a, *const right = b;
-    return (left->offset > right->offset) - (left->offset < right->offset);
-}
-
-static struct error *add_function(struct loaded_image *image, struct image_function function)
-{
-    if (function.offset > image->counters.size ||
-        function.size > image->counters.size - function.offset)
-        return overwritten();
-    TRY_ALLOC(vector_push(&image->functions, function));
-    return NULL;
-}
-
-/* A lightweight profile has no records. All its counters then stand as one function. */
 static struct error *load_functions(struct loaded_image *image)
 {
     if (image->functions.count > 0)
@@ -108,19 +85,7 @@ static struct error *load_functions(struct loaded_image *image)
     struct cursor in = cursor_of(buffer_contents(&image->raw));
     struct raw_view view;
     TRY(raw_view_take(&in, &view));
-    if (view.records.size == 0)
-        return add_function(image, (struct image_function){.size = image->counters.size});
-    for (size_t at = 0; at < view.records.size; at += view.layout.record_size) {
-        const struct raw_function record = raw_record_decode(&view, at, true);
-        struct image_function function = {
-            record.counter_offset, (size_t)record.counter_count * raw_counter_size(view.variant),
-            record.symbol.md5, false};
-        for (size_t kind = 0; kind < VALUE_KIND_COUNT; kind++)
-            function.has_sites |= record.site_counts[kind] > 0;
-        TRY(add_function(image, function));
-    }
-    qsort(image->functions.items, image->functions.count, sizeof(struct image_function), by_offset);
-    return NULL;
+    return image_functions_load(&image->functions, &view, image->head.path);
 }
 
 static char blank_of(const struct loaded_image *image)
@@ -172,7 +137,7 @@ static void add_counters(const struct loaded_image *image, char *sum, const char
 {
     if (image->version & VARIANT_BYTE_COVERAGE)
         for (size_t at = 0; at < size; at++)
-            sum[at] &= added[at];
+            sum[at] = (char)(sum[at] & added[at]);
     else
         for (size_t at = 0; at < size; at += 8)
             store_u64(sum + at, load_u64(sum + at) + load_u64(added + at));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/store_counts.h"
+#include "jobs/run/image_functions.h"
 #include "jobs/run/store.h"
 
 enum {
@@ -19,8 +20,8 @@ struct loaded_image {
     } counters, bitmap;
     size_t values; /* where the value data starts */
     uint64_t version;
-    VECTOR(struct image_function) functions; /* sorted by their counters; loaded on demand */
-    VECTOR(struct fork_site) fork_sites;     /* those that were looked up */
+    struct image_functions functions;    /* loaded on demand */
+    VECTOR(struct fork_site) fork_sites; /* those that were looked up */
 
     uint64_t base_offset; /* of the block that `base` is a copy of, or 0 */
     struct buffer base;
