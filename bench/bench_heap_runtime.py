@@ -1,18 +1,19 @@
 """The heap runtime against LLVM's on the same objects, and the preloaded one against heaptrack.
 
-Arguments choose tables: llvm, heaptrack, stress.
+Arguments choose tables: llvm, heaptrack, stress, stall.
 """
+import json
 import re
 import struct
+import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from harness import (BUILD, PROFMILL, Cost, Word, cached, duration, measure_in_turns,
-                     print_comparison, print_comparison_header, print_header, print_row,
-                     require_same, run)
+from harness import (BUILD, PROFMILL, Cost, Word, cached, duration, measure_in_turns, print_header,
+                     print_row, require_same, run)
 
 SOURCES = Path(__file__).resolve().parent / "heap_programs"
 DUKTAPE = Path("/usr/share/duktape")
@@ -23,6 +24,7 @@ PROGRAMS = {
     "duktape": ("clang-22", [SOURCES / "run_script.c", DUKTAPE / "duktape.c"]),
     "json": ("clang++-22", [SOURCES / "json.cpp"]),
     "threads": ("clang-22", [SOURCES / "threads.c"]),
+    "server": ("clang-22", [SOURCES / "server.c"]),
 }
 
 
@@ -36,9 +38,9 @@ class Work:
 WORKS = [
     Work("duktape", "duktape", [str(SOURCES / "script.js")]),
     Work("nlohmann-json", "json", []),
-    Work("2 threads, own blocks", "threads", ["own", "2", "3000000"]),
-    Work("2 threads, each other's blocks", "threads", ["shared", "2", "3000000"]),
-    Work("2 threads, growing", "threads", ["grow", "2", "2000000"]),
+    Work("2 threads, own blocks", "threads", ["own", "2", "1000000"]),
+    Work("2 threads, each other's blocks", "threads", ["shared", "2", "1000000"]),
+    Work("2 threads, growing", "threads", ["grow", "2", "1000000"]),
 ]
 
 
@@ -65,12 +67,12 @@ def allocations_in(folder: Path) -> int:
 
 
 def require_same_count(work: Work, ours: int, theirs: int) -> None:
-    """The rivals also count a few allocations of their own."""
+    """The others also count a few allocations of their own."""
     require_same(f"{work.title}: {ours} and {theirs} allocations", abs(ours - theirs) < 20, True)
 
 
 def timed(folder: Path, *commands: Sequence[Word]) -> list[Cost]:
-    costs = measure_in_turns(*commands, runs=11, cwd=folder)
+    costs = measure_in_turns(*commands, runs=3, cwd=folder)
     for path in folder.glob("memprof.profraw.*"):
         path.unlink()
     return costs
@@ -105,7 +107,11 @@ def compare_with_heaptrack(work: Work, folder: Path) -> None:
     (their_count,) = re.findall(rb"\tallocations:\s*(\d+)", run(*heaptrack, *command, cwd=folder))
     require_same_count(work, allocations_in(folder), int(their_count))
     # With --raw it only records, as we do, and leaves symbols for later.
-    print_comparison(work.title, *timed(folder, [*heaptrack, "--raw", *command], ours))
+    plain, theirs, whole, unscanned = (cost.cpu_seconds for cost in timed(
+        folder, command, [*heaptrack, "--raw", *command], ours,
+        ["env", "MEMPROF_OPTIONS=detect_leaks=0", *ours[1:]]))
+    print_row(work.title, duration(plain), duration(theirs - plain), duration(whole - plain),
+              f"{(whole - plain) / (theirs - plain):.2f}", duration(unscanned - plain))
 
 
 def show_memory_over_run_length(folder: Path) -> None:
@@ -116,6 +122,20 @@ def show_memory_over_run_length(folder: Path) -> None:
         print_row(f"{200 * each:,} allocations", cell(cost))
 
 
+def show_stall(folder: Path) -> None:
+    program = link("server", [], folder / "server")
+    with subprocess.Popen([PROFMILL, "heap", "run", "-o", folder / "report", "--", program],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        report = json.loads(run(PROFMILL, "heap", "snapshot", "--json",
+                                server.stdout.readline().strip()))
+        longest, _ = server.communicate("stop")
+    counts = [site["amounts"]["count"] for site in report["sites"]]
+    require_same("the server's blocks", max(counts) >= 5_000_000, True)
+    print_header("A server with 5,000,000 live blocks", "Its longest pause")
+    print_row("During `heap snapshot`", f"{longest.strip()} ms")
+
+
 def main(parts: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -124,12 +144,15 @@ def main(parts: Sequence[str]) -> None:
             for work in WORKS:
                 compare_with_llvm(work, folder)
         if "heaptrack" in parts:
-            print_comparison_header("heaptrack --raw")
+            print_header("Work", "CPU time", "heaptrack --raw adds", "profmill adds", "Ratio",
+                         "Adds without the scan")
             for work in WORKS:
                 compare_with_heaptrack(work, folder)
         if "stress" in parts:
             show_memory_over_run_length(folder)
+        if "stall" in parts:
+            show_stall(folder)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["llvm", "heaptrack", "stress"])
+    main(sys.argv[1:] or ["llvm", "heaptrack", "stress", "stall"])

@@ -13,7 +13,7 @@ int main()
                           {"address", {{"street", "Long Street"}, {"number", i % 300}}}});
     const std::string text = people.dump();
     size_t total = 0;
-    for (int round = 0; round < 10; round++) {
+    for (int round = 0; round < 4; round++) {
         const nlohmann::json parsed = nlohmann::json::parse(text);
         nlohmann::json copy = parsed;
         copy[0]["id"] = round;

@@ -15,7 +15,7 @@ function people(count, round) {
 }
 
 var total = 0;
-for (var round = 0; round < 60; round++) {
+for (var round = 0; round < 20; round++) {
     total += nodes(tree(12));
     var text = JSON.stringify(people(2000, round));
     var names = JSON.parse(text).map(function (person) { return person.name.toUpperCase(); });

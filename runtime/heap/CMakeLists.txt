@@ -18,6 +18,9 @@ foreach(target profmill_heap profmill_heap_preload)
   target_link_libraries(${target} PRIVATE runtime_common)
   # Stacks start from an entry point's frame pointer, and exceptions pass through operator new.
   target_compile_options(${target} PRIVATE -O2 -fno-omit-frame-pointer -fasynchronous-unwind-tables)
+  # These two are shared with the tool, and must not clash with the names of a program.
+  target_compile_definitions(${target} PRIVATE
+    heap_snapshot_take=pmh_snapshot_take heap_snapshot_write=pmh_snapshot_write)
   set_target_properties(${target} PROPERTIES
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})

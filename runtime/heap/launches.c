@@ -86,12 +86,13 @@ static __attribute__((noinline)) struct attempt begin(struct command command, bo
     char path[PATH_MAX];
     const int errno_before = errno;
     struct attempt attempt = {0};
-    if (pmh_is_recording() && command.file && !pmrt_is_confined && find_program(path, &command)) {
-        attempt.is_ending = replaces_process && pmh_is_own_process();
+    const bool is_found =
+        pmh_is_recording() && command.file && !pmrt_is_confined && find_program(path, &command);
+    attempt.is_ending = (is_found || pmrt_is_confined) && replaces_process && pmh_is_own_process();
+    if (is_found)
         attempt.launch = add_launch(path, &command, attempt.is_ending ? 0 : HEAP_LAUNCH_IN_CHILD);
-        if (attempt.is_ending)
-            pmh_dump(BEFORE_EXEC);
-    }
+    if (attempt.is_ending)
+        pmh_dump(BEFORE_EXEC);
     errno = errno_before;
     return attempt;
 }

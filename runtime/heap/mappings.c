@@ -41,11 +41,11 @@ static void end_change(void)
     shard_leave();
 }
 
-/* Afterwards each range lies wholly inside or outside the pages that the change covers. */
+/* Afterwards each range lies wholly inside or outside the bytes that the change covers. */
 static void cover(struct change *change, const void *start, size_t size)
 {
     change->start = (uintptr_t)start;
-    change->end = change->start + round_up(size, pmrt_page_size());
+    change->end = change->start + size;
     if (!pmh_ranges_split_at(&mappings.ranges, change->start) ||
         !pmh_ranges_split_at(&mappings.ranges, change->end))
         pmh_set_flag(HEAP_OUT_OF_MEMORY);
@@ -114,6 +114,11 @@ static void remember(struct change *change, const void *start, size_t size, bool
         start_counting(change, range);
 }
 
+static size_t in_whole_pages(size_t size)
+{
+    return round_up(size, pmrt_page_size());
+}
+
 #define MAPPER CALLER_WITH(STACK_OF_MAPPING)
 
 OVERRIDE void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
@@ -127,9 +132,10 @@ OVERRIDE void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t o
     if (pages == MAP_FAILED || !(is_kept || (flags & MAP_FIXED)) || !begin_change(&change, caller))
         return pages;
     if (is_kept)
-        remember(&change, pages, len, is_anonymous, is_anonymous && prot != PROT_NONE);
+        remember(&change, pages, in_whole_pages(len), is_anonymous,
+                 is_anonymous && prot != PROT_NONE);
     else
-        forget(&change, pages, len);
+        forget(&change, pages, in_whole_pages(len));
     end_change();
     return pages;
 }
@@ -143,7 +149,7 @@ OVERRIDE int munmap(void *addr, size_t len)
     const struct caller *const caller = MAPPER;
     struct change change;
     if (is_valid && begin_change(&change, caller)) {
-        forget(&change, addr, len);
+        forget(&change, addr, in_whole_pages(len));
         end_change();
     }
     return pmh_next.munmap(addr, len);
@@ -168,11 +174,11 @@ OVERRIDE void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...
         const bool is_known = old && old->start <= (uintptr_t)addr;
         const struct range was = is_known ? *old : (struct range){0};
         if (old_len > 0 && !(flags & MREMAP_DONTUNMAP))
-            forget(&change, addr, old_len);
+            forget(&change, addr, in_whole_pages(old_len));
         if (is_known)
-            remember(&change, pages, new_len, was.is_anonymous, was.context != 0);
+            remember(&change, pages, in_whole_pages(new_len), was.is_anonymous, was.context != 0);
         else
-            forget(&change, pages, new_len);
+            forget(&change, pages, in_whole_pages(new_len));
     }
     end_change();
     return pages;
@@ -186,7 +192,7 @@ OVERRIDE int mprotect(void *addr, size_t len, int prot)
     struct change change;
     if (result != 0 || len == 0 || !begin_change(&change, caller))
         return result;
-    cover(&change, addr, len);
+    cover(&change, addr, in_whole_pages(len));
     for (struct range *range = covered_from(&change, change.start); range;
          range = covered_from(&change, range->end)) {
         if (prot == PROT_NONE)
@@ -196,6 +202,22 @@ OVERRIDE int mprotect(void *addr, size_t len, int prot)
     }
     end_change();
     return result;
+}
+
+OVERRIDE void *sbrk(intptr_t delta)
+{
+    pmh_prepare();
+    char *const old_end = pmh_next.sbrk(delta);
+    const struct caller *const caller = MAPPER;
+    struct change change;
+    if ((intptr_t)old_end == -1 || delta == 0 || !begin_change(&change, caller))
+        return old_end;
+    if (delta > 0)
+        remember(&change, old_end, (size_t)delta, true, true);
+    else
+        forget(&change, old_end + delta, -(size_t)delta);
+    end_change();
+    return old_end;
 }
 
 void pmh_mappings_hold(void)

@@ -1,7 +1,7 @@
 /*
- * The mappings that the program makes itself, through libc. Anonymous ones are counted under their
- * stacks while they are accessible. Those of files are kept if they are writable, as roots for the
- * scan at exit.
+ * The mappings that the program makes itself, through libc's mmap, mremap and sbrk. Anonymous ones
+ * are counted under their stacks while they are accessible. Those of files are kept if they are
+ * writable, as roots for the scan at exit.
  */
 #pragma once
 

@@ -25,7 +25,7 @@ EXPORTED int __libc_start_main(void *main, int count, char **arguments, void *in
 /* clang-format off */
 #define NEXT_FUNCTIONS(X)                                                                          \
     X(daemon) X(dlclose) X(memcpy) X(pthread_getattr_np) X(sigaction) X(signal) X(prctl) X(_exit)  \
-    X(mmap) X(munmap) X(mremap) X(mprotect)                                                        \
+    X(mmap) X(munmap) X(mremap) X(mprotect) X(sbrk)                                                \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp)  \
     X(system) X(popen) X(wait4) X(waitid)                                                          \
     X(clock_gettime)                                                                               \

@@ -179,13 +179,15 @@ static bool start_records(char *const *arguments, char *const *environment)
         getauxval(AT_SECURE) ? NULL : pmh_variable(environment, HEAP_STORE_VARIABLE), arguments);
 }
 
+/* The accesses to live blocks are the one thing that a store does not hold. */
 static void watch_signals(void)
 {
     static struct pmrt_signal_hook hook = {.write = dump_at_death};
-    if (pmh_settings.shared.write_on_signal || pmh_settings.crash_signals) {
-        hook.signals = pmh_settings.shared.write_on_signal ? 0 : pmh_settings.crash_signals;
+    const bool watches_all =
+        pmh_settings.shared.write_on_signal || (INSTRUMENTED && pmh_records_are_in_store());
+    hook.signals = watches_all ? 0 : pmh_settings.crash_signals;
+    if (watches_all || hook.signals)
         pmrt_watch_signals(&hook);
-    }
 }
 
 static void start(char *const *arguments, char *const *environment)

@@ -194,7 +194,11 @@ bool pmh_records_after_fork(void)
 {
     if (!records.is_in_store)
         records.chunks[0]->magic = 0; /* or a reader would find the copy of the parent's */
-    return begin_process(HEAP_FORKED);
+    if (begin_process(HEAP_FORKED))
+        return true;
+    if (records.is_in_store)
+        __atomic_fetch_add(&records.store.header->children_left_out, 1, __ATOMIC_RELAXED);
+    return false;
 }
 
 bool pmh_records_are_in_store(void)

@@ -31,6 +31,7 @@ STEPS = """
         for (char **step = argv + 1; *step; step++) {
     #define IS(word) (strcmp(*step, word) == 0)
             if (IS("kill")) raise(SIGKILL);
+            if (IS("term")) raise(SIGTERM);
             if (IS("exec")) execl("/bin/true", "true", NULL);
             if (IS("fail")) assert(execl("/", "folder", NULL) == -1 && errno == EACCES);
             if (IS("fork") && fork()) return wait(NULL) < 0;
@@ -62,11 +63,13 @@ def test_under_heap_run_nothing_takes_the_records(kind):
         assert len(ours) == 1 + ("fork" in steps or "clone" in steps)
 
 
-def test_a_killed_instrumented_process_has_no_access_counts_to_mislead_with():
+def test_only_sigkill_costs_an_instrumented_process_its_access_counts():
     program = build(STEPS, "-O0")
     _, (dump,) = supervised(program.path, "kill", status=-signal.SIGKILL)
     assert dump.flags & NO_ACCESS_COUNTS
     assert dump.site(123456)["TotalLifetimeAccessDensity"] == 100
+    _, (dump,) = supervised(program.path, "term", status=-signal.SIGTERM)
+    assert not dump.flags & NO_ACCESS_COUNTS and dump.site(123456)["TotalAccessCount"] == 1
 
 
 @both_builds

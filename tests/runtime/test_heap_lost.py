@@ -41,6 +41,7 @@ ROOTS = """
         pages[0] = make(206);
         pages[1000] = make(105);
         munmap(pages + 512, 4096);
+        *(void **)sbrk(4096) = make(209);
         sparse = make(4 << 20);
         sparse[300000] = make(207);
         void **freed = make(300);

@@ -73,9 +73,10 @@ static char *carve(size_t size, size_t alignment)
         pool.chunk_left = CHUNK_SIZE;
         gap = 0;
     }
-    pool.chunk += gap + size;
+    char *const start = pool.chunk + gap;
     pool.chunk_left -= gap + size;
-    return pool.chunk - size;
+    pool.chunk = pool.chunk_left > 0 ? start + size : NULL; /* the end may be another's block */
+    return start;
 }
 
 static bool enter_in_map(const struct span *span, struct span *entry)
