@@ -78,7 +78,8 @@ def test_all_formats_agree(built):
 
     markdown = Path("cov.md").read_text()
     assert "| 55.2%% (%d/%d) |" % lines in markdown and "**Gate on mcdc failed:**" in markdown
-    assert "| `src/lib/sign.c` | 60.0% (6/10) | 75.0% (3/4) | 50.0% (1/2) | - | 4, 11-13 |" in markdown
+    assert ("| `src/lib/sign.c` | 60.0% (6/10) | 75.0% (3/4) | 50.0% (1/2) | - | 4, 11-13 |"
+            in markdown)
 
 
 @pytest.mark.parametrize("options", [[], ["--by-test"]])

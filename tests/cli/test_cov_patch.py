@@ -1,4 +1,4 @@
-"""`profmill cov` beside a project's past: --changed, --baseline, and the tests that reach a patch."""
+"""`profmill cov` beside a project's past: --changed, --baseline and --by-test."""
 import shutil
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from support.cov import (MAIN, SIGN, build, commit_all, cov, fraction, git, lcov
 from support.tools import profmill, run, tool
 
 # Three lines move everything down; 8 and 9 are new, and so is the text of 17.
-EDITED = "/*\n-- like a diff's header\n*/\n" + SIGN.replace(
-    "    if (x > 0)", "    if (x == 7)\n        return 7;\n    if (x > 0)").replace("2 * x", "x + x")
+EDITED = "/*\n-- like a diff's header\n*/\n" + SIGN.replace("2 * x", "x + x").replace(
+    "    if (x > 0)", "    if (x == 7)\n        return 7;\n    if (x > 0)")
 
 
 def rerun(*tests):
@@ -72,6 +72,16 @@ def test_renamed_untracked_and_odd_files():
     assert fraction(report["totals"]["changed"]) == (0, 3)
 
 
+def test_changes_in_a_submodule():
+    write({"src/lib/sign.c": SIGN})
+    commit_all("src/lib")
+    commit_all()
+    sign_project(sign=EDITED)
+    rerun("5")
+    report = cov("report", "raw", "--changed=main")
+    assert lines(report["files"]["src/lib/sign.c"]["uncovered_changed_lines"]) == [9, 17]
+
+
 def test_a_bad_revision_stops_before_the_command():
     command = ["--", "touch", "ran"]
     assert "not a git repository" in profmill("cov", "run", "--changed=main", *command, status=1,
@@ -108,7 +118,8 @@ src/lib/sign.c:13: gained
 
     # The same from CI's checkout, saved on Windows, with a record for each of two tests.
     text = Path("old.info").read_text().replace("SF:", "SF:/ci/work/")
-    write({"old.info": "\ufeff" + (text + "\nTN:x\n" + text.replace(",1\n", ",0\n")).replace("\n", "\r\n")})
+    text += "\nTN:x\n" + text.replace(",1\n", ",0\n")
+    write({"old.info": "\ufeff" + text.replace("\n", "\r\n")})
     assert moves() == expected
 
     git("mv", "src/lib/sign.c", "src/moved.c")
@@ -138,7 +149,8 @@ def test_without_a_patch_the_baseline_follows_functions():
     ("DA:1,1\n", "line 1: DA has no SF")])
 def test_bad_baselines(text, said):
     write({"old.info": text})
-    assert f"old.info: {said}" in profmill("cov", "run", "--baseline=old.info", "true", status=1).stderr
+    result = profmill("cov", "run", "--baseline=old.info", "true", status=1)
+    assert f"old.info: {said}" in result.stderr
 
 
 def test_each_test_has_the_lines_that_it_runs_alone():
@@ -178,6 +190,7 @@ int main(int, char **argv)
     for entry in report["files"]["app.cc"]["tests"]:
         name = report["tests"][entry["test"]]["name"]
         assert entry["lines"] == cov("report", name)["files"]["app.cc"]["covered_lines"]
-        assert list(lcov_lines("tests.info", name.replace("/", "_"))["app.cc"]) == lines(entry["lines"])
+        in_lcov = lcov_lines("tests.info", name.replace("/", "_"))["app.cc"]
+        assert list(in_lcov) == lines(entry["lines"])
     cov("report", "raw", "--lcov=plain.info")
     assert lcov_lines("tests.info") == lcov_lines("plain.info")

@@ -134,6 +134,18 @@ def test_shards_of_other_checkouts_add_up(built, tmp_path):
     assert lcov_lines("cov.info")["src/lib/sign.c"][3] == 2
 
 
+def test_a_shard_of_another_checkout_finds_its_program():
+    for checkout in ("ours", "theirs"):
+        for name in "ab":
+            text = f"void {name}(void) {{}}\nint main(void) {{ {name}(); }}\n"
+            write({f"{name}.c": text}, checkout)
+            build(f"build/{name}", f"{name}.c", cwd=checkout)
+    record("theirs/raw", "theirs/build/a")
+    cov("report", "raw", "--save=../shard", cwd="theirs")
+    report = cov("report", "../shard", "--object=build", cwd="ours")
+    assert line_fractions(report) == {"a.c": (2, 2), "b.c": (0, 2)} and report["warnings"] == []
+
+
 def test_another_project_with_the_same_names_is_no_checkout(built, tmp_path):
     sign_project("theirs", "\n" + SIGN)
     write({"theirs/src/main.c": "int main(void) { return 0; }\n"})
@@ -150,8 +162,8 @@ def test_another_project_with_the_same_names_is_no_checkout(built, tmp_path):
 def mixed(tmp_path_factory):
     """A project, reached through a link, with code from outside it and code that was fetched."""
     folder = tmp_path_factory.mktemp("mixed")
-    names = ["outside/far", "p/src/a", "p/src/deep/b_test", "p/tests/c", "p/build/_deps/x-src/src/d",
-             "p/vendor/crate/e"]
+    names = ["outside/far", "p/src/a", "p/src/deep/b_test", "p/tests/c",
+             "p/build/_deps/x-src/src/d", "p/vendor/crate/e"]
     write({f"{name}.c": f"void f{n}(void) {{}}\n" for n, name in enumerate(names)}, folder)
     write({"main.c": "int main(void) { return 0; }\n", "vendor/crate/.cargo-checksum.json": "",
            ".git/HEAD": ""}, folder / "p")
@@ -262,7 +274,8 @@ def test_lost_counts_fail_a_gate(built):
     write({"killed.profraw": ""})
     arguments = [built / "raw", "killed.profraw", f"--root={built}"]
     assert cov("report", *arguments)["lost_counts"]
-    assert "counts were lost" in cov("report", *arguments, "--fail-under=lines=1", status=1)["stderr"]
+    report = cov("report", *arguments, "--fail-under=lines=1", status=1)
+    assert "counts were lost" in report["stderr"]
     Path("killed.profraw").write_bytes((built / "raw/positive.profraw").read_bytes()[:200])
     assert "killed.profraw: truncated" in profmill("cov", "report", *arguments, status=1).stderr
 

@@ -105,7 +105,7 @@ def test_nothing_to_measure(options, said):
 
 
 def test_a_cmake_project():
-    """googletest's samples, already configured. The oracle is a build by hand under LLVM's tools."""
+    """googletest's samples, already configured. LLVM's tools check the counts."""
     if not Path("/usr/src/googletest").exists():
         pytest.skip("googletest is not installed")
     shutil.copytree("/usr/src/googletest", "project")

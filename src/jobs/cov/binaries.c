@@ -217,35 +217,7 @@ static struct error *missing_writer(const struct binary_sum *sum)
                      sum->source, build_id_text(id).text, SPAN_ARGS(function));
 }
 
-static struct error *read_names(const char *path, struct name_cache *cache, struct symbols *names)
-{
-    AUTO(object_file) file = {0};
-    TRY(object_file_open(&file, path));
-    const enum section_role roles[] = {SECTION_NAMES, SECTION_CORRELATED_NAMES};
-    for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
-        struct span section;
-        TRY(object_file_read(&file, roles[i], &section));
-        TRY(error_context(name_section_read(cursor_of(section), cache, names), "%s", path));
-    }
-    return NULL;
-}
-
-/* Another checkout gives other build ids, but its functions must still be here. */
-static struct error *check_by_names(const struct cov_binaries *binaries,
-                                    const struct binary_sum *sum)
-{
-    AUTO(name_cache) cache = {0};
-    AUTO(symbols) names = {0};
-    vector_for_each(binary, &binaries->instrumented)
-        TRY(read_names(binary->path, &cache, &names));
-    vector_for_each(function, &sum->profile.functions)
-        if (!symbols_find(&names, function->name_md5))
-            return error_new(ERROR_MISMATCH, "%s: cannot find the binary in which %.*s ran",
-                             sum->source, SPAN_ARGS(function->name));
-    return NULL;
-}
-
-struct error *cov_binaries_of_sum(const struct cov_binaries *binaries, const struct binary_sum *sum,
+struct error *cov_binaries_of_sum(struct cov_binaries *binaries, const struct binary_sum *sum,
                                   const struct warnings *warnings, struct input_places *inputs)
 {
     if (!is_for_coverage(sum)) {
@@ -267,18 +239,13 @@ struct error *cov_binaries_of_sum(const struct cov_binaries *binaries, const str
     }
     if (sum->is_raw)
         return missing_writer(sum);
-    for (size_t i = 0; i < binaries->inputs.count; i++)
-        TRY_ALLOC(vector_push(inputs, i));
-    TRY(check_by_names(binaries, sum));
-    warning_note(warnings,
-                 "%s: its build ids are not all those of these binaries, so its counts go by "
-                 "function name and hash",
-                 sum->source);
-    return NULL;
+    return cov_binaries_by_names(binaries, sum, warnings, inputs);
 }
 
 void cov_binaries_destroy(struct cov_binaries *binaries)
 {
+    vector_for_each(binary, &binaries->instrumented)
+        vector_destroy(&binary->name_md5s);
     vector_destroy(&binaries->inputs);
     vector_destroy(&binaries->instrumented);
     map_destroy(&binaries->by_build_id);
