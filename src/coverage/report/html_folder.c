@@ -4,6 +4,8 @@
 #include "coverage/report/html_source.h"
 #include "coverage/report/output_paths.h"
 
+#include <unistd.h>
+
 struct file_page {
     struct html_writer *writer;
     struct html_file *file;
@@ -23,9 +25,9 @@ static void place_destroy(struct place *place)
     buffer_destroy(&place->root);
 }
 
-/* Also makes the folders on the way. */
-static struct error *place_of(const struct html_report *report, struct span page,
-                              struct place *place)
+/* Also makes the folders on the way, and removes the page of an earlier report. */
+static struct error *prepare_place(const struct html_report *report, struct span page,
+                                   struct place *place)
 {
     buffer_printf(&place->path, "%s/", report->options.output_dir);
     buffer_span(&place->path, page);
@@ -36,6 +38,8 @@ static struct error *place_of(const struct html_report *report, struct span page
     buffer_char(&place->root, '\0');
     TRY(buffer_check(&place->path));
     TRY(buffer_check(&place->root));
+    /* ext4 waits for the disk when a file is renamed over another, which would double the time. */
+    unlink(place->path.data);
     return folder_make_parents(place->path.data);
 }
 
@@ -56,7 +60,7 @@ static void produce_file_page(void *context, struct file_stream *stream)
 static struct error *write_file_page(struct html_writer *writer, struct html_file *file)
 {
     AUTO(place) place = {0};
-    TRY(place_of(writer->report, file->page_path, &place));
+    TRY(prepare_place(writer->report, file->page_path, &place));
     struct file_page page = {writer, file, place.root.data, NULL};
     struct error *const error = file_replace_with_stream(place.path.data, produce_file_page, &page);
     if (!page.error)
@@ -69,7 +73,7 @@ static struct error *write_index(const struct html_report *report, struct span p
                                  const struct html_file *first, size_t count)
 {
     AUTO(place) place = {0};
-    TRY(place_of(report, page, &place));
+    TRY(prepare_place(report, page, &place));
     AUTO(buffer) out = {0};
     html_begin(report, place.root.data, NULL, &out);
     TRY(html_index(report, first, count, place.root.data, &out));
@@ -109,7 +113,7 @@ static struct error *write_shared_file(const struct html_report *report, const c
                                        void (*write)(const struct page *, struct buffer *))
 {
     AUTO(place) place = {0};
-    TRY(place_of(report, span_of(name), &place));
+    TRY(prepare_place(report, span_of(name), &place));
     AUTO(buffer) out = {0};
     const struct page page = html_page(report, NULL);
     write(&page, &out);
