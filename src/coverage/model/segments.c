@@ -50,7 +50,7 @@ static void sort_regions(struct counted_region *regions, size_t count, struct co
 }
 
 /* Of regions with one extent the first stays, and adds the counts of those of its kind. */
-static void collapse_regions(struct counted_region_vector *regions)
+static void collapse_regions(struct counted_region_vector *regions, enum flattening how)
 {
     struct counted_region *kept = NULL;
     vector_for_each(region, regions) {
@@ -60,7 +60,10 @@ static void collapse_regions(struct counted_region_vector *regions)
             if (kept->sum)
                 kept->count = 0;
         } else if (region->kind == kept->kind && (!kept->sum || region->sum != kept->sum)) {
-            kept->count += region->count;
+            kept->count = flattened_sum(how, kept->count, region->count);
+        } else if (region->kind == REGION_SKIPPED && how == FLATTEN_EXACTLY && !kept->sum) {
+            /* The code that was to follow here is a discarded `if constexpr`. */
+            *kept = *region;
         }
     }
     regions->count = kept ? (size_t)(kept - regions->items) + 1 : 0;
@@ -169,19 +172,24 @@ static void pass_empty_region(struct sweep *sweep, const struct counted_region *
                               bool as_llvm, bool is_last)
 {
     const struct counted_region *const around = last_opened(sweep);
+    const struct position position = region->extent.start;
     const bool is_entry = region->kind != REGION_GAP;
-    if (region->kind != REGION_SKIPPED && !(as_llvm && is_last)) {
-        add_mark(sweep, around ? around : region, region->extent.start, is_entry);
-        if (!around && !as_llvm)
-            add_blank(sweep, region->extent.start, false);
+    if (as_llvm && !is_last && region->kind != REGION_SKIPPED) {
+        add_mark(sweep, around ? around : region, position, is_entry);
         return;
     }
-    add_blank(sweep, region->extent.start, is_entry);
+    const bool is_blank = as_llvm || region->kind == REGION_SKIPPED;
+    if (is_blank)
+        add_blank(sweep, position, is_entry);
+    else
+        add_mark(sweep, region, position, is_entry);
     if (around)
-        add_mark(sweep, around, region->extent.start, false);
+        add_mark(sweep, around, position, false);
+    else if (!is_blank)
+        add_blank(sweep, position, false);
 }
 
-struct error *segments_from_regions(struct counted_region_vector *regions, bool as_llvm,
+struct error *segments_from_regions(struct counted_region_vector *regions, enum flattening how,
                                     struct segment_vector *segments)
 {
     /* The room past the regions serves for sorting them, and then for the open ones. */
@@ -191,7 +199,7 @@ struct error *segments_from_regions(struct counted_region_vector *regions, bool 
         return NULL;
     TRY_ALLOC(vector_reserve(regions, 2 * regions->count));
     sort_regions(regions->items, regions->count, regions->items + regions->count);
-    collapse_regions(regions);
+    collapse_regions(regions, how);
     const size_t count = TAKE(regions->count);
     TRY_ALLOC(vector_reserve(segments, 2 * count));
     struct open_region *const open = (struct open_region *)(regions->items + count);
@@ -203,7 +211,7 @@ struct error *segments_from_regions(struct counted_region_vector *regions, bool 
         const uint64_t start = position_key(region->extent.start);
         close_regions(&sweep, start);
         if (start == position_key(region->extent.end)) {
-            pass_empty_region(&sweep, region, as_llvm, i + 1 == count);
+            pass_empty_region(&sweep, region, how != FLATTEN_EXACTLY, i + 1 == count);
             continue;
         }
         if (i + 1 == count || start != position_key(region[1].extent.start))

@@ -37,11 +37,22 @@ struct counted_region {
 
 struct counted_region_vector VECTOR_OF(struct counted_region);
 
-/*
- * Replaces `segments` by those of `regions`, which it uses up. Equal extents add their counts. With
- * `as_llvm`, an empty region may hide the count of its line, or extend its own over what follows.
- */
-MUST_CHECK struct error *segments_from_regions(struct counted_region_vector *regions, bool as_llvm,
+enum flattening {
+    FLATTEN_EXACTLY,
+    /* An empty region may hide or replace its line's count, and skipped code may get one. */
+    FLATTEN_AS_LLVM,
+    /* The same, and counts are ORed, as llvm-cov 19 does with single-byte coverage. */
+    FLATTEN_AS_LLVM_BYTES,
+};
+
+static inline uint64_t flattened_sum(enum flattening how, uint64_t a, uint64_t b)
+{
+    return how == FLATTEN_AS_LLVM_BYTES ? a || b : a + b;
+}
+
+/* Replaces `segments` by those of `regions`, which it uses up. Equal extents add their counts. */
+MUST_CHECK struct error *segments_from_regions(struct counted_region_vector *regions,
+                                               enum flattening how,
                                                struct segment_vector *segments);
 
 /* Replaces `sum` by segments that have, at each position, the counts of `a` and `b` together. */

@@ -147,7 +147,7 @@ static struct error *evaluate_match(const struct coverage *coverage, struct matc
     for (size_t slot = 0; addend && slot < slots; slot++)
         function->counts[slot] = saturating_add(function->counts[slot], addend[slot]);
     const struct span bitmap = {(const char *)match.counted->bitmap, match.counted->bitmap_size};
-    return test_vectors_add_bitmap(function, bitmap, arena);
+    return test_vectors_add_bitmap(function, bitmap, coverage->rules, arena);
 }
 
 static struct error *evaluate_matches(void *context, size_t task, unsigned worker)

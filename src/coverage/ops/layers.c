@@ -3,15 +3,29 @@
 #include "base/hash.h"
 
 struct layer {
-    uint64_t start;
+    uint64_t start, end;
     const struct region *regions;
     size_t region_count;
     size_t first_count;
     bool is_placeholder;
 };
 
-struct error *layer_segments(const struct instantiation *function, uint32_t file_id, bool as_llvm,
-                             struct counted_region_vector *scratch, struct segment_vector *segments)
+struct layer_range {
+    const struct layer *first;
+    size_t count;
+};
+
+enum flattening flattening_of(const struct coverage *coverage)
+{
+    if (!coverage->rules.as_llvm)
+        return FLATTEN_EXACTLY;
+    const bool ors = coverage->is_single_byte && coverage->rules.release == COVERAGE_RELEASE_19;
+    return ors ? FLATTEN_AS_LLVM_BYTES : FLATTEN_AS_LLVM;
+}
+
+struct error *layer_segments(const struct instantiation *function, uint32_t file_id,
+                             enum flattening how, struct counted_region_vector *scratch,
+                             struct segment_vector *segments)
 {
     const struct mapping_file *const file = &function->mapping->files[file_id];
     TRY_ALLOC(vector_reserve(scratch, file->region_count));
@@ -21,7 +35,7 @@ struct error *layer_segments(const struct instantiation *function, uint32_t file
         scratch->items[i] = (struct counted_region){
             region->extent, slot_count(function, region->slot), region->kind, NULL};
     }
-    return segments_from_regions(scratch, as_llvm, segments);
+    return segments_from_regions(scratch, how, segments);
 }
 
 static bool have_one_shape(const struct layer *a, const struct layer *b)
@@ -39,8 +53,11 @@ static bool have_one_shape(const struct layer *a, const struct layer *b)
 static struct layer *intern_layer(struct layer_stack *stack, struct layer layer)
 {
     uint64_t shape = layer.start;
-    for (size_t i = 0; i < layer.region_count; i++)
-        shape = shape * 0x9e3779b97f4a7c15U + position_key(layer.regions[i].extent.end);
+    for (size_t i = 0; i < layer.region_count; i++) {
+        const uint64_t end = position_key(layer.regions[i].extent.end);
+        shape = shape * 0x9e3779b97f4a7c15U + end;
+        layer.end = MAX(layer.end, end);
+    }
     struct map_search search = map_search(&stack->layers_by_shape, shape);
     for (size_t i; map_next(&search, &i);)
         if (have_one_shape(&stack->layers.items[i], &layer))
@@ -64,26 +81,40 @@ struct error *layer_stack_add(struct layer_stack *stack, const struct instantiat
             continue;
         const size_t count = mapping->files[id].region_count;
         const struct region *const regions = &mapping->regions[mapping->files[id].first_region];
+        const size_t known = stack->layers.count;
         struct layer *const layer =
-            intern_layer(stack, (struct layer){position_key(regions[0].extent.start), regions,
+            intern_layer(stack, (struct layer){position_key(regions[0].extent.start), 0, regions,
                                                count, .is_placeholder = true});
         TRY_ALLOC(layer);
         layer->is_placeholder &= mapping_is_placeholder(mapping);
-        for (size_t i = 0; function->counts && i < count; i++)
-            stack->counts.items[layer->first_count + i] += function->counts[regions[i].slot];
+        uint64_t *const sums = &stack->counts.items[layer->first_count];
+        const enum flattening how = stack->layers.count > known ? FLATTEN_EXACTLY : stack->how;
+        for (size_t i = 0; i < count; i++)
+            sums[i] = flattened_sum(how, sums[i], slot_count(function, regions[i].slot));
     }
     return NULL;
 }
 
+/*
+ * A function also has the skipped regions of the lambdas within it, where they would bring back its
+ * own count. So those that start in one of the `later` layers are left out.
+ */
 static struct error *append_layer(const struct layer_stack *stack, const struct layer *layer,
-                                  const struct segment_vector *sum,
+                                  const struct segment_vector *sum, struct layer_range later,
                                   struct counted_region_vector *regions)
 {
     TRY_ALLOC(vector_reserve(regions, regions->count + layer->region_count));
-    for (size_t i = 0; i < layer->region_count; i++)
-        regions->items[regions->count++] = (struct counted_region){
-            layer->regions[i].extent, stack->counts.items[layer->first_count + i],
-            layer->regions[i].kind, sum};
+    uint64_t lambdas_end = 0;
+    for (size_t i = 0; i < layer->region_count; i++) {
+        const struct region *const region = &layer->regions[i];
+        const uint64_t start = position_key(region->extent.start);
+        for (; later.count && later.first->start < start; later.first++, later.count--)
+            if (!later.first->is_placeholder)
+                lambdas_end = MAX(lambdas_end, later.first->end);
+        if (region->kind != REGION_SKIPPED || start >= lambdas_end)
+            regions->items[regions->count++] = (struct counted_region){
+                region->extent, stack->counts.items[layer->first_count + i], region->kind, sum};
+    }
     return NULL;
 }
 
@@ -92,8 +123,8 @@ static struct error *sum_layers(struct layer_stack *stack, const struct layer *l
 {
     AUTO_FREE struct segment_vector sum = {0}, addend = {0}, spare = {0};
     for (size_t i = 0; i < count; i++) {
-        TRY(append_layer(stack, &layers[i], NULL, &stack->scratch));
-        TRY(segments_from_regions(&stack->scratch, false, &addend));
+        TRY(append_layer(stack, &layers[i], NULL, (struct layer_range){0}, &stack->scratch));
+        TRY(segments_from_regions(&stack->scratch, stack->how, &addend));
         TRY(segments_add(&sum, &addend, &spare));
         const struct segment_vector old = sum;
         sum = spare;
@@ -106,7 +137,7 @@ static struct error *sum_layers(struct layer_stack *stack, const struct layer *l
 
 /* Appends layers that start at one place, and of which any placeholders come last. */
 static struct error *append_builds(struct layer_stack *stack, const struct layer *layers,
-                                   size_t count, struct arena *arena)
+                                   size_t count, struct layer_range later, struct arena *arena)
 {
     /* A placeholder would make code of the comments and blank lines that the others skip. */
     while (count > 1 && layers[count - 1].is_placeholder)
@@ -115,7 +146,7 @@ static struct error *append_builds(struct layer_stack *stack, const struct layer
     if (count > 1)
         TRY(sum_layers(stack, layers, count, arena, &sum));
     for (size_t i = 0; i < count; i++)
-        TRY(append_layer(stack, &layers[i], sum, &stack->regions));
+        TRY(append_layer(stack, &layers[i], sum, later, &stack->regions));
     return NULL;
 }
 
@@ -127,8 +158,7 @@ static int by_start(const void *left, const void *right)
     return COMPARE(a->is_placeholder, b->is_placeholder);
 }
 
-struct error *layer_stack_flatten(struct layer_stack *stack, struct coverage_rules rules,
-                                  struct segment_vector *segments)
+struct error *layer_stack_flatten(struct layer_stack *stack, struct segment_vector *segments)
 {
     AUTO(arena) sums = {0};
     vector_sort(&stack->layers, by_start);
@@ -138,11 +168,14 @@ struct error *layer_stack_flatten(struct layer_stack *stack, struct coverage_rul
     map_destroy(&stack->layers_by_shape);
     for (size_t first = 0, end; first < count; first = end) {
         end = first + 1;
-        while (!rules.as_llvm && end < count && layers[end].start == layers[first].start)
+        while (stack->how == FLATTEN_EXACTLY && end < count &&
+               layers[end].start == layers[first].start)
             end++;
-        TRY(append_builds(stack, &layers[first], end - first, &sums));
+        const struct layer_range later = {&layers[end],
+                                          stack->how == FLATTEN_EXACTLY ? count - end : 0};
+        TRY(append_builds(stack, &layers[first], end - first, later, &sums));
     }
-    return segments_from_regions(&stack->regions, rules.as_llvm, segments);
+    return segments_from_regions(&stack->regions, stack->how, segments);
 }
 
 void layer_stack_destroy(struct layer_stack *stack)

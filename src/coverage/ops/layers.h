@@ -12,13 +12,16 @@
 #include "coverage/model/coverage.h"
 #include "coverage/model/segments.h"
 
+enum flattening flattening_of(const struct coverage *coverage);
+
 /* The segments of one layer. `scratch` is room to work in. */
 MUST_CHECK struct error *layer_segments(const struct instantiation *function, uint32_t file_id,
-                                        bool as_llvm, struct counted_region_vector *scratch,
+                                        enum flattening how, struct counted_region_vector *scratch,
                                         struct segment_vector *segments);
 
 /* Zeroed, it is empty. */
 struct layer_stack {
+    enum flattening how;         /* for the caller to set */
     VECTOR(struct layer) layers; /* each shape once */
     struct map layers_by_shape;
     VECTOR(uint64_t) counts;
@@ -31,7 +34,7 @@ MUST_CHECK struct error *layer_stack_add(struct layer_stack *stack,
                                          const struct covered_file *file);
 
 /* Replaces `segments` by those of all layers, and empties the stack. */
-MUST_CHECK struct error *layer_stack_flatten(struct layer_stack *stack, struct coverage_rules rules,
+MUST_CHECK struct error *layer_stack_flatten(struct layer_stack *stack,
                                              struct segment_vector *segments);
 
 void layer_stack_destroy(struct layer_stack *stack);

@@ -125,7 +125,7 @@ static struct error *index_layer(struct indexing *indexing, const struct mapping
             TRY_ALLOC(vector_push(&indexing->regions, region));
     }
     TRY(add_holes(indexing, &indexing->layers[file], mapping_file_extent(mapping, file_id)));
-    TRY(segments_from_regions(&indexing->regions, false, &indexing->segments));
+    TRY(segments_from_regions(&indexing->regions, FLATTEN_EXACTLY, &indexing->segments));
     return add_entries(indexing, (uint32_t)file);
 }
 

@@ -37,13 +37,19 @@ static struct error *find_pairs(struct test_vectors *vectors, size_t width, stru
     return NULL;
 }
 
-/* Vectors of one result are in the order of a walk that tries false before true. */
+/* Vectors of one result are in the order of these numbers. */
+static uint32_t path_number(const struct decision *decision, const uint8_t *row)
+{
+    uint32_t number = 0;
+    for (int at = 0; at >= 0; at = decision->conditions[at].next[row[at]])
+        number += decision->conditions[at].offsets[row[at]];
+    return number;
+}
+
 static int compare_vectors(const struct decision *decision, const uint8_t *a, const uint8_t *b)
 {
-    for (int at = 0; at >= 0; at = decision->conditions[at].next[a[at]])
-        if (a[at] != b[at])
-            return COMPARE(a[at], b[at]);
-    return 0;
+    const uint32_t first = path_number(decision, a), second = path_number(decision, b);
+    return COMPARE(first, second);
 }
 
 /* Appends to `sum` the union of the vectors of `a` and `b` that have this result. */
@@ -83,15 +89,23 @@ struct error *test_vectors_unite(const struct decision *decision, struct test_ve
     return find_pairs(sum, width, arena);
 }
 
-/* A walk over all paths through a decision. */
+/* A walk over all paths through a decision, which tries false before true. */
 struct path_walk {
+    struct coverage_rules rules;
     const struct decision *decision;
     struct span bitmap;
-    bool by_mask;           /* a path's number is the mask of its true conditions */
-    uint64_t first_bit;     /* of the decision */
-    struct buffer row;      /* the path so far */
-    struct buffer found[2]; /* the rows that ran, by result */
+    bool by_mask;       /* a path's bit is the mask of its true conditions, and not its number */
+    uint64_t first_bit; /* of the decision */
+    struct buffer row;  /* the path so far */
+    struct buffer rows; /* of the paths that ran */
+    VECTOR(struct found_path) found;
     VECTOR(struct path_step) steps;
+};
+
+struct found_path {
+    bool result;
+    uint64_t rank;
+    size_t offset; /* of its row */
 };
 
 struct path_step {
@@ -99,6 +113,25 @@ struct path_step {
     int condition;
     unsigned next_side;
 };
+
+static struct error *add_found(struct path_walk *walk, bool result)
+{
+    struct found_path path = {result, .offset = walk->rows.size};
+    /* Before 22, LLVM lists vectors in the order of the walk. */
+    if (walk->rules.as_llvm && walk->rules.release != COVERAGE_RELEASE_22)
+        path.rank = walk->found.count;
+    else
+        path.rank = path_number(walk->decision, (const uint8_t *)walk->row.data);
+    buffer_span(&walk->rows, buffer_contents(&walk->row));
+    TRY_ALLOC(vector_push(&walk->found, path));
+    return buffer_check(&walk->rows);
+}
+
+static int by_result_and_rank(const void *left, const void *right)
+{
+    const struct found_path *const a = left, *const b = right;
+    return a->result != b->result ? COMPARE(a->result, b->result) : COMPARE(a->rank, b->rank);
+}
 
 static struct error *walk_paths(struct path_walk *walk)
 {
@@ -117,7 +150,7 @@ static struct error *walk_paths(struct path_walk *walk)
         if (condition->next[side] >= 0)
             TRY_ALLOC(vector_push(&walk->steps, (struct path_step){bit, condition->next[side], 0}));
         else if (walk->bitmap.data[bit / 8] >> bit % 8 & 1)
-            buffer_span(&walk->found[side], buffer_contents(&walk->row));
+            TRY(add_found(walk, side));
     }
     return NULL;
 }
@@ -139,8 +172,8 @@ static bool locate_bits(struct path_walk *walk)
 static void path_walk_destroy(struct path_walk *walk)
 {
     buffer_destroy(&walk->row);
-    buffer_destroy(&walk->found[false]);
-    buffer_destroy(&walk->found[true]);
+    buffer_destroy(&walk->rows);
+    vector_destroy(&walk->found);
     vector_destroy(&walk->steps);
 }
 
@@ -150,21 +183,24 @@ static struct error *add_decision(struct path_walk *walk, struct test_vectors *s
     const size_t width = walk->decision->condition_count;
     if (!locate_bits(walk))
         return NULL;
-    walk->row.size = walk->found[false].size = walk->found[true].size = 0;
+    walk->row.size = walk->rows.size = walk->found.count = 0;
     buffer_repeat(&walk->row, CONDITION_SKIPPED, width);
     TRY(buffer_check(&walk->row));
     TRY(walk_paths(walk));
-    struct buffer *const rows = &walk->found[false];
-    const size_t false_size = rows->size;
-    buffer_span(rows, buffer_contents(&walk->found[true]));
-    TRY_ALLOC(!rows->failed && !walk->found[true].failed);
-    const struct test_vectors found = {(uint32_t)(rows->size / width),
-                                       (uint32_t)(false_size / width), (uint8_t *)rows->data, NULL};
+    vector_sort(&walk->found, by_result_and_rank);
+    struct test_vectors found = {.count = (uint32_t)walk->found.count};
+    walk->row.size = 0;
+    vector_for_each(path, &walk->found) {
+        buffer_bytes(&walk->row, walk->rows.data + path->offset, width);
+        found.false_count += !path->result;
+    }
+    TRY(buffer_check(&walk->row));
+    found.rows = (uint8_t *)walk->row.data;
     return test_vectors_unite(walk->decision, sum, &found, arena);
 }
 
 struct error *test_vectors_add_bitmap(struct instantiation *function, struct span bitmap,
-                                      struct arena *arena)
+                                      struct coverage_rules rules, struct arena *arena)
 {
     const struct mapping *const mapping = function->mapping;
     if (!mapping->decision_count || !bitmap.size)
@@ -176,7 +212,7 @@ struct error *test_vectors_add_bitmap(struct instantiation *function, struct spa
      * LLVM 18 records the byte where a decision's bits start, and later releases the bit where they
      * end. So only the former has a zero, and a profile that mixes both needs no version.
      */
-    AUTO(path_walk) walk = {.bitmap = bitmap};
+    AUTO(path_walk) walk = {.rules = rules, .bitmap = bitmap};
     for (size_t i = 0; i < mapping->decision_count; i++)
         walk.by_mask |= mapping->decisions[i].bitmap_index == 0;
     for (size_t i = 0; i < mapping->decision_count; i++) {

@@ -6,7 +6,7 @@
 
 /* Adds the vectors whose bits are set in `bitmap` to those of `function`. */
 MUST_CHECK struct error *test_vectors_add_bitmap(struct instantiation *function, struct span bitmap,
-                                                 struct arena *arena);
+                                                 struct coverage_rules rules, struct arena *arena);
 
 /* Makes `sum` the union of both. It does not write to the memory that `sum` pointed to. */
 MUST_CHECK struct error *test_vectors_unite(const struct decision *decision,

@@ -201,6 +201,9 @@ static void account_for_absence(struct uniting *uniting, struct part *part)
         part->is_counted[0] |= part->counts[0] != 0;
         return;
     }
+    /* An empty skipped region is a blank line, which is blank in every build. */
+    if (position_key(part->extent.start) == position_key(part->extent.end))
+        return;
     const struct segment *const end = segments->items + segments->count;
     for (const struct segment *next = at ? at : segments->items;
          next < end && (next == at || position_key(next->start) < position_key(part->extent.end));
@@ -224,7 +227,7 @@ static struct error *fill_in_from_member(struct uniting *uniting, const size_t *
             if (part->kind >= REGION_BRANCH || part->last_member == uniting->member_number)
                 continue;
             if (!has_segments)
-                TRY(layer_segments(uniting->member, own_id, false, &uniting->regions,
+                TRY(layer_segments(uniting->member, own_id, FLATTEN_EXACTLY, &uniting->regions,
                                    &uniting->segments));
             has_segments = true;
             account_for_absence(uniting, part);

@@ -260,7 +260,7 @@ static struct error *view_layer(struct view *view, const struct coverage *covera
                                 const struct instantiation *function, uint32_t file_id)
 {
     TRY(start_view(view, function->files[file_id]));
-    TRY(layer_segments(function, file_id, coverage->rules.as_llvm, &view->scratch->regions,
+    TRY(layer_segments(function, file_id, flattening_of(coverage), &view->scratch->regions,
                        &view->segments));
     TRY(find_lines(coverage, &view->segments, &view->lines));
     return remove_excluded_lines(view);
@@ -301,8 +301,8 @@ static struct error *summarize_group_as_llvm(struct view *view, const struct cov
     for (size_t i = 0; i < group->member_count; i++) {
         const struct instantiation *const member = group->members[i];
         struct coverage_summary own = {0};
-        TRY(layer_segments(member, member->mapping->main_id, true, &scratch->regions,
-                           &scratch->segments));
+        TRY(layer_segments(member, member->mapping->main_id, flattening_of(coverage),
+                           &scratch->regions, &scratch->segments));
         TRY(find_lines(coverage, &scratch->segments, &scratch->lines));
         tally_details(coverage->rules, member, &own);
         take_larger(&best.lines, tally_lines(&scratch->lines));
@@ -316,10 +316,11 @@ static struct error *summarize_group_as_llvm(struct view *view, const struct cov
 
 static struct error *find_file_lines(struct view *view, const struct coverage *coverage)
 {
+    view->scratch->stack.how = flattening_of(coverage);
     vector_for_each(function, &view->file->instantiations)
         if (!(*function)->is_filtered_out)
             TRY(layer_stack_add(&view->scratch->stack, *function, view->file));
-    TRY(layer_stack_flatten(&view->scratch->stack, coverage->rules, &view->segments));
+    TRY(layer_stack_flatten(&view->scratch->stack, &view->segments));
     TRY(find_lines(coverage, &view->segments, &view->lines));
     return remove_excluded_lines(view);
 }

@@ -15,11 +15,11 @@ struct count_text {
 };
 
 /* Three digits, cut and not rounded: 1999 is "1.99k". */
-static struct count_text format_count(const struct line_writer *writer, uint64_t count)
+static struct count_text format_count(uint64_t count, bool is_binary)
 {
     struct count_text result;
     char *const text = result.text;
-    result.size = (size_t)(put_decimal(text, writer->binary_counters ? count != 0 : count) - text);
+    result.size = (size_t)(put_decimal(text, is_binary ? count != 0 : count) - text);
     if (result.size <= 3)
         return result;
     const char unit = " kMGTPE"[(result.size - 1) / 3];
@@ -105,7 +105,7 @@ static void write_margin(const struct line_writer *writer, const struct listed_l
     for (size_t i = 0; i < line->segment_count; i++)
         regions +=
             line->segments[i].is_entry && line->segments[i].has_count && !line->segments[i].is_gap;
-    const struct count_text count = format_count(writer, line->run->count);
+    const struct count_text count = format_count(line->run->count, writer->binary_counters);
     buffer_bytes(out, "|       ", 1 + COUNT_WIDTH - count.size);
     paint_text(&writer->painter, regions > 1 ? PAINT_MAGENTA : PAINT_NONE,
                (struct span){count.text, count.size});
@@ -150,7 +150,8 @@ static void write_markers(const struct line_writer *writer, const struct listed_
             continue;
         if (segment->start.column > column)
             pad_to_column(writer, line, column, segment->start.column);
-        const struct count_text count = format_count(writer, segment->count);
+        const struct count_text count =
+            format_count(segment->count, writer->binary_counters && !rules.as_llvm);
         buffer_char(out, '^');
         buffer_bytes(out, count.text, count.size);
         column = segment->start.column + 1 + (uint32_t)count.size;
@@ -190,7 +191,7 @@ static void write_side(const struct line_writer *writer, const struct view_branc
                   side ? "True" : "False");
     buffer_span(painter->out, SPAN(": "));
     if (writer->options->branches == BRANCHES_AS_COUNTS) {
-        const struct count_text text = format_count(writer, count);
+        const struct count_text text = format_count(count, writer->binary_counters);
         buffer_bytes(painter->out, text.text, text.size);
         return;
     }
