@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 import pytest
-from support.heap_processes import (AT_EXIT, EXEC, INHERITED, NO_ACCESS_COUNTS, OWN_ALLOCATOR,
-                                    SIGNAL, interval, site, write_process)
+from support.heap_processes import (AT_EXIT, EXEC, FORKED, INHERITED, NO_ACCESS_COUNTS,
+                                    OWN_ALLOCATOR, SIGNAL, interval, site, write_process)
 from support.heap_profiles import indexed_blocks, with_extension
 from support.heap_reports import Program, blocks, report, report_json, site_names
 from support.mutation import assert_survives_damage
@@ -99,6 +99,32 @@ def test_inherited_blocks_bring_only_their_accesses(program):
     assert report_json("parent")["sites"][0]["coldness"]["verdict"] == "cold"
     (both,) = report_json("parent", "child")["sites"]
     assert (both["coldness"]["verdict"], both["amounts"]["bytes"]) == ("not cold", 800)
+
+
+def merged_density(*files):
+    profmill("merge", *files, "-o", "merged")
+    (block,) = indexed_blocks(profmill("show", "--memory", "merged").stdout).values()
+    return block["TotalLifetimeAccessDensity"] / 100 / block["AllocCount"]
+
+
+def test_children_that_hardly_touch_a_busy_table_do_not_make_it_cold(program):
+    table = {"TotalLifetime": 300_000}
+    write_process("parent", program, [site("main a", 800, TotalLifetimeAccessDensity=10, **table)],
+                  flags=AT_EXIT)
+    inherited = [site("main a", 800, flags=INHERITED, **table)]
+    children = [write_process(f"child{pid}", program, inherited,
+                              flags=AT_EXIT | FORKED, pid=pid) for pid in (1, 2, 3)]
+    assert merged_density("parent", *children) == merged_density(*children, "parent") == 0.1
+    assert report_json(*children)["amounts"]["bytes"] == 0
+
+
+def test_nothing_is_cold_if_a_forked_child_took_its_accesses_with_it(program):
+    write_process("parent", program, [site("main a", 800, TotalLifetime=300_000)], flags=AT_EXIT)
+    write_process("child", program, [], flags=NO_ACCESS_COUNTS | FORKED, ending=(SIGNAL, 9), pid=1)
+    assert merged_density("parent") < 0.05 <= merged_density("child", "parent")
+    result = report("parent", "child", "--json")
+    assert json.loads(result.stdout)["amounts"]["cold_bytes"] == 0
+    assert "nothing counts as cold" in result.stderr
 
 
 def test_no_verdict_and_no_cold_hint_without_access_counts(program):

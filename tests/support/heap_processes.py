@@ -4,7 +4,7 @@ from pathlib import Path
 
 from .heap_profiles import raw_dump
 
-NO_ACCESS_COUNTS, AT_EXIT, SCANNED, OWN_ALLOCATOR = 1, 2, 4, 1 << 8
+NO_ACCESS_COUNTS, AT_EXIT, SCANNED, FORKED, OWN_ALLOCATOR = 1, 2, 4, 8, 1 << 8
 EXIT, EXEC, SIGNAL = 1, 2, 3
 INHERITED = 2
 EXTENSION = "<8sII6Q4I8Q12Q"

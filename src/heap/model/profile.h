@@ -19,6 +19,7 @@ struct heap_context {
     uint32_t stack;
     uint32_t histogram_size;
     uint64_t *histogram; /* accesses to each 8 bytes of the blocks */
+    bool is_inherited;   /* only forked children have it, for their accesses to a parent's blocks */
 };
 
 /* What only profmill's own runtime knows about a context. */
@@ -29,8 +30,7 @@ struct heap_usage {
     uint64_t lost_blocks, lost_bytes; /* live at exit, and no pointer led to them */
     uint64_t unscanned_bytes;         /* live at the end of a process that had no such scan */
     uint64_t mapped_bytes;            /* the most that it had mapped at once, in any one process */
-    uint64_t growth; /* bytes per second, if what it holds keeps rising; or else 0 */
-    uint64_t inherited_blocks, inherited_bytes; /* in its info block, but allocated before a fork */
+    uint64_t growth;       /* bytes per second, if what it holds keeps rising; or else 0 */
     bool by_new;           /* some form of operator new allocated, so clang can hint it */
     bool is_mapping;       /* it calls mmap() and not an allocator, so it has no blocks */
     bool was_scanned;      /* in some process */

@@ -1,5 +1,6 @@
 #include "heap/ops/load.h"
 
+#include "base/hash.h"
 #include "base/lock.h"
 #include "common/file_kind.h"
 #include "common/indexed_header.h"
@@ -37,6 +38,25 @@ static struct heap_profile empty_run(const struct heap_loader *loader)
                                  .keeps_usage = is_for_people(loader)};
 }
 
+/* A forked child that is killed takes with it the counts of its accesses to its parent's blocks. */
+static struct error *note_access_counts(struct heap_loader *loader, const struct heap_dump *dump)
+{
+    const uint64_t flags = dump->extension.flags;
+    const bool is_counted = !(flags & HEAP_NO_ACCESS_COUNTS);
+    if (!heap_dump_is_ours(dump) || !dump->segments.count || !(is_counted || flags & HEAP_FORKED))
+        return NULL;
+    const struct heap_segment *const program = dump->segments.items;
+    const uint64_t key =
+        hash_span(program->build_id.size ? program->build_id : span_of(program->path ?: ""));
+    HOLD_LOCK(&loader->lock);
+    struct map *const own = is_counted ? &loader->counted_programs : &loader->uncounted_forks;
+    struct map *const other = is_counted ? &loader->uncounted_forks : &loader->counted_programs;
+    size_t unused;
+    loader->lacks_accesses_of_forks |= map_find(other, key, &unused);
+    TRY_ALLOC(map_find(own, key, &unused) || map_add(own, key, 0));
+    return NULL;
+}
+
 struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file *file,
                                    const char *path, const struct heap_raw *raw,
                                    struct heap_profile *part)
@@ -48,8 +68,10 @@ struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file
         const struct heap_run dumps = {file, path, &raw->dumps.items[first], count,
                                        &loader->options.processes};
         TRY(heap_symbolize(&loader->binaries, dumps, &run));
-        if (run.origin.runs)
-            TRY(heap_merger_add(&runs, &run, 1));
+        if (!run.origin.runs)
+            continue;
+        TRY(note_access_counts(loader, dumps.dumps));
+        TRY(heap_merger_add(&runs, &run, 1));
     }
     return heap_merger_finish(&runs, part);
 }
@@ -202,6 +224,22 @@ static unsigned oldest_compiler(const struct heap_binaries *binaries)
     return oldest;
 }
 
+static void withhold_cold_verdicts(struct heap_profile *profile, const struct warnings *warnings)
+{
+    warning(warnings,
+            "a forked process was killed or still runs, so its accesses to its parent's blocks are "
+            "unknown and nothing counts as cold; let it exit, or leave its file out");
+    for (size_t i = 0; i < profile->contexts.count; i++) {
+        struct heap_block block = heap_block_of(profile, i);
+        block.total_lifetime_access_density =
+            MAX(block.total_lifetime_access_density,
+                saturating_multiply(block.alloc_count, HEAP_NEUTRAL_DENSITY));
+        heap_block_store(profile, i, &block);
+    }
+    vector_for_each(usage, &profile->usages)
+        usage->accesses_unknown = true;
+}
+
 struct error *heap_loader_finish(struct heap_loader *loader, struct heap_profile *profile)
 {
     TRY(heap_merger_finish(&loader->merger, profile));
@@ -213,6 +251,8 @@ struct error *heap_loader_finish(struct heap_loader *loader, struct heap_profile
     if (!profile->contexts.count && (origin->raw_stacks || !is_for_people(loader)))
         return explain_nothing_left(loader, origin->raw_stacks);
     warn_about_binaries(loader);
+    if (loader->lacks_accesses_of_forks)
+        withhold_cold_verdicts(profile, loader->options.warnings);
     origin->release = origin->release ?: oldest_compiler(&loader->binaries);
     if (origin->cut_stacks)
         warning(loader->options.warnings,
@@ -229,4 +269,6 @@ void heap_loader_destroy(struct heap_loader *loader)
     vector_for_each(path, &loader->recordless_paths)
         free(*path);
     vector_destroy(&loader->recordless_paths);
+    map_destroy(&loader->counted_programs);
+    map_destroy(&loader->uncounted_forks);
 }

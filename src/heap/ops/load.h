@@ -46,7 +46,9 @@ struct heap_loader {
     struct heap_binaries binaries;
     pthread_mutex_t lock; /* for all below */
     struct heap_merger merger;
-    VECTOR(char *) recordless_paths; /* of YAML inputs; a worker thread may not warn */
+    struct map counted_programs, uncounted_forks; /* the hashes of programs that have such runs */
+    bool lacks_accesses_of_forks;                 /* some program is in both */
+    VECTOR(char *) recordless_paths;              /* of YAML inputs; a worker thread may not warn */
 };
 
 /* Whether a file is a raw heap profile, one in YAML, or an indexed profile with heap data. */

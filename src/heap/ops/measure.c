@@ -84,8 +84,9 @@ struct heap_measure heap_measure_of(const struct heap_profile *profile, size_t c
     struct heap_verdict verdict = {.mappings = 1};
     if (!usage.is_mapping)
         verdict = judge(&block, thresholds, counts_accesses);
-    const uint64_t bytes = block.total_size - MIN(usage.inherited_bytes, block.total_size);
-    const uint64_t count = block.alloc_count - MIN(usage.inherited_blocks, block.alloc_count);
+    const bool is_inherited = profile->contexts.items[context].is_inherited;
+    const uint64_t bytes = is_inherited ? 0 : block.total_size;
+    const uint64_t count = is_inherited ? 0 : block.alloc_count;
     uint64_t short_lived = usage.short_lived_blocks;
     if (profile->origin.runs_with_timeline < profile->origin.runs)
         short_lived = MAX(short_lived, surely_short_lived(&block, usage.live_blocks));

@@ -105,8 +105,6 @@ static struct error *add_usage(struct transfer *transfer, uint32_t context, bool
     into->lost_blocks = add_weighted(into->lost_blocks, from.lost_blocks, weight);
     into->lost_bytes = add_weighted(into->lost_bytes, from.lost_bytes, weight);
     into->unscanned_bytes = add_weighted(into->unscanned_bytes, from.unscanned_bytes, weight);
-    into->inherited_blocks = add_weighted(into->inherited_blocks, from.inherited_blocks, weight);
-    into->inherited_bytes = add_weighted(into->inherited_bytes, from.inherited_bytes, weight);
     into->by_new |= from.by_new;
     into->is_mapping = from.is_mapping && (is_new || into->is_mapping);
     into->was_scanned |= from.was_scanned;
@@ -115,6 +113,28 @@ static struct error *add_usage(struct transfer *transfer, uint32_t context, bool
     if (!from.mapped_bytes && !from.growth)
         return NULL;
     return add_level(transfer, context, (struct level){from.mapped_bytes, from.growth});
+}
+
+/*
+ * A forked child's record of inherited blocks is of the same blocks as its parent's. Counting them
+ * again would thin out their accesses, until a busy table looked cold.
+ */
+static struct heap_block join_blocks(struct heap_block a, bool a_is_inherited, struct heap_block b,
+                                     bool b_is_inherited)
+{
+    struct heap_block sum = a;
+    heap_block_merge(&sum, &b);
+    if (a_is_inherited && b_is_inherited) {
+        sum.alloc_count = MAX(a.alloc_count, b.alloc_count);
+        sum.total_size = MAX(a.total_size, b.total_size);
+        sum.total_lifetime = MAX(a.total_lifetime, b.total_lifetime);
+    } else if (a_is_inherited || b_is_inherited) {
+        const struct heap_block *const own = a_is_inherited ? &b : &a;
+        sum.alloc_count = own->alloc_count;
+        sum.total_size = own->total_size;
+        sum.total_lifetime = own->total_lifetime;
+    }
+    return sum;
 }
 
 static struct error *transfer_context(struct transfer *transfer, size_t index)
@@ -128,12 +148,15 @@ static struct error *transfer_context(struct transfer *transfer, size_t index)
     size_t known;
     const bool is_new = !map_find(&merger->context_map, stack, &known);
     if (!is_new) {
-        const struct heap_block earlier = heap_block_of(total, known);
-        heap_block_merge(&block, &earlier);
+        struct heap_context *const earlier = &total->contexts.items[known];
+        block = join_blocks(block, context->is_inherited, heap_block_of(total, known),
+                            earlier->is_inherited);
+        earlier->is_inherited &= context->is_inherited;
         heap_block_store(total, known, &block);
         *target = (uint32_t)known;
     } else {
         TRY(heap_context_add(total, stack, &block, target));
+        total->contexts.items[*target].is_inherited = context->is_inherited;
         TRY_ALLOC(map_add(&merger->context_map, stack, *target));
     }
     if (total->keeps_usage)

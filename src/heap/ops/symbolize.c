@@ -225,10 +225,7 @@ static void add_usage(struct symbolizing *work, uint32_t context, const struct h
     struct heap_usage usage = heap_dump_usage(dump, index);
     usage.growth = growth_of(dump, extra.series);
     struct heap_process *const process = &work->process;
-    if (extra.flags & HEAP_INHERITED) {
-        usage.inherited_blocks = block->alloc_count;
-        usage.inherited_bytes = block->total_size;
-    } else {
+    if (!(extra.flags & HEAP_INHERITED)) {
         process->count = saturating_add(process->count, block->alloc_count);
         process->bytes = saturating_add(process->bytes, block->total_size);
     }
@@ -275,6 +272,8 @@ static struct error *read_context(struct symbolizing *work, const struct heap_du
             TRY_ALLOC(map_add(&work->seen_map, hash_span(addresses), work->seen.count - 1));
         }
     }
+    work->profile->contexts.items[*context].is_inherited =
+        heap_dump_extension_of(dump, index).flags & HEAP_INHERITED;
     if (work->profile->keeps_usage)
         add_usage(work, *context, dump, index, &block);
     return add_histogram(work->profile, *context, dump, index, &block);
