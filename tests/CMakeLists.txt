@@ -29,7 +29,8 @@ endforeach()
 
 # These reach the code that runs on several threads, and so run under TSan too.
 set_tests_properties(unit/test_base cli/test_merge cli/test_finding_binaries cli/test_heap_merge
-                     cli/test_samples differential/test_overlap PROPERTIES LABELS threads)
+                     cli/test_samples cli/test_cov_patch differential/test_overlap
+                     PROPERTIES LABELS threads)
 
 # Without libFuzzer the targets are still compiled, so that they cannot rot.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
