@@ -43,7 +43,8 @@ def test_leftovers_are_passed_over():
 
 
 @pytest.mark.parametrize("inputs, expected", [
-    ("raw", 11), ("raw raw", 22), ("raw/sub raw/again", 1), ("raw/sub raw", 11), ("raw raw/sub/a", 11), ("raw/link raw", 11),
+    ("raw", 11), ("raw raw", 22), ("raw/sub raw/again", 1), ("raw/sub raw", 11),
+    ("raw raw/sub/a", 11), ("raw/link raw", 11),
     ("raw/b raw/b", 20), ("raw raw/b raw/b", 21), ("raw/link raw/hard", 2),
     ("raw --weighted-input=3,raw/b", 31), ("--weighted-input=3,raw/sub raw", 13)])
 def test_a_file_that_is_found_counts_once(inputs, expected):
