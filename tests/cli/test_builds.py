@@ -144,3 +144,23 @@ def test_cargo_keeps_the_projects_flags_and_its_ordinary_build(configuration, va
     assert len(set(Path("sums").read_text().splitlines())) == 2
     run(*build.split())
     assert Path("target/release/app").read_bytes() == plain
+
+
+@pytest.mark.parametrize("edition", [2021, 2024])
+def test_the_documentation_tests_of_a_crate_count(edition):
+    if edition == 2024 and "--edition <2015|2018|2021|2024" not in run(tool("rustc"), "-h").stdout:
+        edition = 2018
+    write_files({
+        "Cargo.toml": f'[package]\nname = "app"\nversion = "0.1.0"\nedition = "{edition}"\n',
+        "build.rs": "fn main() {}",
+        "src/lib.rs": """
+            /// ```
+            /// app::tested();
+            /// ```
+            pub fn tested() {}
+            pub fn untested() {}"""})
+    result = run(BUILD / "bin/profmill", "cov", "run", "--lcov=info", "--", tool("cargo"), "test",
+                 "--offline")
+    lines = [line for line in Path("info").read_text().split() if line.startswith(("SF", "DA"))]
+    assert lines == ["SF:src/lib.rs", "DA:4,1", "DA:5,0"] and "warning" not in result.stderr
+    assert not Path("target/debug").exists()

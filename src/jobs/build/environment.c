@@ -153,6 +153,7 @@ struct error *build_environment_enter(struct build_job *job)
 {
     /* A cache would hand out objects without the flags, or keep ours for an ordinary build. */
     TRY(build_environment_set(job, "CCACHE_DISABLE", "1"));
+    TRY(build_environment_set(job, "SCCACHE_C_CUSTOM_CACHE_BUSTER", job->folder));
     TRY(build_environment_set(job, "RUSTC_WRAPPER", ""));
     TRY(mark_cargo_builds(job));
     TRY(build_environment_set(job, CARGO_FLAGS_VARIABLE, describe_flags(job)));

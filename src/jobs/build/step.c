@@ -70,9 +70,15 @@ static void log_warning(void *log, const char *message)
     entry_write(log, LOG_WARNING, span_of(message));
 }
 
+struct warnings step_warnings(struct step *step)
+{
+    return (struct warnings){.emit = log_warning, .context = &step->log};
+}
+
 struct error *step_run_wrapped(struct step *step)
 {
-    TRY(wrap_call(&step->call, &(struct warnings){.emit = log_warning, .context = &step->log}));
+    const struct warnings warnings = step_warnings(step);
+    TRY(wrap_call(&step->call, &warnings));
     step_log_file(step, LOG_COMPILER, step->call.words.items[0]);
     const char *const pattern = step_setting(step, SETTING_MESSAGE_PATTERN);
     if (!pattern)

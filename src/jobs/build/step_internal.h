@@ -1,6 +1,7 @@
 /* What the steps of each kind of tool share. */
 #pragma once
 
+#include "base/warn.h"
 #include "jobs/build/folder.h"
 #include "jobs/wrap/call.h"
 
@@ -20,6 +21,8 @@ const char *step_setting(const struct step *step, enum entry_kind kind);
 
 /* Logs a file by its real path, if it exists. */
 void step_log_file(struct step *step, enum entry_kind kind, const char *path);
+
+struct warnings step_warnings(struct step *step);
 
 MUST_CHECK struct error *step_run_unchanged(struct step *step);
 

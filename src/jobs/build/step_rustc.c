@@ -3,12 +3,15 @@
 #include "jobs/build/step_internal.h"
 #include "jobs/process.h"
 #include "jobs/wrap/compiler.h"
+#include "jobs/wrap/wrap.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define BUILD_ID "-Clink-arg=-Wl,--build-id"
 
 /* Rustdoc compiles each documentation test in a folder that it then deletes. */
 static bool is_doctest(const struct compiler_call *call)
@@ -88,10 +91,17 @@ static struct error *log_binaries(struct step *step)
 /* The test's own lines are in no source file, so it gets no flags. Its counts need the binary. */
 static struct error *step_doctest(struct step *step)
 {
+    const char *const flag = step_setting(step, SETTING_RUSTC_FLAG) ?: "";
+    if (!word_fits(flag, "-C@(instrument-coverage|profile-generate)") ||
+        !rustc_call_read(&step->call).links)
+        return step_run_unchanged(step);
+    const struct warnings warnings = step_warnings(step);
+    TRY(wrap_plain_rustc_link(&step->call, &warnings));
+    TRY(call_add(&step->call, WORDS(BUILD_ID)));
     TRY(step_run_unchanged(step));
     const char *const output = call_value(&step->call, "-o");
     struct stat status;
-    if (!rustc_call_read(&step->call).links || stat(output, &status) != 0)
+    if (stat(output, &status) != 0)
         return NULL;
     AUTO(buffer) kept = {0};
     buffer_printf(&kept, "%s/doctest-%ju%c", step->folder, (uintmax_t)status.st_ino, '\0');
@@ -130,7 +140,7 @@ struct error *step_rustc(struct step *step)
     }
 
     TRY(step_add_flags(step, SETTING_RUSTC_FLAG));
-    TRY(call_add(call, WORDS("-Clink-arg=-Wl,--build-id")));
+    TRY(call_add(call, WORDS(BUILD_ID)));
     if (step_setting(step, SETTING_MESSAGE_PATTERN))
         TRY(allow_one_thread());
     TRY(step_run_wrapped(step));

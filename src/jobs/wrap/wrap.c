@@ -27,17 +27,18 @@ static struct error *add_rustc_compile_flags(struct compiler_call *call)
     return call_add(call, WORDS("-Cllvm-args=-instrprof-atomic-counter-update-all"));
 }
 
-static struct error *add_runtimes(struct compiler_call *call)
+static struct error *add_runtimes(struct compiler_call *call, struct link_job *job,
+                                  const struct warnings *warnings)
 {
-    struct link_job job = {0};
-    /* A build may call wrap twice over, or have the result of `profmill flags` already. */
-    if (!call_find(call, "*profmill_profile_v*"))
-        TRY(compiler_link_job(call, &job));
-    if (!job.profile && !job.heap)
-        return NULL;
     AUTO(link_flags) flags = {0};
-    job.is_for_one_link = true;
-    TRY(link_flags_for(&job, &flags));
+    job->is_for_one_link = true;
+    struct error *const error = link_flags_for(job, &flags);
+    if (error && error->code == ERROR_UNSUPPORTED) {
+        warning(warnings, "profmill wrap links LLVM's own runtime: %s", error->message);
+        error_free(error);
+        return NULL;
+    }
+    TRY(error);
     TRY_ALLOC(vector_push(&flags.words, NULL));
     return call_add(call, flags.words.items);
 }
@@ -48,10 +49,17 @@ struct error *wrap_call(struct compiler_call *call, const struct warnings *warni
         return NULL;
     TRY(call->rustc ? add_rustc_compile_flags(call) : add_clang_compile_flags(call));
     TRY(add_hint_flags(call, warnings));
-    struct error *const error = add_runtimes(call);
-    if (!error || error->code != ERROR_UNSUPPORTED)
-        return error;
-    warning(warnings, "profmill wrap links LLVM's own runtime: %s", error->message);
-    error_free(error);
-    return NULL;
+    struct link_job job = {0};
+    /* A build may call wrap twice over, or have the result of `profmill flags` already. */
+    if (!call_find(call, "*profmill_profile_v*"))
+        TRY(compiler_link_job(call, &job));
+    return job.profile || job.heap ? add_runtimes(call, &job, warnings) : NULL;
+}
+
+struct error *wrap_plain_rustc_link(struct compiler_call *call, const struct warnings *warnings)
+{
+    struct link_job job = {.profile = true};
+    TRY(compiler_identify(call, &job));
+    TRY(add_runtimes(call, &job, warnings));
+    return call_add(call, WORDS("-Clink-arg=-u__llvm_profile_runtime"));
 }

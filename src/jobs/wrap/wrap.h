@@ -10,3 +10,7 @@
  * it is.
  */
 MUST_CHECK struct error *wrap_call(struct compiler_call *call, const struct warnings *warnings);
+
+/* Gives our runtime to a crate that is not instrumented itself, but whose dependencies are. */
+MUST_CHECK struct error *wrap_plain_rustc_link(struct compiler_call *call,
+                                               const struct warnings *warnings);
