@@ -28,7 +28,8 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # These reach the code that runs on several threads, and so run under TSan too.
-set_tests_properties(unit/test_base cli/test_merge cli/test_finding_binaries cli/test_heap_merge
+set_tests_properties(unit/test_base cli/test_merge cli/test_finding_binaries
+                     cli/test_llvm_cov_inputs cli/test_heap_merge
                      cli/test_samples cli/test_cov_patch differential/test_overlap
                      PROPERTIES LABELS threads)
 

@@ -6,7 +6,7 @@ pytest.register_assert_rewrite("support")
 
 # The caller's settings must not change what the tests see.
 for name in ("LLVM_PROFILE_FILE", "PROFMILL_LLVM_VERSION", "PROFMILL_OPTIONS", "MEMPROF_OPTIONS",
-             "DEBUGINFOD_URLS"):
+             "DEBUGINFOD_URLS", "PROFMILL_COV_RULES"):
     os.environ.pop(name, None)
 
 

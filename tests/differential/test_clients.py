@@ -102,7 +102,7 @@ def test_firefox_finds_the_runtimes_errors_in_its_log():
     assert log.startswith("LLVM Profile Error")
 
 
-def grcov_lines(profdata):
+def grcov_lines(profdata, llvm_cov):
     """Debian's grcov takes its tools from the system root that $RUSTC names."""
     rustc = tool("rustc")
     host = re.search(r"host: (.*)", run(rustc, "-vV").stdout)[1]
@@ -110,7 +110,7 @@ def grcov_lines(profdata):
     tools = root / "lib/rustlib" / host / "bin"
     tools.mkdir(parents=True)
     (tools / "llvm-profdata").symlink_to(profdata)
-    (tools / "llvm-cov").symlink_to(tool("llvm-cov-22"))
+    (tools / "llvm-cov").symlink_to(llvm_cov)
     stand_in = write(root / "rustc", f'#!/bin/sh\nexec "{rustc}" --sysroot "{root}" "$@"\n')
     stand_in.chmod(0o755)
     report = run(tool("grcov"), "raw", "-b", "target/debug", "-s", ".", "-t", "lcov",
@@ -125,10 +125,10 @@ def test_grcov_on_a_crate():
         run(tool("cargo"), "test", "--offline", "--lib", "--target-dir=target",
             env={"RUSTFLAGS": "-Cinstrument-coverage", "LLVM_PROFILE_FILE": "raw/%p.profraw",
                  "RUSTC_WRAPPER": BUILD / "bin/profmill-wrap"})
-    lines = grcov_lines(DROP_IN)
+    lines = grcov_lines(DROP_IN, DROP_IN.with_name("llvm-cov"))
     assert (lines["1"], lines["3"], lines["5"], lines["7"]) == ("6", "0", "6", "0")
     if "LLVM version: 22." in run("rustc", "-vV").stdout:
-        assert lines == grcov_lines(tool("llvm-profdata-22"))
+        assert lines == grcov_lines(tool("llvm-profdata-22"), tool("llvm-cov-22"))
 
 
 def test_the_sharded_example_equals_a_flat_merge(runs):

@@ -43,7 +43,7 @@ CALLS = {
 PAGES = {
     "cargo-llvm-cov": f"show -format=html {SHOW} -output-dir=D {CARGO}",
     "OSS-Fuzz": f"show -format=html -output-dir=D -Xdemangler c++filt {FUZZ}",
-    "Chromium": "show -format=html -compilation-dir=. -output-dir=D -Xdemangler c++filt "
+    "Chromium": "show -format=html -compilation-dir=BUILT -output-dir=D -Xdemangler c++filt "
                 f"-Xdemangler -n {CHROMIUM}",
 }
 
@@ -53,7 +53,7 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clients")
     write({**SOURCES, "arguments": '-instr-profile\n"profile" a --sources src/a.cc\n'}, folder)
     compile_program("a", "src/a.cc", "-fcoverage-mcdc", cwd=folder)
-    compile_program("b", "src/libfuzzer/b.cc", cwd=folder)
+    compile_program("b", "src/libfuzzer/b.cc", "-g", cwd=folder)
     run_and_merge("a", "b", folder=folder)
     return folder
 
@@ -75,7 +75,7 @@ def test_a_clients_call(built, monkeypatch, client):
 @pytest.mark.parametrize("client", PAGES)
 def test_a_clients_pages(built, client):
     folder = Path("pages").resolve()
-    call = for_this_machine(PAGES[client].replace("dir=D", f"dir={folder}"))
+    call = for_this_machine(PAGES[client].replace("dir=D", f"dir={folder}").replace("BUILT", str(built)))
     assert llvm_cov(*call, cwd=built).stderr == ""
     assert (folder / "index.html").exists() and (folder / "style.css").exists()
     assert "inline" in (folder / f"coverage{built}/src/lib.h.html").read_text()

@@ -95,7 +95,7 @@ static enum paint paint_of(struct coverage_tally tally)
 {
     if (tally.covered == tally.total)
         return PAINT_GREEN;
-    return tally_percent(tally) >= GOOD_PERCENT ? PAINT_YELLOW : PAINT_RED;
+    return tally_percent(tally) >= (double)GOOD_PERCENT ? PAINT_YELLOW : PAINT_RED;
 }
 
 static void append_measure(const struct table *table, const struct measure *measure,
