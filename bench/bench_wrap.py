@@ -25,7 +25,7 @@ def compare(title: str, name: str, flags: list[str], arguments: list[str]) -> No
     folder = cached(f"wrap-{name}", make)
     commands = [[str(folder / mode), *arguments] for mode in MODES]
     require_same(title, *(run(*command, env=ENVIRONMENT) for command in commands))
-    racing, atomic = measure_in_turns(*commands, runs=3, env=ENVIRONMENT)
+    racing, atomic = measure_in_turns(*commands, runs=7, env=ENVIRONMENT)
     print_row(title, duration(racing.seconds), duration(atomic.seconds),
               f"{atomic.seconds / racing.seconds:.1f}×")
 

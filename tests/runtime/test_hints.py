@@ -151,11 +151,11 @@ def test_pgo_says_which_cold_sites_got_a_hint(release, flags):
     result = pgo(build, "/bin/true; ./shop", "--heap")
     assert "warning" not in result.stderr
     found = fates(result.stdout)
-    hinted = ["1.00 MiB main shop.cpp:12", "512 KiB tail_call shop.cpp:8"]
-    shared = ["256 KiB shared shop.cpp:7"]
+    hinted = ["1.00 MiB shop.cpp:12 main", "512 KiB shop.cpp:8 tail_call"]
+    shared = ["256 KiB shop.cpp:7 shared"]
     assert found.pop("a hint") == (hinted + shared if flags else hinted)
     assert found.pop("ThinLTO", []) == ([] if flags else shared)
-    assert found.pop("malloc") == ["128 KiB main shop.cpp:15"]
+    assert found.pop("malloc") == ["128 KiB shop.cpp:15 main"]
     assert any("shop.cpp:16" in row for row in found.pop("library"))
     assert not found
     assert "libjemalloc" in run("readelf", "-d", "shop").stdout

@@ -11,9 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* runtime/profile/ancestors.h says why. */
-#define ASK_ANCESTORS "-Wl,-u,pmrt_ancestor_variable"
-
 const struct build_options build_for_coverage = {
     .clang_flags = WORDS("-fprofile-instr-generate", "-fcoverage-mapping", ASK_ANCESTORS),
     .rustc_flags = WORDS("-Cinstrument-coverage", "-Clink-arg=" ASK_ANCESTORS),
@@ -130,6 +127,7 @@ static struct error *read_log(struct build_job *job)
         job->clang_compiles += kind == LOG_CLANG_COMPILE;
         job->rustc_compiles += kind == LOG_RUSTC_COMPILE;
         job->optimized_compiles += kind == LOG_OPTIMIZED;
+        job->has_thin_lto |= kind == LOG_THIN_LTO;
         job->has_unmarked_crates |= kind == LOG_UNMARKED;
         struct path_list *const list = list_for(job, kind);
         /* The build may have deleted a file again. */

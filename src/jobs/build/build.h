@@ -17,6 +17,9 @@
 #include "base/vector.h"
 #include "base/warn.h"
 
+/* A link flag for instrumented builds; runtime/profile/ancestors.h says why. */
+#define ASK_ANCESTORS "-Wl,-u,pmrt_ancestor_variable"
+
 struct path_list VECTOR_OF(const char *);
 
 /* For a sorted list. */
@@ -56,6 +59,7 @@ struct build_job {
     struct path_list messages; /* no paths: see `message_pattern` */
     size_t clang_compiles, rustc_compiles;
     size_t optimized_compiles; /* of both kinds */
+    bool has_thin_lto;
 
     struct build_options options;
     char *folder; /* where the wrapped compilers find the flags and log their work */

@@ -26,6 +26,7 @@ enum entry_kind {
     LOG_RUSTC_COMPILE = 'R', /* with no text */
     LOG_OPTIMIZED = 'Z',     /* with no text: the compile had -O or its like */
     LOG_UNMARKED = 'U',      /* with no text: cargo compiled a crate without the marker */
+    LOG_THIN_LTO = 'T',      /* with no text: a link had -flto=thin */
     LOG_COMPILER = 'P',
     LOG_OBJECT = 'O', /* that was compiled with the flags */
     LOG_BINARY = 'B', /* that was linked with them */

@@ -115,6 +115,8 @@ struct error *step_clang(struct step *step)
     if (!links)
         return log_objects(step);
     step_log_file(step, LOG_BINARY, named_output(call) ?: "a.out");
+    if (call_find(call, "-flto=thin"))
+        entry_write(&step->log, LOG_THIN_LTO, SPAN(""));
     log_inputs(step);
     return NULL;
 }

@@ -106,8 +106,9 @@ struct error *pgo_check_hints(struct pgo_job *job, const struct build_job *build
     pgo_step(job, "checking the hints");
     AUTO(heap_profile) finished = {0};
     TRY(train(job, build, NULL, &finished));
-    TRY(hint_sites_find(&job->hints, &(struct hint_evidence){&job->heap, &finished,
-                                                             &build->binaries, job->thresholds}));
+    TRY(hint_sites_find(&job->hints,
+                        &(struct hint_evidence){&job->heap, &finished, &build->binaries,
+                                                job->thresholds, build->has_thin_lto}));
     job->has_hints = true;
     return NULL;
 }

@@ -164,7 +164,9 @@ static enum hint_fate fate_of(const struct analysis *analysis, const struct cold
     if (cold->is_hinted)
         return HINT_GIVEN;
     const uint64_t key = allocation_key(&profile->stacks, stack);
-    return map_find(&analysis->warm_allocations, key, &(size_t){0}) ? HINT_SHARED : HINT_OTHER;
+    if (!map_find(&analysis->warm_allocations, key, &(size_t){0}))
+        return HINT_OTHER;
+    return analysis->evidence->has_thin_lto ? HINT_UNCLONED : HINT_SHARED;
 }
 
 static const char *describe_place(struct arena *memory, const struct hint_evidence *evidence,
@@ -182,7 +184,7 @@ static const char *describe_place(struct arena *memory, const struct hint_eviden
     const struct span name = labels->items[heap_stack_top_index(stacks, stack)].name;
     if (!frame->file)
         return arena_printf(memory, "%.*s", SPAN_ARGS(name));
-    return arena_printf(memory, "%.*s  %s:%u", SPAN_ARGS(name), basename(frame->file), frame->line);
+    return arena_printf(memory, "%s:%u  %.*s", basename(frame->file), frame->line, SPAN_ARGS(name));
 }
 
 static int compare_places(const void *left, const void *right)

@@ -17,9 +17,10 @@ struct cold_thresholds cold_thresholds_for(uint64_t duration_ms);
 
 enum hint_fate {
     HINT_GIVEN,
-    HINT_MALLOC,  /* not operator new */
-    HINT_SHARED,  /* the same call also allocates blocks that are not cold */
-    HINT_LIBRARY, /* in code that the build did not compile */
+    HINT_MALLOC,   /* not operator new */
+    HINT_SHARED,   /* the same call also allocates blocks that are not cold */
+    HINT_UNCLONED, /* the same, although the build has ThinLTO */
+    HINT_LIBRARY,  /* in code that the build did not compile */
     HINT_OTHER,
     HINT_FATE_COUNT,
 };
@@ -28,7 +29,7 @@ enum hint_fate {
 struct hint_site {
     enum hint_fate fate;
     uint64_t bytes;
-    const char *place; /* "function  file:line" */
+    const char *place; /* "file:line  function" */
 };
 
 struct hint_sites {
@@ -40,6 +41,7 @@ struct hint_evidence {
     const struct heap_profile *profiled, *finished; /* both with HEAP_DETAIL_SOURCE */
     const struct path_list *binaries;               /* the project's, sorted */
     struct cold_thresholds thresholds;
+    bool has_thin_lto;
 };
 
 /* `sites` is zeroed. */

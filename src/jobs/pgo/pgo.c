@@ -87,10 +87,11 @@ static struct error *collect_counts(struct pgo_job *job)
     pgo_step(job, "building with instrumentation");
     AUTO(build_job) build = {0};
     TRY(pgo_build(job, &build,
-                  (struct build_options){.clang_flags = WORDS("-fprofile-generate", NO_PATHS),
-                                         .rustc_flags = WORDS("-Cprofile-generate"),
-                                         .purpose = "with instrumentation",
-                                         .warnings = job->options.warnings}));
+                  (struct build_options){
+                      .clang_flags = WORDS("-fprofile-generate", NO_PATHS, ASK_ANCESTORS),
+                      .rustc_flags = WORDS("-Cprofile-generate", "-Clink-arg=" ASK_ANCESTORS),
+                      .purpose = "with instrumentation",
+                      .warnings = job->options.warnings}));
     TRY(build_job_release(&build, &job->release));
     TRY(check_compilers(job, &build));
     pgo_step(job, "training");
@@ -112,10 +113,11 @@ static struct error *collect_context_counts(struct pgo_job *job)
     TRY_ALLOC(path && use);
     TRY(write_profile(job, path));
     AUTO(build_job) build = {0};
-    TRY(pgo_build(job, &build,
-                  (struct build_options){.clang_flags = WORDS(use, "-fcs-profile-generate",
-                                                              NO_PATHS, MISMATCH_IS_NO_ERROR),
-                                         .purpose = "with instrumentation"}));
+    TRY(pgo_build(
+        job, &build,
+        (struct build_options){.clang_flags = WORDS(use, "-fcs-profile-generate", ASK_ANCESTORS,
+                                                    NO_PATHS, MISMATCH_IS_NO_ERROR),
+                               .purpose = "with instrumentation"}));
     pgo_step(job, "training again");
     TRY(train(job));
     return pgo_end_pass(&build);

@@ -11,6 +11,7 @@ enum {
     LISTED_SITES = 5,
     SHARE_COLUMNS = 10,
     SIZE_COLUMNS = 14,
+    SITE_COLUMNS = 120,
 };
 
 static void report_usage(const struct profile_usage *usage, const char *counts,
@@ -36,6 +37,7 @@ static const char *const hint_fates[HINT_FATE_COUNT] = {
     [HINT_GIVEN] = "got a hint",
     [HINT_MALLOC] = "got none: clang hints operator new, but not malloc",
     [HINT_SHARED] = "got none: the call also makes warm blocks, which needs ThinLTO (-flto=thin)",
+    [HINT_UNCLONED] = "got none: the call also makes warm blocks, and clang did not clone it",
     [HINT_LIBRARY] = "got none: a library allocates them, which the build did not compile",
     [HINT_OTHER] = "got none, for no known reason",
 };
@@ -58,7 +60,9 @@ static void report_hint_fate(const struct hint_sites *hints, enum hint_fate fate
                       hint_fates[fate]);
     for (size_t i = 0; i < MIN(count, LISTED_SITES); i++) {
         buffer_printf(out, "  %10s  ", in_bytes(first[i].bytes).text);
-        terminal_text(terminal, span_of(first[i].place), SIZE_COLUMNS, out);
+        /* The name of a template can fill a page, so even a file gets a width. */
+        terminal_text(&(struct terminal){.width = terminal->width ?: SITE_COLUMNS},
+                      span_of(first[i].place), SIZE_COLUMNS, out);
         buffer_char(out, '\n');
     }
 }
