@@ -136,7 +136,9 @@ static void dump_at_exit(int status, void *unused)
     (void)unused;
     if (pmh_settings.atexit)
         pmh_print_statistics();
-    pmh_dump_at_exit(AT_EXIT, status, pmh_stack_above_exit(STACK_WITH_REGISTERS()));
+    const void *stack = STACK_WITH_REGISTERS();
+    pmh_dump_at_exit(AT_EXIT, status,
+                     pmh_settings.detect_leaks ? pmh_stack_above_exit(stack) : stack);
 }
 
 static void dump_at_quick_exit(void *unused, int status)

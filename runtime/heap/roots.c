@@ -72,10 +72,11 @@ static bool holds(const struct module *module, uintptr_t address)
     return pmh_module_at(address, &other) && other.map == module->map;
 }
 
+/* The loader's blocks are roots anyway, and its data points to files that it has unmapped. */
 static void scan_module(struct scan *scan, const struct link_map *map)
 {
     struct module module;
-    if (!pmh_module_at((uintptr_t)map->l_ld, &module) ||
+    if (!pmh_module_at((uintptr_t)map->l_ld, &module) || pmh_is_in_loader((uintptr_t)map->l_ld) ||
         (!INSTRUMENTED && holds(&module, (uintptr_t)&libc)))
         return;
     const enum root_kind kind = holds(&module, libc.exit) ? ROOT_LIBC : ROOT_PLAIN;

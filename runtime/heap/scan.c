@@ -206,9 +206,8 @@ void pmh_scan_range(struct scan *scan, uintptr_t start, uintptr_t end, enum root
         const bool is_safe = area->is_anonymous || kind != ROOT_MAPPING;
         const bool is_libc = kind == ROOT_LIBC;
         scan->last_area = area;
-        if (is_safe && to - from <= LARGEST_READ_WHOLE)
-            read_words(scan, from, to, is_libc);
-        else if (!read_touched_pages(scan, from, to, is_libc) && is_safe)
+        const bool is_small = is_safe && to - from <= LARGEST_READ_WHOLE;
+        if (is_small || (!read_touched_pages(scan, from, to, is_libc) && is_safe))
             read_words(scan, from, to, is_libc);
     }
 }

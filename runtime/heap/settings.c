@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #define VARIABLE "MEMPROF_OPTIONS"
@@ -90,7 +91,8 @@ static void set_defaults(struct settings *settings, char *const *environment)
     settings->allocator_frees_and_returns_null_on_realloc_zero = true;
     settings->symbolize = true;
     settings->dump_at_exit = true;
-    settings->detect_leaks = true;
+    /* Valgrind would report the scan's reading of uninitialised words as the program's error. */
+    settings->detect_leaks = !strstr(variable(environment, "LD_PRELOAD") ?: "", "vgpreload_");
     settings->handle_segv = settings->handle_sigbus = settings->handle_sigfpe = INSTRUMENTED;
     set_string(settings->log_path, __memprof_profile_filename, "memprof.profraw");
     set_string(settings->external_symbolizer_path, variable(environment, "MEMPROF_SYMBOLIZER_PATH"),

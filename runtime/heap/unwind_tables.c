@@ -189,21 +189,11 @@ static void restore(struct machine *machine, uint64_t column)
         set_depth(machine, column, *initial);
 }
 
-/* Returns false for an instruction that we cannot follow. */
-static bool execute(struct machine *machine)
+/* These three return false for an instruction that they cannot follow. */
+static bool execute_register_rule(struct machine *machine, uint8_t byte)
 {
-    struct row *const row = &machine->row;
-    const uint8_t byte = *machine->next++, operand = byte & OPERAND_MASK;
+    const uint8_t operand = byte & OPERAND_MASK;
     switch (byte > OPERAND_MASK ? byte - operand : byte) {
-    case ADVANCE_LOC:
-        machine->location += operand * machine->code_alignment;
-        return true;
-    case ADVANCE_LOC1:
-    case ADVANCE_LOC2:
-    case ADVANCE_LOC4:
-        machine->location += take_fixed(&machine->next, (size_t)1 << (byte - ADVANCE_LOC1)) *
-                             machine->code_alignment;
-        return true;
     case OFFSET:
         save_at_offset(machine, operand, false);
         return true;
@@ -232,16 +222,15 @@ static bool execute(struct machine *machine)
         set_depth(machine, take_unsigned(machine), ELSEWHERE);
         skip_block(machine);
         return true;
-    case REMEMBER_STATE:
-        if (machine->remembered_count == MOST_REMEMBERED)
-            return false;
-        machine->remembered[machine->remembered_count++] = *row;
-        return true;
-    case RESTORE_STATE:
-        if (machine->remembered_count == 0)
-            return false;
-        *row = machine->remembered[--machine->remembered_count];
-        return true;
+    default:
+        return false;
+    }
+}
+
+static bool execute_cfa_rule(struct machine *machine, uint8_t byte)
+{
+    struct row *const row = &machine->row;
+    switch (byte) {
     case DEF_CFA:
         row->cfa_column = take_unsigned(machine);
         row->cfa_offset = (int64_t)take_unsigned(machine);
@@ -263,11 +252,42 @@ static bool execute(struct machine *machine)
         row->cfa_column = NO_COLUMN;
         skip_block(machine);
         return true;
+    default:
+        return false;
+    }
+}
+
+static bool execute(struct machine *machine)
+{
+    const uint8_t byte = *machine->next++, operand = byte & OPERAND_MASK;
+    switch (byte > OPERAND_MASK ? byte - operand : byte) {
+    case ADVANCE_LOC:
+        machine->location += operand * machine->code_alignment;
+        return true;
+    case ADVANCE_LOC1:
+    case ADVANCE_LOC2:
+    case ADVANCE_LOC4:
+        machine->location += take_fixed(&machine->next, (size_t)1 << (byte - ADVANCE_LOC1)) *
+                             machine->code_alignment;
+        return true;
+    case REMEMBER_STATE:
+        if (machine->remembered_count == MOST_REMEMBERED)
+            return false;
+        machine->remembered[machine->remembered_count++] = machine->row;
+        return true;
+    case RESTORE_STATE:
+        if (machine->remembered_count == 0)
+            return false;
+        machine->row = machine->remembered[--machine->remembered_count];
+        return true;
     case GNU_ARGS_SIZE:
         take_unsigned(machine);
         return true;
+    case NOP:
+    case NEGATE_RA_STATE: /* we strip any signature anyway */
+        return true;
     default:
-        return byte == NOP || byte == NEGATE_RA_STATE; /* we strip any signature anyway */
+        return execute_register_rule(machine, byte) || execute_cfa_rule(machine, byte);
     }
 }
 

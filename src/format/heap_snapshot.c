@@ -285,15 +285,36 @@ static void list_contexts(struct builder *builder)
     }
 }
 
+static bool is_listed(const struct entry *entry, unsigned kind)
+{
+    return entry->number > 0 && entry->context.record->kind == kind;
+}
+
 /* Series are numbered in the order in which they are written. */
 static void number_series(struct builder *builder, unsigned kind, uint64_t *count)
 {
     for (size_t id = 1; id <= builder->counts[HEAP_RECORD_CONTEXT]; id++) {
         struct heap_snapshot_context *context = &builder->entries[id].context;
-        if (builder->entries[id].number > 0 && context->record->kind == kind &&
+        if (is_listed(&builder->entries[id], kind) &&
             keeps_rising(context->samples, builder->snapshot->extension.sample_count))
             context->extension.series = ++*count;
     }
+}
+
+/* Records that were copied while the process ran can show more live than at the maximum. */
+static void raise_maximum_to_live(struct builder *builder, unsigned kind)
+{
+    struct entry *const end = &builder->entries[builder->counts[HEAP_RECORD_CONTEXT] + 1];
+    uint64_t at_peak = 0, live = 0;
+    for (const struct entry *entry = builder->entries + 1; entry < end; entry++) {
+        if (is_listed(entry, kind)) {
+            at_peak += at_least_zero((uint64_t)entry->at_peak);
+            live += entry->context.extension.live_bytes;
+        }
+    }
+    for (struct entry *entry = builder->entries + 1; live > at_peak && entry < end; entry++)
+        if (is_listed(entry, kind))
+            entry->at_peak = (int64_t)entry->context.extension.live_bytes;
 }
 
 /* Ends the present interval as the process would have. Returns the peak of the whole run. */
@@ -303,9 +324,10 @@ static struct heap_peak finish_level(struct builder *builder, struct heap_point_
     const struct heap_peak *earlier = &builder->snapshot->process->peaks[kind];
     struct heap_level *level = &last->point.levels[kind];
     struct entry *const end = &builder->entries[builder->counts[HEAP_RECORD_CONTEXT] + 1];
+    raise_maximum_to_live(builder, kind);
     level->most_ms = heap_rule_min(earlier->rose_ms, last->point.end_ms);
     for (const struct entry *entry = builder->entries + 1; entry < end; entry++) {
-        if (entry->number == 0 || entry->context.record->kind != kind)
+        if (!is_listed(entry, kind))
             continue;
         const uint64_t bytes = at_least_zero((uint64_t)entry->at_peak);
         level->most_bytes += bytes;
@@ -316,7 +338,7 @@ static struct heap_peak finish_level(struct builder *builder, struct heap_point_
     const bool is_peak = level->most_bytes > earlier->bytes;
     struct heap_peak peak = {.ms = is_peak ? level->most_ms : earlier->ms};
     for (struct entry *entry = builder->entries + 1; entry < end; entry++) {
-        if (entry->number == 0 || entry->context.record->kind != kind)
+        if (!is_listed(entry, kind))
             continue;
         entry->context.extension.peak_bytes =
             is_peak ? at_least_zero((uint64_t)entry->at_peak) : entry->context.record->peak_bytes;
@@ -335,7 +357,7 @@ static void index_sites(const struct builder *builder, struct heap_point_record 
     for (uint64_t i = 0; i < count; i++) {
         const struct heap_point_site site = record->sites[kind][i];
         const struct entry *entry = entry_of(builder, site.index);
-        if (entry->number > 0 && entry->context.record->kind == kind)
+        if (is_listed(entry, kind))
             record->sites[kind][level->site_count++] =
                 (struct heap_point_site){entry->number - 1, site.bytes};
     }

@@ -1,4 +1,4 @@
-"""The scan at exit: which blocks are lost. Each has a size of its own, and memcheck is the oracle."""
+"""The scan at exit: which blocks are lost. Each has a size of its own; memcheck is the oracle."""
 import pytest
 
 from support.heap_runtime import (PRELOADED, SCANNED, both_builds, build, build_main, memcheck,

@@ -82,8 +82,8 @@ def test_a_program_finds_no_allocator_that_it_lacks():
 
 @both_builds
 def test_a_plug_in_with_deep_binding_trades_blocks_with_the_program(kind):
-    build("void *trade(void *block) { free(block); return keep(malloc(5002)); }", "-shared", "-fPIC",
-          kind=PRELOADED, name="library.c")
+    build("void *trade(void *block) { free(block); return keep(malloc(5002)); }", "-shared",
+          "-fPIC", kind=PRELOADED, name="library.c")
     dump = build_main("""
         void *(*trade)(void *) = dlsym(dlopen("./library.so", RTLD_NOW | RTLD_DEEPBIND), "trade");
         free(trade(malloc(5001)));""", kind=kind).profile()
@@ -92,8 +92,10 @@ def test_a_plug_in_with_deep_binding_trades_blocks_with_the_program(kind):
 
 
 def test_a_large_calloc_stays_untouched():
-    dump = build_main("static char *blocks[20]; REPEAT(i, 20) *(blocks[i] = calloc(1, 50000000)) = 1;"
-                      "keep(blocks); keep(malloc(1));", "-fno-unroll-loops", kind=PRELOADED).profile()
+    dump = build_main("""
+        static char *volatile blocks[20];
+        REPEAT(i, 20) *(blocks[i] = calloc(1, 50000000)) = 1;
+        keep(malloc(1));""", "-fno-unroll-loops", kind=PRELOADED).profile()
     assert dump.counts()[50000000] == 20 and dump.max_rss < 50000000
 
 

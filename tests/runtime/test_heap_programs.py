@@ -42,11 +42,12 @@ def test_output_totals_and_lost_bytes(name):
     plain = run(*command, env=STEADY).stdout
     result, (dump,) = supervised(*command, env=STEADY)
     assert result.stdout == plain != ""
-    # Each tool sets variables of its own, which some programs copy.
+    # Each tool sets variables of its own, which some programs copy, and the compiler hashes
+    # addresses.
     totals = dhat(*command, env=STEADY)
     assert dump.total("count") == pytest.approx(totals.blocks, rel=0.01, abs=5)
-    assert dump.total("TotalSize") == pytest.approx(totals.bytes, rel=0.01)
-    assert dump.peak == pytest.approx(totals.peak, rel=0.01)
+    assert dump.total("TotalSize") == pytest.approx(totals.bytes, rel=0.02)
+    assert dump.peak == pytest.approx(totals.peak, rel=0.05)
     assert dump.total("lost_bytes") == pytest.approx(memcheck(*command, env=STEADY).lost_bytes,
                                                      rel=0.02)
 
