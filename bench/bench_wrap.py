@@ -24,7 +24,8 @@ def compare(title: str, name: str, flags: list[str], arguments: list[str]) -> No
                 *flags, *more, "-o", mode, cwd=folder)
     folder = cached(f"wrap-{name}", make)
     commands = [[str(folder / mode), *arguments] for mode in MODES]
-    require_same(title, *(run(*command, env=ENVIRONMENT) for command in commands))
+    outputs = [run(*command, env=ENVIRONMENT) for command in commands]
+    require_same(title, outputs[0], outputs[1])
     racing, atomic = measure_in_turns(*commands, runs=7, env=ENVIRONMENT)
     print_row(title, duration(racing.seconds), duration(atomic.seconds),
               f"{atomic.seconds / racing.seconds:.1f}×")

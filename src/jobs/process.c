@@ -102,7 +102,10 @@ struct error *process_capture(const char *const *argv, unsigned streams, char **
         return error_system(errno, "cannot run %s", argv[0]);
     const struct process_streams chosen = {nothing, streams & CAPTURE_OUTPUT ? kept : nothing,
                                            streams & CAPTURE_ERRORS ? kept : nothing};
-    TRY(process_run(argv, chosen, status ?: &(int){0}));
+    int ended = 0;
+    TRY(process_run(argv, chosen, &ended));
+    if (status)
+        *status = ended;
     AUTO(file) output = {0};
     lseek(kept, 0, SEEK_SET);
     TRY(file_load_descriptor(&output, kept, argv[0]));

@@ -170,8 +170,8 @@ def test_a_compiler_too_old_for_hints():
 def test_the_recipe_in_the_manual_yields_hints():
     recipe = re.search(r"```sh\n(.*?)```", (ROOT / "docs/heap-profiles.md").read_text(), re.S)[1]
     write_files({"app.cpp": SHOP.replace("1200000", "2200000")})
-    run("sh", "-ec", recipe.replace("clang++", tool("clang++-22")).replace("profmill ",
-                                                                           f"{BUILD}/bin/profmill "))
+    recipe = recipe.replace("clang++", tool("clang++-22"))
+    run("sh", "-ec", recipe.replace("profmill ", f"{BUILD}/bin/profmill "))
     assert "_Znwm12__hot_cold_t" in run("nm", "app").stdout
     run("./app")
 

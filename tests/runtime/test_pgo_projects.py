@@ -85,7 +85,8 @@ def test_regex_syntax_as_a_dependency_with_cargo():
         fn main() {
             let rounds: usize = std::env::args().nth(1).unwrap().parse().unwrap();
             let parse = |i| regex_syntax::ast::parse::Parser::new()
-                .parse(&format!("(ab|c{}d)+[a-f0-9]*x?(hello|world)", i)).unwrap().span().end.offset;
+                .parse(&format!("(ab|c{}d)+[a-f0-9]*x?(hello|world)", i))
+                .unwrap().span().end.offset;
             println!("{}", (0..rounds * 500).map(parse).sum::<usize>());
         }"""})
     build = f"{tool('cargo')} build --release --offline"
