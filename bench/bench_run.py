@@ -163,7 +163,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=harness.INPUTS) as scratch:
         large_programs(Path(scratch))
         if sys.argv[1:] != ["large"]:
-            compare(int(sys.argv[1]) if sys.argv[1:] else 10_000, Path(scratch))
+            compare(int(sys.argv[1]) if sys.argv[1:] else 2_000, Path(scratch))
 
 
 if __name__ == "__main__":
