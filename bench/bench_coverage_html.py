@@ -25,8 +25,8 @@ def uncovered_lines(folder: Path, pattern: str) -> dict[Path, set[str]]:
 
 def compare_writing(scratch: Path) -> None:
     folder = coverage_programs.googletest()
-    show: list[Word] = ["show", "-format=html", f"-instr-profile={folder}/merged.profdata",
-                        *(f"-object={folder / name}" for name in coverage_programs.GOOGLETEST_SUITES)]
+    objects = [f"-object={folder / name}" for name in coverage_programs.GOOGLETEST_SUITES]
+    show = ["show", "-format=html", f"-instr-profile={folder}/merged.profdata", *objects]
     ours: list[Word] = [LLVM_COV, *show, f"-output-dir={scratch}/ours"]
     theirs: list[Word] = ["llvm-cov-22", *show, f"-output-dir={scratch}/theirs"]
 
@@ -46,7 +46,8 @@ def time_opening(scratch: Path) -> None:
     """From Chromium's start to a screenshot, less the same for an empty page."""
     folder = coverage_programs.generated()
     page, empty = scratch / "cov.html", scratch / "empty.html"
-    run(PROFMILL, "cov", "report", "merged.profdata", "--object=large", f"--html={page}", cwd=folder)
+    run(PROFMILL, "cov", "report", "merged.profdata", "--object=large", f"--html={page}",
+        cwd=folder)
     empty.touch()
     full, base = measure_in_turns(*(
         ["sh", "-c", '"$@" 2>/dev/null', "sh", *CHROMIUM, f"--user-data-dir={scratch}/chromium",

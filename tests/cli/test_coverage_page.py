@@ -125,7 +125,8 @@ def test_regions_branches_macros_and_instantiations_are_in_place(page):
     assert page.numbers(".part") == [4, 5, 9, 11]
     assert page.texts(".part u") == ["{", "7"]
     assert page.details(".branch") == ["score > 100 ✗ never true false 2",
-                                       "!late true 1 ✗ never false", "score < 0 ✗ never true false 1"]
+                                       "!late true 1 ✗ never false",
+                                       "score < 0 ✗ never true false 1"]
     page.press("a")
     assert "score > 50 true 1 false 1" in page.details(".branch")
     page.click_on(".macros summary")
@@ -138,6 +139,8 @@ def test_regions_branches_macros_and_instantiations_are_in_place(page):
 
     page.show("#file=src/lib/checks.h")
     assert page.numbers(".miss") == [] and page.texts(".aside .line") == []
+    page.click_on(".functions summary")
+    assert page.texts(".functions td")[0].endswith("and 1 more")
     page.click_on(".instantiations summary")
     page.click_on(".instantiations details summary", "int magnitude<int>(int)")
     assert page.texts(".aside .miss code") == ["    return x;"]
@@ -170,7 +173,8 @@ def test_search_finds_files_and_functions(page, width):
     assert page.names() == ["src/lib/halve.cpp"]
     page.press("Escape", *"never_c")
     assert page.names() == []
-    assert page.details("#functions td") == ["never_called(int) src/lib/grade.cpp:14", "✗ never ran"]
+    assert page.details("#functions td") == ["never_called(int) src/lib/grade.cpp:14",
+                                             "✗ never ran"]
     page.press("Enter")
     assert page.place() == "src/lib/grade.cpp:14"
     page.go(-1)
@@ -213,6 +217,13 @@ def test_other_files_stand_beside_a_source(page):
     assert page.texts("#nearby a") == ["src/80.0%", "lib/72.7%", "main.cpp100.0%"]
     page.click_on("#nearby a", "lib/")
     assert page.focused() == "lib/"
+
+
+@pytest.mark.parametrize("width", [400, 780, 1170])
+def test_every_column_fits(page, width):
+    page.show(width=width)
+    assert page.in_window("#tree thead th") == [True] * 8
+    assert min(page.each("#tree thead th", "e.clientWidth")) > 50
 
 
 def test_a_failed_gate_is_told(page, project):
@@ -268,6 +279,14 @@ def test_llvm_covs_pages_have_the_same_keys_and_links(page, project):
     assert page.texts(".line") == []
     page.press("n")
     assert page.place() == "lib/grade.cpp:6"
+
+
+def test_a_report_without_files(page, project):
+    run(BUILD / "libexec/profmill/llvm-cov", "show", project / "app", "-empty-profile",
+        "-format=html", "-name=absent", "-output-dir=out")
+    page.open("out/index.html")
+    page.press("j", "/", "x", "Enter")
+    assert page.texts("#listed, #functions output") == ["0 of 0 files", "0 found"]
 
 
 def test_500_files_cost_only_what_is_shown(page):

@@ -339,6 +339,8 @@ def test_a_comparison_shows_growth(page):
     assert page.texts(".detail li code") == ["c", "a", "main"]
     assert page.texts("#context") == ["Context 1 of 2: −1.00 GiB (7.00 GiB → 6.00 GiB)"]
     assert page.boxes(3) == {"d": 100}
+    page.browser.open("page.html", width=400)
+    assert page.texts(".chain")[1] == "−1.00 GiB (8.00 GiB → 7.00 GiB)"
 
 
 def test_an_empty_profile(page):

@@ -79,7 +79,8 @@ def test_lines_and_totals_are_those_of_export(project, rules):
     for record in records:
         path, *lines = record.splitlines()
         rows = read_page(f"out/coverage{path}.html").lines()
-        assert [row.children[2].text for row in rows.values()] == Path(path).read_text().splitlines()
+        source = Path(path).read_text().splitlines()
+        assert [row.children[2].text for row in rows.values()] == source
         assert [f"DA:{number},{row.children[1].attributes.get('title') or row.children[1].text}"
                 for number, row in rows.items() if row.children[1].text] == [
                     line for line in lines if line.startswith("DA:")]

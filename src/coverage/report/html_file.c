@@ -95,7 +95,11 @@ static void write_function_row(struct html_writer *writer, const struct function
     buffer_decimal(out, row->line);
     buffer_text(out, "\"><code>");
     page_text(out, name);
-    buffer_text(out, "</code></a></td><td class=\"number");
+    buffer_text(out, "</code></a>");
+    const uint64_t others = row->summary.instantiations.total - 1;
+    if (others)
+        buffer_printf(out, " <span class=\"faint\">and %" PRIu64 " more</span>", others);
+    buffer_text(out, "</td><td class=\"number");
     buffer_text(out, row->count ? "\">" : " low\">✗ ");
     html_count(writer, row->count);
     buffer_text(out, "</td>");

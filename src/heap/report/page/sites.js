@@ -150,12 +150,15 @@ class SiteTable {
     const isOpen = this.#isOpen(site);
     const row = element("tr", { className: isOpen ? "site open" : "site" },
                         ...columns.map((column) => column.cell(site)));
+    const { metric, matches } = this, lacksAfter = !columns.some(({ key }) => key === "after");
+    if (metric.compares && lacksAfter && !(site.unknown & metric.bit))
+      row.firstChild.append(element("div", { className: "chain" }, figureOf(metric, site, matches)));
     row.onclick = (event) => {
       const isSelecting = event.detail && !getSelection().isCollapsed;
       if (!isSelecting) this.view.go({ site: isOpen ? "" : site.index + 1, context: "" }, "site");
     };
     if (!isOpen) return [row];
-    const contents = this.detail.contents(site, this.metric, this.matches, this.view.state.context | 0);
+    const contents = this.detail.contents(site, metric, matches, this.view.state.context | 0);
     return [row, element("tr", { className: "detail" },
                          element("td", { colSpan: columns.length }, ...contents))];
   }
