@@ -84,6 +84,7 @@ def test_the_tree_adds_up_sorts_and_folds(page, width):
     page.click_on("#tree th button", "Missed")
     assert page.names() == ["src/", "main.cpp", "lib/", "checks.h", "halve.cpp", "grade.cpp"]
     page.click_on("#tree button", "lib/")
+    assert page.names() == ["src/", "main.cpp", "lib/"]
     page.reload()
     assert page.names() == ["src/", "main.cpp", "lib/"]
     page.click_on("#flat")

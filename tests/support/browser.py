@@ -62,7 +62,8 @@ class Browser:
         self.load("Page.navigate", url=Path(path).resolve().as_uri() + fragment)
 
     def reload(self):
-        self.load("Page.reload")
+        """The page asks for it, so that it cannot overtake the page's last change of URL."""
+        self.load("Runtime.evaluate", expression="location.reload()")
 
     def load(self, method, **params):
         loads = len(self.seen("Page.loadEventFired"))
@@ -123,12 +124,14 @@ class Browser:
 
     def click_on(self, selector, label=""):
         """Clicks the first displayed match whose text starts with `label`."""
-        self.click(*self.evaluate(f"""{{
+        self.click(*self.evaluate(f"""(async () => {{
             const e = [...document.querySelectorAll({json.dumps(selector)})].find(
                 (e) => e.checkVisibility() && e.textContent.startsWith({json.dumps(label)}));
             e.scrollIntoView({{block: "nearest"}});
+            // What is laid out only near the window has its true size a frame or two later.
+            await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
             const r = e.getClientRects()[0];
-            [r.x + r.width / 2, r.y + r.height / 2] }}"""))
+            return [r.x + r.width / 2, r.y + r.height / 2]; }})()"""))
 
     def press(self, *keys, ctrl=False, shift=False):
         for key in keys:
