@@ -17,6 +17,7 @@ struct merger {
     struct binary_cache binaries;
     struct correlator *correlator;
     struct correlator without_binaries; /* the default, which only checks */
+    pthread_mutex_t memo_lock;
     struct md5_memo *memo;
     bool is_finishing;
     bool drops_wrapped;
@@ -114,8 +115,6 @@ struct error *merger_create(const struct merger_options *options, struct merger 
         .sum = {.trace_limits = options->trace_limits, .threads = threads},
     };
     *created = merger;
-    merger->memo = calloc(1, sizeof(*merger->memo));
-    TRY_ALLOC(merger->memo);
     return NULL;
 }
 
@@ -261,6 +260,15 @@ struct error *merger_add_profile(struct merger *merger, struct profile *profile,
     return add_to_sum(merger, profile, weight, source, false);
 }
 
+/* Clearing the memo costs more than reading a small file. Without one, reading is only slower. */
+static struct md5_memo *memo_for(struct merger *merger, const struct file *file)
+{
+    HOLD_LOCK(&merger->memo_lock);
+    if (!merger->memo && file->contents.size >= sizeof(*merger->memo) / 4)
+        merger->memo = calloc(1, sizeof(*merger->memo));
+    return merger->memo;
+}
+
 struct error *merger_add(struct merger *merger, const struct file *file, uint64_t weight,
                          const char *source)
 {
@@ -268,8 +276,9 @@ struct error *merger_add(struct merger *merger, const struct file *file, uint64_
     if (kind == FILE_RAW)
         return add_raw(merger, file, weight, source);
     AUTO(profile) profile = {0};
-    TRY(error_context(kind == FILE_INDEXED ? indexed_read(file->contents, merger->memo, &profile)
-                                           : profile_read(file->contents, &profile),
+    TRY(error_context(kind == FILE_INDEXED
+                          ? indexed_read(file->contents, memo_for(merger, file), &profile)
+                          : profile_read(file->contents, &profile),
                       "%s", source));
     TRY(file_check_size(file, source));
     return merger_add_profile(merger, &profile, weight, source);
