@@ -1,7 +1,11 @@
-"""The llvm-cov drop-in beside llvm-cov 22. Output goes to /dev/null, or for HTML to a folder."""
+"""The llvm-cov drop-in beside llvm-cov 22. HTML has bench_coverage_html.py.
+
+With arguments, it measures only the work whose name has one of them in it, such as `duktape`.
+"""
 import hashlib
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Sequence
@@ -20,38 +24,34 @@ def inputs(folder: Path, names: Sequence[str]) -> list[Word]:
     return [f"-instr-profile={folder}/merged.profdata", *(f"-object={folder / n}" for n in names)]
 
 
-def timed_digest(*command: Word) -> tuple[str, Cost]:
-    """Runs it once, and gives a hash of its output and what the run cost without that hashing."""
-    with tempfile.NamedTemporaryFile("r") as report, tempfile.TemporaryFile() as output:
-        subprocess.run(["time", "-f", "%e %U %M", "-o", report.name, *command], stdout=output,
-                       stderr=subprocess.DEVNULL, check=True,
-                       env={**os.environ, "PROFMILL_COV_RULES": "llvm"})
+def is_chosen(work: str) -> bool:
+    return len(sys.argv) == 1 or any(word in work for word in sys.argv[1:])
+
+
+def timed_digest(*command: Word) -> tuple[bytes, Cost]:
+    """Runs it once under LLVM's rules, and gives a hash of its output and what the run cost."""
+    digest = hashlib.sha256()
+    with tempfile.NamedTemporaryFile("r") as report:
+        with subprocess.Popen(["time", "-f", "%e %U %M", "-o", report.name, *command],
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+                              env={**os.environ, "PROFMILL_COV_RULES": "llvm"}) as child:
+            while child.stdout and (block := child.stdout.read(1 << 20)):
+                digest.update(block)
+        if child.returncode:
+            sys.exit(f"{command[0]} failed with status {child.returncode}")
         seconds, cpu_seconds, kilobytes = map(float, report.read().split())
-        output.seek(0)
-        digest = hashlib.sha256()
-        while block := output.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest(), Cost(seconds, cpu_seconds, kilobytes / 1024)
+    return digest.digest(), Cost(seconds, cpu_seconds, kilobytes / 1024)
 
 
 def compare(work: str, *arguments: Word) -> None:
-    """Our side is timed under the default rules, and checked under LLVM's."""
+    """Our side is timed under the default rules. A slow run of LLVM's is not repeated."""
+    if not is_chosen(work):
+        return
     expected, theirs = timed_digest(THEIRS, *arguments)
     require_same(work, timed_digest(OURS, *arguments)[0], expected)
     if theirs.seconds < 3:
         theirs = measure(THEIRS, *arguments, runs=1)
     print_comparison(work, theirs, measure(OURS, *arguments))
-
-
-def compare_pages(work: str, *arguments: Word) -> None:
-    costs, pages = [], []
-    for tool, runs in (THEIRS, 1), (OURS, 5):
-        with tempfile.TemporaryDirectory() as folder:
-            costs.append(measure(tool, "show", "-format=html", f"-output-dir={folder}", *arguments,
-                                 runs=runs))
-            pages.append({page.relative_to(folder) for page in Path(folder).rglob("*.html")})
-    require_same(work, *pages)
-    print_comparison(work, *costs)
 
 
 def print_growth(work: str, small: Sequence[Word], large: Sequence[Word]) -> None:
@@ -71,7 +71,6 @@ def main() -> None:
         compare(f"lcov: {name}", *LCOV, *arguments)
         compare(f"Full JSON: {name}", "export", *arguments)
     compare("Full JSON: duktape", "export", *duktape)
-    compare_pages("HTML: googletest", *googletest)
     compare("OSS-Fuzz's `show`: duktape", *FUZZ_INTROSPECTOR, *duktape)
     compare("lcov: 40 binaries", *LCOV, *inputs(programs.sharing(), tools))
 

@@ -1,4 +1,4 @@
-"""Programs built for coverage. Each function gives a folder that holds them and `merged.profdata`."""
+"""Programs built for coverage. Each function gives their folder, which has `merged.profdata`."""
 import subprocess
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The llvm-cov drop-in on damaged objects, mappings at the limits, and sources as people save them."""
+"""llvm-cov on damaged objects, mappings at the limits, and sources as people save them."""
 import json
 import re
 import shutil
@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from support.cov import write
-from support.llvm_cov import (LLVM_COV, build_all, compile_program, counter, covmapping, expansion, lcov,
-                              llvm_cov, mapping, objects, parse_lcov, run_and_merge)
+from support.llvm_cov import (LLVM_COV, build_all, compile_program, counter, covmapping,
+                              expansion, lcov, llvm_cov, mapping, objects, parse_lcov,
+                              run_and_merge)
 from support.mutation import cap_memory, mutations
 from support.tools import clang, run, tool
 
@@ -60,8 +61,8 @@ def nested(depth):
     (mapping([(expansion(1), 1, 1, 0, 2)], [(expansion(0), 1, 1, 0, 2)]), "circle"),
     (mapping([(expansion(1), 1, 1, 0, 2)] * 2, [(1, 1, 1, 0, 2)]), "open the same file id"),
     (nested(1001), "more than 1000 deep"),
-    (mapping([(1, 1, 1, 0, 9), (DECISION, 2, 1, 0, 1, 0, 9), (CONDITION, 1, 1, 1, 1, 0, 0, 1, 0, 2)]),
-     "do not fit together"),
+    (mapping([(1, 1, 1, 0, 9), (DECISION, 2, 1, 0, 1, 0, 9),
+              (CONDITION, 1, 1, 1, 1, 0, 0, 1, 0, 2)]), "do not fit together"),
     (b"\1\7" + GOOD[2:], "file that its table lacks"),
     (b"\xff\xff\xff\x7f" + GOOD, "number of files"),
 ], ids=lambda value: value if isinstance(value, str) else "")
@@ -152,8 +153,8 @@ def test_refusals(built, arguments, message):
 
 def test_every_kind_of_profile_gives_the_same(built):
     run(tool("llvm-profdata-22"), "merge", "-text", built / "profile", "-o", "text")
-    compile_program("light", built / "a.c", "-fcoverage-mcdc", "-mllvm", "-profile-correlate=binary",
-                    cwd=Path.cwd())
+    compile_program("light", built / "a.c", "-fcoverage-mcdc", "-mllvm",
+                    "-profile-correlate=binary")
     run("./light", env={"LLVM_PROFILE_FILE": "light.raw"})
     expected = lcov(built / "a", profile=built / "profile")["a.c"].lines
     assert expected == {1: 0, 2: 1, 3: 1, 4: 1, 5: 1, 6: 1}
@@ -171,7 +172,8 @@ def listing_of(source, *options):
 
 
 def test_sources_display_alike_however_they_were_saved():
-    source = "int f(int x) { return x ? 1 : 2; }\nint main(void) {\n\treturn /*é*/ f(1) ? 0 : 1;\n}\n"
+    source = ("int f(int x) { return x ? 1 : 2; }\n"
+              "int main(void) {\n\treturn /*é*/ f(1) ? 0 : 1;\n}\n")
     clean = listing_of(source.encode(), "-use-color").stdout
     assert "\n              \t" + " " * 24 + "^0\n" in clean
     for saved in ("\ufeff" + source, source.replace("\n", "\r\n"), source.replace("\n", "\r"),
@@ -183,7 +185,8 @@ def test_sources_display_alike_however_they_were_saved():
 
 
 def test_missing_and_short_sources_are_named(built):
-    call = ["show", built / "a", "-instr-profile", built / "profile", f"-path-equivalence={built},."]
+    call = ["show", built / "a", "-instr-profile", built / "profile",
+            f"-path-equivalence={built},."]
     assert re.fullmatch("warning: .*a.c: No such file.*\n", llvm_cov(*call).stderr)
     write({"a.c": "".join(SOURCE.splitlines(True)[:3])})
     assert "a.c has 3 lines, but its mapping reaches line 6" in llvm_cov(*call).stderr

@@ -14,13 +14,15 @@ from support.llvm_cov import (LLVM_COV, assert_same_as_llvm, compile_program, ll
 from support.tools import run, tool
 
 SOURCES = {
-    "src/lib.h": "#define SMALL(x) (x < 9)\ninline int f(int x) { return SMALL(x) && x ? 0 : 1; }\n",
+    "src/lib.h": "#define SMALL(x) (x < 9)\ninline int f(int x) { return !(SMALL(x) && x); }\n",
     "src/a.cc": '#include "lib.h"\nint main(int argc, char **) {\n  return f(argc);\n}\n',
     "src/libfuzzer/b.cc": "int g(int x) { return x; }\nint main() { return g(0); }\n",
 }
 
-CARGO = "-instr-profile=profile -object a -object b -ignore-filename-regex /rustc/|lib\\-x|libfuzzer"
-FUZZ = "-instr-profile=profile -object=a -path-equivalence=/,/ -ignore-filename-regex=.*src/libfuzzer/.*"
+CARGO = ("-instr-profile=profile -object a -object b "
+         "-ignore-filename-regex /rustc/|lib\\-x|libfuzzer")
+FUZZ = ("-instr-profile=profile -object=a -path-equivalence=/,/ "
+        "-ignore-filename-regex=.*src/libfuzzer/.*")
 CHROMIUM = "-instr-profile profile a -object b -arch=x86_64 -arch=x86_64 src"
 SHOW = ("-show-instantiations=false -show-line-counts-or-regions -show-expansions "
         "-show-branches=count -show-mcdc -Xdemangler=c++filt")
@@ -30,11 +32,12 @@ CALLS = {
     "cargo-llvm-cov json": f"export -format=text -use-color=0 {CARGO}",
     "cargo-llvm-cov text": f"show -format=text {SHOW} {CARGO}",
     "grcov": "export a --instr-profile profile --format lcov",
-    "Bazel": "export -instr-profile profile -format=lcov -ignore-filename-regex=^/none/.+ -object a",
+    "Bazel": "export -instr-profile profile -format=lcov -ignore-filename-regex=^/no/.+ -object a",
     "OSS-Fuzz summary": f"export -summary-only {FUZZ} -object=b --sources src",
     "OSS-Fuzz text": f"show -line-coverage-gt=0 --show-branches=count --show-expansions {FUZZ}",
     "Chromium lcov": "export -format=lcov -instr-profile=profile a -object=b src/a.cc src/lib.h",
-    "Chromium bots": f"export -skip-expansions -skip-functions -num-threads 2 -compilation-dir . {CHROMIUM}",
+    "Chromium bots": "export -skip-expansions -skip-functions -num-threads 2 "
+                     f"-compilation-dir BUILT {CHROMIUM}",
     "FuzzBench": "export -format=text -num-threads=1 -region-coverage-gt=0 -skip-expansions a "
                  "-instr-profile=profile",
     "SwiftPM": "export -instr-profile=profile a",
@@ -58,15 +61,15 @@ def built(tmp_path_factory):
     return folder
 
 
-def for_this_machine(call):
-    return call.replace("x86_64", os.uname().machine).split()
+def words(call, built):
+    return call.replace("x86_64", os.uname().machine).replace("BUILT", str(built)).split()
 
 
 @pytest.mark.parametrize("client", CALLS)
 def test_a_clients_call(built, monkeypatch, client):
     monkeypatch.chdir(built)
-    assert assert_same_as_llvm(*for_this_machine(CALLS[client]))
-    result = llvm_cov(*for_this_machine(CALLS[client]))
+    assert assert_same_as_llvm(*words(CALLS[client], built))
+    result = llvm_cov(*words(CALLS[client], built))
     assert "a.cc" in result.stdout or "main:" in result.stdout
     assert result.stderr == ("warning: --region-coverage-gt has no effect on export\n"
                              if client == "FuzzBench" else "")
@@ -75,7 +78,7 @@ def test_a_clients_call(built, monkeypatch, client):
 @pytest.mark.parametrize("client", PAGES)
 def test_a_clients_pages(built, client):
     folder = Path("pages").resolve()
-    call = for_this_machine(PAGES[client].replace("dir=D", f"dir={folder}").replace("BUILT", str(built)))
+    call = words(PAGES[client].replace("dir=D", f"dir={folder}"), built)
     assert llvm_cov(*call, cwd=built).stderr == ""
     assert (folder / "index.html").exists() and (folder / "style.css").exists()
     assert "inline" in (folder / f"coverage{built}/src/lib.h.html").read_text()
@@ -161,7 +164,7 @@ def test_cargo_llvm_cov():
             "PROFMILL_COV_RULES": rules, "CARGO_NET_OFFLINE": "true", "CARGO": tool("cargo")})
 
     write(CRATE)
-    assert re.search(r"TOTAL.* 100.00% .* 100.00% .* 100.00%", cargo("--fail-under-lines=100").stdout)
+    assert re.search(r"TOTAL(.* 100.00%){3}", cargo("--fail-under-lines=100").stdout)
     record = parse_lcov(cargo("report", "--lcov").stdout)["lib.rs"]
     assert [record.lines[n] for n in (1, 3, 5)] == [2, 1, 1]
     assert 'line-rate="1"' in cargo("report", "--cobertura").stdout

@@ -23,7 +23,8 @@ VARIATIONS = [
     "export -summary-only", "export -skip-expansions", "export -skip-functions",
     "export -format=lcov -summary-only", "export -format=lcov -skip-functions",
     "export -ignore-filename-regex=parts/ -ignore-filename-regex=x\\-y",
-    "export -format=lcov SRC/parts/other.cc SRC/main.cc", "export -format=lcov SRC", "export SRC/../profile",
+    "export -format=lcov SRC/parts/other.cc SRC/main.cc", "export -format=lcov SRC",
+    "export SRC/../profile",
     "report -use-color -show-instantiation-summary", "report SRC/main.cc", "report SRC/parts",
     "report -show-region-summary=false -show-branch-summary=false",
     "report -show-functions -use-color SRC", "report -show-functions -Xdemangler c++filt SRC",
@@ -193,8 +194,9 @@ def test_duktape():
                     demo / "engine.c", "-lm")
     write({"script.js": "function main() { return JSON.stringify('b,a'.split(/,/).sort()); }"})
     run_and_merge("engine script.js 1 1")
-    compare(["export -skip-expansions", "export -format=lcov", "report", "show -show-branches=count",
-             "show -show-expansions -name=duk_js_equals_helper"], "engine", "-instr-profile=profile")
+    compare(["export -skip-expansions", "export -format=lcov", "report",
+             "show -show-branches=count", "show -show-expansions -name=duk_js_equals_helper"],
+            "engine", "-instr-profile=profile")
     ours = assert_totals_equal_detail("engine", profile="profile")["duktape.c"]
     theirs = parse_lcov(real_llvm_cov("export", "-format=lcov", "engine",
                                       "-instr-profile=profile").stdout)["duktape.c"]

@@ -123,12 +123,13 @@ int main() { return sign(-1, 1) + sign(1.0, 1) + sign(-1L, 0) + sign(1, 1); }
     assert {key: (value["covered"], value["count"]) for key, value in totals.items()
             if key in ("mcdc", "branches", "functions", "instantiations")} == \
            {"mcdc": (4, 4), "branches": (8, 8), "functions": (2, 2), "instantiations": (4, 4)}
-    assert totals["regions"]["notcovered"] == totals["lines"]["count"] - totals["lines"]["covered"] == 0
+    assert totals["regions"]["percent"] == totals["lines"]["percent"] == 100
 
 
 def test_a_region_of_one_instantiation_does_not_hide_the_other():
     build_all({"k.cc": "int total;\ntemplate <bool Skip> void add() {\n if constexpr (Skip) {\n"
-                       "  return;\n }\n total += 5;\n}\nint main() { add<true>(); add<false>(); }\n"},
+                       "  return;\n }\n total += 5;\n}\n"
+                       "int main() { add<true>(); add<false>(); }\n"},
               {"k": "k.cc"})
     run_and_merge("k")
     assert [lcov("k")["k.cc"].lines[n] for n in (2, 4, 6)] == [2, 1, 1]
@@ -181,8 +182,9 @@ int main(void) { unknown(); proven(); return 0; }
 
 def test_conditions_of_a_macro_stay_apart_and_counts_whole():
     build_all({"m.h": "#define OUTSIDE(x) (x < 0 || x > 100)\n",
-               "m.c": '#include "m.h"\nint f(int x) {\n if (OUTSIDE(x))\n  return 1;\n return 0;\n}\n'
-                      "int main(void) { return f(5) + f(500) - 1; }\n"}, {"m": "m.c"})
+               "m.c": '#include "m.h"\nint f(int x) {\n if (OUTSIDE(x))\n  return 1;\n'
+                      " return 0;\n}\nint main(void) { return f(5) + f(500) - 1; }\n"},
+              {"m": "m.c"})
     run_and_merge("m")
     llvm_profdata("merge", f"--weighted-input={2**32},profile", "-o", "large")
     files = lcov("m", profile="large")
@@ -200,7 +202,8 @@ def test_a_system_macro_does_not_hide_its_line():
 
 
 def test_an_unused_constructor_is_the_same_function():
-    build_all({"lib.h": "namespace {\nstruct S {\n int v;\n S(int x)\n  : v(x)\n {\n  v++;\n }\n};\n}\n",
+    build_all({"lib.h": "namespace {\nstruct S {\n int v;\n S(int x)\n  : v(x)\n"
+                        " {\n  v++;\n }\n};\n}\n",
                "a.cc": '#include "lib.h"\nint main() { return S(-1).v; }\n',
                "b.cc": '#include "lib.h"\n'}, {"a": "a.cc b.cc"})
     run_and_merge("a")
@@ -211,7 +214,8 @@ def test_an_unused_constructor_is_the_same_function():
 def test_objects_of_all_releases_add_up_in_one_run():
     releases = [14, 16, 18, 19, 22, 23]
     write({"lib.h": LIBRARY + "inline int both(int a, int b) { return a && b; }\n",
-           "main.cc": '#include "lib.h"\nint main() { return grade(70) + both(N > 18, N > 19) < 0; }'})
+           "main.cc": '#include "lib.h"\n'
+                      'int main() { return grade(70) + both(N > 18, N > 19) < 0; }'})
     for release in releases:
         compile_program(f"p{release}", "main.cc", f"-DN={release}",
                         *(["-fcoverage-mcdc"] if release >= 18 else []), release=release)
@@ -305,7 +309,7 @@ class Generator:
             self.add(self.random.choice(["note(@);", "NOTE(@);"]), self.statements)
 
     def function(self, name):
-        head = self.random.choice(["template <int N>", "template <int N>", "inline", "static inline"])
+        head = self.random.choice(["template <int N>"] * 2 + ["inline", "static inline"])
         self.add(f"{head} void {name}() {{")
         self.block(0, ["return"], head.startswith("template"))
         return [f"{name}<{n}>();" for n in range(4)] if "<" in head else [f"{name}();"]
@@ -340,4 +344,5 @@ def test_generated_programs_get_the_counts_that_they_log(seed):
     assert {line: (record.lines.get(line), ran[line]) for line in generator.statements
             if record.lines.get(line, 0) != ran[line]} == {}
     assert {line: (record.branches.get(line), sides[line]) for line in generator.conditions
-            if any(record.branches[line] + sides[line]) and record.branches[line] != sides[line]} == {}
+            if any(record.branches[line] + sides[line])
+            and record.branches[line] != sides[line]} == {}

@@ -1,7 +1,6 @@
 /* Takes an object through every view and report of coverage, with counts made up from its bytes. */
 #pragma once
 
-#include "count/model/profile_order.h"
 #include "coverage/ops/count.h"
 #include "coverage/ops/line_index.h"
 #include "coverage/ops/load.h"
@@ -36,7 +35,7 @@ static struct error *make_up_profile(const struct coverage *coverage, struct spa
                                           .bitmap_size = (uint32_t)MIN(bytes.size, 64)};
         TRY_ALLOC(vector_push(&profile->functions, function));
     }
-    return profile_sort(profile, 1);
+    return NULL;
 }
 
 static struct error *view_everything(const struct coverage *coverage)

@@ -190,6 +190,8 @@ static struct error *read_header(struct section_splitter *splitter, struct curso
 static bool skip_padding(struct cursor *in)
 {
     static const char zeros[HEADER_SIZE];
+    if (cursor_left(in) >= 8 && load_u64(in->input.data + in->offset))
+        return true;
     while (cursor_left(in) &&
            memcmp(in->input.data + in->offset, zeros, MIN(cursor_left(in), sizeof(zeros))) == 0)
         cursor_take(in, MIN(cursor_left(in), 8));

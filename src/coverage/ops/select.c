@@ -50,10 +50,11 @@ static struct error *chain_record(struct selection *selection, struct function_r
     return NULL;
 }
 
-#define for_each_alike(other, selection, record)                                            \
-    for (struct function_record *other =                                                    \
-             &(selection)->coverage->records.items[candidate_of(selection, record)->chain]; \
-         other; other = next_alike(selection, other))
+static struct function_record *first_alike(const struct selection *selection,
+                                           const struct function_record *record)
+{
+    return &selection->coverage->records.items[candidate_of(selection, record)->chain];
+}
 
 static struct function_record *next_alike(const struct selection *selection,
                                           const struct function_record *record)
@@ -158,10 +159,11 @@ static bool is_unused(const struct instantiation *function)
 static bool is_superseded(const struct selection *selection, const struct function_record *record)
 {
     if (is_unused(&record->instantiation))
-        for_each_alike(other, selection, record) if ((!is_unused(&other->instantiation) ||
-                                                      candidate_of(selection, other)->is_chosen) &&
-                                                     overlap(&record->instantiation,
-                                                             &other->instantiation)) return true;
+        for (const struct function_record *other = first_alike(selection, record); other;
+             other = next_alike(selection, other))
+            if ((!is_unused(&other->instantiation) || candidate_of(selection, other)->is_chosen) &&
+                overlap(&record->instantiation, &other->instantiation))
+                return true;
     return false;
 }
 
@@ -176,8 +178,8 @@ static struct error *choose_with_sharers(struct selection *selection,
     AUTO_VECTOR(const struct instantiation *) sharers = {0};
     TRY_ALLOC(vector_push(&sharers, &record->instantiation));
     candidate_of(selection, record)->is_chosen = true;
-    for_each_alike(other, selection, record)
-    {
+    for (const struct function_record *other = first_alike(selection, record); other;
+         other = next_alike(selection, other)) {
         struct candidate *const candidate = candidate_of(selection, other);
         if (candidate->is_chosen || !other->shares_counts ||
             other->instantiation.hash != record->instantiation.hash ||

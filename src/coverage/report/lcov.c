@@ -50,16 +50,20 @@ static void append_functions(struct buffer *out, const struct view *view, bool b
                             instantiation_count(*function), (*function)->name);
 }
 
-static void append_lines(struct buffer *out, const struct view *view)
+/* `part` may be NULL; otherwise `out` is its text. */
+static struct error *append_lines(struct buffer *out, const struct view *view,
+                                  struct output_part *part)
 {
     vector_for_each(run, &view->lines)
         for (uint32_t line = run->first; line <= run->last; line++) {
             char *at = buffer_extend(out, LONGEST_RECORD);
-            if (!at)
-                return;
+            TRY_ALLOC(at);
             at = put_field(put_literal(at, "DA:"), line, ',');
             out->size = (size_t)(put_field(at, run->count, '\n') - out->data);
+            if (part)
+                TRY(output_part_drain(part));
         }
+    return NULL;
 }
 
 struct listed_branch {
@@ -260,8 +264,9 @@ void lcov_start_record(struct buffer *out, const struct covered_file *file)
     append_line_of(out, file->path);
 }
 
-struct error *lcov_write_record(struct buffer *out, const struct coverage *coverage,
-                                const struct view *view, const struct lcov_options *options)
+static struct error *write_record(struct buffer *out, const struct coverage *coverage,
+                                  const struct view *view, const struct lcov_options *options,
+                                  struct output_part *part)
 {
     const struct coverage_rules rules = coverage->rules;
     const bool split = options->split_instantiations;
@@ -274,7 +279,7 @@ struct error *lcov_write_record(struct buffer *out, const struct coverage *cover
                  split && !rules.as_llvm ? view->summary.instantiations : view->summary.functions);
     struct coverage_tally branches = view->summary.branches;
     if (!options->summary_only)
-        append_lines(out, view);
+        TRY(append_lines(out, view, part));
     if (!options->summary_only && !options->skip_branches)
         TRY(append_branches(out, rules, view, split, &branches));
     if (!options->skip_branches)
@@ -282,6 +287,12 @@ struct error *lcov_write_record(struct buffer *out, const struct coverage *cover
     append_tally(out, "L", view->summary.lines);
     buffer_text(out, "end_of_record\n");
     return buffer_check(out);
+}
+
+struct error *lcov_write_record(struct buffer *out, const struct coverage *coverage,
+                                const struct view *view, const struct lcov_options *options)
+{
+    return write_record(out, coverage, view, options, NULL);
 }
 
 struct lcov_job {
@@ -296,7 +307,7 @@ static struct error *write_file(void *context, size_t index, struct output_part 
     const struct covered_file *const file = job->files->items[index];
     TRY(job->options->summary_only ? view_file_summary(&part->view, job->coverage, file)
                                    : view_file(&part->view, job->coverage, file));
-    return lcov_write_record(&part->text, job->coverage, &part->view, job->options);
+    return write_record(&part->text, job->coverage, &part->view, job->options, part);
 }
 
 struct error *lcov_export(const char *path, const struct coverage *coverage,
