@@ -12,7 +12,7 @@ void *loop(void *unused) { int x = 0; while (x < 20000000) step(&x); return unus
 int main(void) { pthread_t other; pthread_create(&other, 0, loop, 0); loop(0);
                  return pthread_join(other, 0); }
 """
-MODES = {"racing": ["-fprofile-update=single"], "atomic": []}
+MODES: dict[str, list[str]] = {"racing": ["-fprofile-update=single"], "atomic": []}
 ENVIRONMENT = {"LLVM_PROFILE_FILE": "/dev/null"}
 
 
