@@ -8,8 +8,14 @@
 
 /* Before glibc 2.34 it is in a library that the program may lack. */
 extern void *dlsym(void *, const char *) __attribute__((weak, visibility("default")));
+
+/*
+ * libc's other name for sigaction serves a static program. A shared musl hides it, so the reference
+ * is weak. The other two bring it into a static link, with glibc and with musl, and are not called.
+ */
 extern int __sigaction(int, const struct sigaction *, struct sigaction *)
-    __attribute__((visibility("default")));
+    __attribute__((weak, visibility("default")));
+__asm__(".globl sigignore, posix_spawn");
 
 /* The way past the heap runtime's sigaction, which hides our handler from every module. */
 extern __typeof__(sigaction) __memprof_libc_sigaction __attribute__((weak, visibility("default")));
