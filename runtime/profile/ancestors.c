@@ -34,8 +34,27 @@ static void take_value(const char *entry, const char *prefix, char value[PATH_MA
     pmrt_append_bytes(&text, entry + size, strlen(entry + size));
 }
 
+/* Another user must not choose what we write, not even by way of the environment of their sudo. */
+static bool is_trusted(int pid)
+{
+    char path[48];
+    struct stat status;
+    proc_path(path, sizeof(path), pid, ".");
+    if (pmrt_stat_path(path, &status) != 0 || status.st_uid != getauxval(AT_EUID))
+        return false;
+    Elf64_auxv_t vector[64];
+    proc_path(path, sizeof(path), pid, "auxv");
+    const size_t count = pmrt_read_text(path, (char *)vector, sizeof(vector)) / sizeof(*vector);
+    for (size_t i = 0; i < count; i++)
+        if (vector[i].a_type == AT_SECURE)
+            return !vector[i].a_un.a_val;
+    return false;
+}
+
 static bool read_environment(int pid, char *text)
 {
+    if (!is_trusted(pid))
+        return false;
     char path[48];
     proc_path(path, sizeof(path), pid, "environ");
     const size_t size = pmrt_read_text(path, text, ENVIRONMENT_LIMIT);

@@ -9,8 +9,7 @@
 
 #include <stdlib.h>
 
-/* For LLVM_PROFILE_FILE and the store's variable. NULL outside a run, or if it has either itself.
- */
+/* For LLVM_PROFILE_FILE and the store's variable. NULL outside a run, or if either is set. */
 const char *pmrt_ancestor_variable(const char *name);
 
 #ifndef PMRT_DEFINES_ANCESTORS

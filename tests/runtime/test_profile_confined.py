@@ -188,6 +188,41 @@ def test_only_the_environment_lets_a_process_in():
     assert calls("out") == 1 and "1 process that wrote nothing" in messages
 
 
+AS_NOBODY = f"setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"
+
+
+@as_root
+def test_another_user_reaches_neither_the_memory_nor_the_folder(public_folder):
+    shutil.copy(confined(), "p")
+    spoil = """$(echo "$PROFMILL_STORE" | awk -F: -v OFS=: '{$4 = sprintf("%032d", 0); print}')"""
+    collect("sh", "-c", f"""umask 0; ./p w
+        {AS_NOBODY} head -c 1 "${{PROFMILL_STORE%%:*}}" || echo memory >> refused
+        {AS_NOBODY} ls "${{PROFMILL_STORE##*:}}" || echo folder >> refused
+        PROFMILL_STORE={spoil} {AS_NOBODY} ./p ww""")
+    assert Path("refused").read_text().split() == ["memory", "folder"]
+    assert calls("out") == 1
+
+
+@as_root
+@pytest.mark.parametrize("ancestor, chosen", [(0, "named"), (NOBODY, "default")])
+def test_only_an_ancestor_of_the_same_user_may_name_the_file(ancestor, chosen):
+    launcher = built_once("""#include <stdlib.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) {
+            int ends[2];
+            pipe(ends);
+            int child = fork();
+            if (child) setuid(atoi(argv[1]));
+            close(ends[1]);
+            if (child) return wait(0) < 0;
+            read(ends[0], ends, 1);
+            execve(argv[2], argv + 2, 0);
+        }""", "-include", "sys/wait.h", stock=True)
+    program = confined(IR, "-Wl,-u,pmrt_ancestor_variable")
+    play(launcher, [ancestor, program, "w"], "named.profraw", env={"PROFMILL_STORE": "none"})
+    assert [path.name[:len(chosen)] for path in raws()] == [chosen]
+
+
 UNLOADING_HOST = """#include <dlfcn.h>
     #include <pthread.h>
     #include <sys/wait.h>
@@ -264,13 +299,20 @@ def test_a_library_whose_references_have_no_versions():
     play(build("p", "int forks(void); int main(void) { forks(); }", IR, forker, "-fuse-ld=bfd"))
 
 
-def test_a_static_link_with_musl():
-    folder = Path(f"/usr/lib/{os.uname().machine}-linux-musl")
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+@pytest.mark.parametrize("is_static", [True, False])
+def test_a_link_with_musl(is_static, linker):
+    machine = os.uname().machine
+    folder = Path(f"/usr/lib/{machine}-linux-musl")
     tool("musl-gcc")
-    program = build("p", "void work(void) {} int main(void) { work(); }", FRONT_END, "-static",
-                    f"-B{folder}", f"-L{folder}")
-    play(program)
-    collect(program)
+    kind = ["-static"] if is_static else [f"-Wl,-dynamic-linker,/lib/ld-musl-{machine}.so.1"]
+    program = build("p", """#include <signal.h>
+        void work(void) {}
+        int main(void) { work(); if (signal(SIGTERM, SIG_DFL) == SIG_DFL) raise(SIGTERM); }""",
+                    FRONT_END, *kind, f"-B{folder}", f"-L{folder}", f"-fuse-ld={linker}",
+                    "-Wl,--gc-sections")
+    play(program, env={"PROFMILL_OPTIONS": "write_on_signal=1"}, status=-signal.SIGTERM)
+    collect(program, status=-signal.SIGTERM)
     assert (calls(), calls("out")) == (1, 1)
 
 
