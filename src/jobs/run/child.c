@@ -26,6 +26,13 @@ enum {
     SECOND_SIGNAL_MS = 20, /* `timeout` signals its command first, and then the whole group */
 };
 
+/* Fields of /proc/PID/stat, counted from 1. */
+enum {
+    STAT_CHILD_FAULTS = 11,
+    STAT_IGNORED_SIGNALS = 33,
+    STAT_CAUGHT_SIGNALS = 34,
+};
+
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
 /* The signals that were blocked before the first command, and that every command starts with. */
@@ -189,8 +196,11 @@ static void pass_on_signals(struct child *child)
     }
 }
 
-/* Any child that the ended process waited for has added its page faults to field 11. */
-static bool waited_for_no_child(pid_t pid)
+/*
+ * Any child that the ended process waited for has added its page faults to the process's. Others
+ * come to us, unless it had the kernel reap them, by ignoring SIGCHLD or through a handler's flag.
+ */
+static bool had_no_ended_child(pid_t pid)
 {
     char path[32];
     snprintf(path, sizeof(path), "/proc/%d/stat", pid);
@@ -201,9 +211,14 @@ static bool waited_for_no_child(pid_t pid)
     if (!name_end)
         return false;
     struct span rest = span_from(status.contents, (size_t)(name_end - status.contents.data)), field;
-    for (int number = 2; number <= 11; number++)
+    uint64_t fields[STAT_CAUGHT_SIGNALS + 1] = {0};
+    for (size_t number = 2; number < ARRAY_SIZE(fields); number++) {
         span_cut(&rest, ' ', &field);
-    return span_equal(field, SPAN("0"));
+        if (!span_to_u64(field, 10, &fields[number]))
+            fields[number] = UINT64_MAX;
+    }
+    const uint64_t not_default = fields[STAT_IGNORED_SIGNALS] | fields[STAT_CAUGHT_SIGNALS];
+    return fields[STAT_CHILD_FAULTS] == 0 && !(not_default >> (SIGCHLD - 1) & 1);
 }
 
 static void note_end(struct child *child, const siginfo_t *info)
@@ -212,7 +227,7 @@ static void note_end(struct child *child, const siginfo_t *info)
     child->signal = info->si_code == CLD_EXITED ? 0 : info->si_status;
     child->status = child->signal ? STATUS_SIGNAL_BASE + child->signal : info->si_status;
     child->deadline = seconds_now() + GRACE_SECONDS;
-    child->was_alone &= waited_for_no_child(child->pid);
+    child->was_alone &= had_no_ended_child(child->pid);
     end_witness(child);
 }
 

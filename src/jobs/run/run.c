@@ -95,6 +95,7 @@ struct error *run_job_execute(struct run_job *job, const struct run_options *opt
     job->collector.tally.lost[LOSS_STRAY] =
         !job->collector.stored.store.header->wrote_own_files && after.tv_sec &&
         (after.tv_sec != before.tv_sec || after.tv_nsec != before.tv_nsec);
+    job->collector.spool.is_needed = job->child.left_behind;
     run_warn_of_losses(job, options->warnings);
     return NULL;
 }

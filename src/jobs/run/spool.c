@@ -216,7 +216,8 @@ void spool_destroy(struct spool *spool)
 {
     if (spool->folder) {
         close(spool->watch);
-        rmdir(spool->folder);
+        if (!spool->is_needed)
+            rmdir(spool->folder);
     }
     free(spool->folder);
     vector_destroy(&spool->moved);

@@ -25,7 +25,8 @@ struct spool_files VECTOR_OF(struct spool_file);
 
 struct spool {
     char *folder;
-    int watch; /* becomes readable when a process makes its folder; may be -1 */
+    bool is_needed; /* by processes that still run; were it gone, any user could make it anew */
+    int watch;      /* becomes readable when a process makes its folder; may be -1 */
 
     VECTOR(struct spool_process) processes;
     struct map by_pid;
@@ -47,5 +48,5 @@ MUST_CHECK struct error *spool_expect(struct spool *spool, pid_t pid, const char
 MUST_CHECK struct error *spool_take(struct spool *spool, double now, bool last, struct tally *tally,
                                     struct spool_files *files);
 
-/* Removes the folder if it is empty. */
+/* Removes the folder if it is empty and not needed. */
 void spool_destroy(struct spool *spool);

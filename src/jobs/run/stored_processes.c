@@ -119,6 +119,8 @@ static struct error *take_if_final(struct stored_processes *stored, struct watch
     entry.still_runs &= !entry.counts.called_exec; /* its pid is now another program's */
     process->called_fork |= entry.counts.fork_caller != 0;
     process->called_exec |= entry.counts.called_exec;
+    if (process->called_exec && process == find(stored, &stored->by_pid, (uint64_t)stored->command))
+        stored->has_command = false;
     watched->is_taken = true;
     TRY_ALLOC(vector_push(entries, entry));
     return NULL;

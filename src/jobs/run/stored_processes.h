@@ -23,7 +23,7 @@ struct final_entries VECTOR_OF(struct final_entry);
 struct stored_processes {
     struct store store;
     pid_t command;
-    bool has_command; /* the command itself is among them */
+    bool has_command; /* the last program that had the command's pid is among them */
 
     VECTOR(struct stored_process) processes;
     struct map by_id, by_pid; /* to the index of the latest one in `latest` */
