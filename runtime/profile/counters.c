@@ -15,10 +15,6 @@ typedef uint64_t counter_pair __attribute__((vector_size(16), aligned(1), may_al
 
 struct counting_state pmrt_counting;
 
-static uint8_t unheeded;
-const void *pmrt_fork_caller;
-uint8_t *pmrt_called_exec = &unheeded;
-
 #define BIASED(section, bias) \
     ((uint8_t *)((intptr_t)(section).start + (PMRT_IS_LINKED(bias) ? (bias) : 0)))
 

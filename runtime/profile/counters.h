@@ -25,10 +25,6 @@ struct counting_state {
 
 extern struct counting_state pmrt_counting;
 
-/* fork_wraps.c sets these two when the module's own code calls fork, and when it calls exec. */
-extern const void *pmrt_fork_caller; /* the return address */
-extern uint8_t *pmrt_called_exec;
-
 static inline void pmrt_announce(enum counter_event event)
 {
     if (pmrt_counting.observer)

@@ -5,6 +5,7 @@
 #include "profile/session.h"
 #include "profile/stored.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,13 +18,37 @@ static bool is_watching;
  * glibc holds no lock while it calls a prepare handler, so another thread may unload a library just
  * as its handler is entered. A library's handler is therefore a gate in memory that outlives it.
  * The gate counts the threads inside, and calls the real handler for as long as there is one.
+ *
+ * The gates of all modules form a ring, along which a fork that runs no handlers can call them.
  */
 struct gate {
     long threads_inside;
-    void (*handler)(void);
+    void (*before_fork)(void); /* NULL once the module is gone */
+    void (*in_child)(void);
+    struct gate *next;
 };
 
-static struct gate *gate;
+struct gate *pmrt_gate;
+
+/*
+ * A module exports nothing of ours, so the others find its gate through an ELF note. The note holds
+ * the distance to the pointer. Its type must change whenever struct gate does.
+ */
+struct gate_note {
+    Elf64_Nhdr head;
+    char name[12];
+    int32_t distance;
+};
+
+static const struct gate_note gate_note_start = {
+    {sizeof "profmill", sizeof(int32_t), 1}, "profmill", 0};
+
+__asm__(".pushsection .note.profmill, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 9, 4, 1\n"
+        ".ascii \"profmill\\0\\0\\0\\0\"\n"
+        ".long pmrt_gate - .\n"
+        ".popsection\n");
 
 /* The gate's code, to be copied. The address of its struct gate goes into the last 8 bytes. */
 __asm__(".pushsection .rodata\n"
@@ -67,51 +92,7 @@ __asm__(".pushsection .rodata\n"
 extern const char gate_code[] __attribute__((visibility("hidden")));
 extern const char gate_code_end[] __attribute__((visibility("hidden")));
 
-typedef void fork_handler(void);
-
-/* One page of code, and one of data. Where no code may be made, the handler has to do without. */
-static fork_handler *behind_gate(fork_handler *handler)
-{
-    const size_t page = pmrt_page_size(), size = (uintptr_t)gate_code_end - (uintptr_t)gate_code;
-    char *pages = pmrt_allocate(2 * page);
-    if (!pages)
-        return handler;
-    struct gate *data = (struct gate *)(pages + page);
-    data->handler = handler;
-    memcpy(pages, gate_code, size);
-    store_u64(pages + size - 8, (uintptr_t)data);
-    if (pmrt_syscall(SYS_mprotect, pages, page, PROT_READ | PROT_EXEC) != 0) {
-        pmrt_release(pages, 2 * page);
-        return handler;
-    }
-    gate = data;
-    return (fork_handler *)pages;
-}
-
-void pmrt_watch_forks(void)
-{
-    if (is_watching)
-        return;
-    is_watching = true;
-    pthread_atfork(pmrt_is_main_program() ? pmrt_before_fork : behind_gate(pmrt_before_fork), NULL,
-                   pmrt_in_forked_child);
-}
-
-/* By now libc has forgotten the library's handlers, but another thread may be on its way in. */
-void pmrt_unwatch_forks(void)
-{
-    is_watching = false;
-    if (!gate)
-        return;
-    __atomic_store_n(&gate->handler, NULL, __ATOMIC_SEQ_CST);
-    while (__atomic_load_n(&gate->threads_inside, __ATOMIC_SEQ_CST) > 0)
-        pmrt_syscall(SYS_sched_yield);
-    if (&__libc_single_threaded && __libc_single_threaded)
-        pmrt_release((char *)gate - pmrt_page_size(), 2 * pmrt_page_size());
-    gate = NULL;
-}
-
-void pmrt_before_fork(void)
+static void before_fork(void)
 {
     if (!is_watching)
         return;
@@ -123,10 +104,10 @@ void pmrt_before_fork(void)
     pmrt_session_end(&session);
 }
 
-void pmrt_in_forked_child(void)
+static void in_child(void)
 {
-    if (gate)
-        gate->threads_inside = 0;
+    if (pmrt_gate)
+        pmrt_gate->threads_inside = 0;
     if (!is_watching)
         return;
     const struct session session = pmrt_session_begin();
@@ -135,4 +116,106 @@ void pmrt_in_forked_child(void)
     else
         pmrt_stored_in_child(&session.module);
     pmrt_session_end(&session);
+}
+
+/* It tries every word, because gold makes note segments that cannot be walked. */
+static int find_gate(struct dl_phdr_info *module, size_t size, void *result)
+{
+    (void)size;
+    struct gate **const found = result;
+    for (size_t i = 0; i < module->dlpi_phnum && !*found; i++) {
+        const Elf64_Phdr *const segment = &module->dlpi_phdr[i];
+        if (segment->p_type != PT_NOTE)
+            continue;
+        for (size_t at = 0; at + sizeof(struct gate_note) <= segment->p_memsz && !*found; at += 4) {
+            const struct gate_note *const note =
+                (const struct gate_note *)(module->dlpi_addr + segment->p_vaddr + at);
+            if (memcmp(note, &gate_note_start, offsetof(struct gate_note, distance)) == 0)
+                *found = *(struct gate **)((intptr_t)&note->distance + note->distance);
+        }
+    }
+    return *found != NULL;
+}
+
+static void join_ring(struct gate *gate)
+{
+    *gate = (struct gate){.before_fork = before_fork, .in_child = in_child, .next = gate};
+    struct gate *other = NULL;
+    if (dl_iterate_phdr(find_gate, &other))
+        do
+            gate->next = other->next;
+        while (!__sync_bool_compare_and_swap(&other->next, gate->next, gate));
+    pmrt_gate = gate;
+}
+
+static void leave_ring(const struct gate *gate)
+{
+    struct gate *previous = gate->next;
+    while (previous->next != gate)
+        previous = previous->next;
+    previous->next = gate->next;
+}
+
+typedef void fork_handler(void);
+
+/* One page of code, and one of data. Where no code may be made, the handler has to do without. */
+static fork_handler *make_library_gate(void)
+{
+    const size_t page = pmrt_page_size(), size = (uintptr_t)gate_code_end - (uintptr_t)gate_code;
+    char *pages = pmrt_allocate(2 * page);
+    if (!pages)
+        return before_fork;
+    join_ring((struct gate *)(pages + page));
+    memcpy(pages, gate_code, size);
+    store_u64(pages + size - 8, (uintptr_t)pmrt_gate);
+    if (pmrt_syscall(SYS_mprotect, pages, page, PROT_READ | PROT_EXEC) != 0)
+        return before_fork;
+    return (fork_handler *)pages;
+}
+
+void pmrt_watch_forks(void)
+{
+    static struct gate program_gate;
+    if (is_watching)
+        return;
+    is_watching = true;
+    if (pmrt_is_main_program() && !pmrt_gate)
+        join_ring(&program_gate);
+    pthread_atfork(pmrt_is_main_program() ? before_fork : make_library_gate(), NULL, in_child);
+}
+
+/* By now libc has forgotten the library's handlers, but another thread may be on its way in. */
+void pmrt_unwatch_forks(void)
+{
+    is_watching = false;
+    struct gate *const gate = pmrt_gate;
+    if (!gate || pmrt_is_main_program())
+        return;
+    __atomic_store_n(&gate->before_fork, NULL, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&gate->threads_inside, __ATOMIC_SEQ_CST) > 0)
+        pmrt_syscall(SYS_sched_yield);
+    pmrt_gate = NULL;
+    if (&__libc_single_threaded && __libc_single_threaded) {
+        leave_ring(gate);
+        pmrt_release((char *)gate - pmrt_page_size(), 2 * pmrt_page_size());
+    }
+}
+
+void pmrt_before_raw_fork(void)
+{
+    struct gate *const first = pmrt_gate;
+    for (struct gate *gate = first; gate; gate = gate->next == first ? NULL : gate->next) {
+        __atomic_add_fetch(&gate->threads_inside, 1, __ATOMIC_SEQ_CST);
+        fork_handler *const handler = __atomic_load_n(&gate->before_fork, __ATOMIC_SEQ_CST);
+        if (handler)
+            handler();
+        __atomic_sub_fetch(&gate->threads_inside, 1, __ATOMIC_SEQ_CST);
+    }
+}
+
+void pmrt_in_raw_child(void)
+{
+    for (struct gate *gate = pmrt_gate; gate; gate = gate->next == pmrt_gate ? NULL : gate->next)
+        if (gate->before_fork)
+            gate->in_child();
 }

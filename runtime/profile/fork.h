@@ -6,15 +6,12 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* Installs the handlers, once. */
 void pmrt_watch_forks(void);
 
 /* Call this, outside a session, before the module is unloaded. */
 void pmrt_unwatch_forks(void);
 
-/* The handlers. They do nothing unless forks are watched. */
-void pmrt_before_fork(void);
-void pmrt_in_forked_child(void);
+/* For a fork that runs no handlers: these call those of every module that watches forks. */
+void pmrt_before_raw_fork(void);
+void pmrt_in_raw_child(void);

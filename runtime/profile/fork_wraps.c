@@ -6,51 +6,81 @@
  * The wrappers are weak, so that a test's mock of the same call wins. They are protected and not
  * hidden, because GNU ld also redirects the references of shared libraries, and would refuse that.
  */
-#include "profile/counters.h"
 #include "profile/fork.h"
+#include "profile/stored.h"
 
 #include <linux/sched.h>
 #include <sys/syscall.h>
 
-/* A program that uses only the buffer calls has neither. */
-PMRT_OPTIONAL(pmrt_before_fork);
-PMRT_OPTIONAL(pmrt_in_forked_child);
+/* A program that uses only the buffer calls has none of these. */
+PMRT_OPTIONAL(pmrt_before_raw_fork);
+PMRT_OPTIONAL(pmrt_in_raw_child);
+PMRT_OPTIONAL(pmrt_stored_note_fork);
+PMRT_OPTIONAL(pmrt_stored_note_exec);
 
 #define WRAPPER __attribute__((weak, visibility("protected")))
 
-/* These take a note and jump on, which leaves any number of arguments as they are. */
+/* Whether the instruction before `caller` is a call of `function`. */
+static bool is_call_of(const uint8_t *caller, const void *function)
+{
+    const uint32_t last = load_u32(caller - 4);
 #ifdef __aarch64__
-#define NOTE_FORK "hint 34\n adrp x16, pmrt_fork_caller\n str x30, [x16, :lo12:pmrt_fork_caller]\n"
-#define NOTE_EXEC                                                                     \
-    "hint 34\n adrp x16, pmrt_called_exec\n ldr x16, [x16, :lo12:pmrt_called_exec]\n" \
-    "mov w17, 1\n strb w17, [x16]\n"
-#define JUMP(target) "b " target "\n"
+    return last >> 26 == 0x25 && caller - 4 + ((int32_t)(last << 6) >> 4) == function;
 #else
-#define NOTE_FORK "endbr64\n mov (%rsp), %r11\n mov %r11, pmrt_fork_caller(%rip)\n"
-#define NOTE_EXEC "endbr64\n mov pmrt_called_exec(%rip), %r11\n movb $1, (%r11)\n"
-#define JUMP(target) "jmp " target "@PLT\n"
+    return caller[-5] == 0xe8 && caller + (int32_t)last == function;
+#endif
+}
+
+void pmrt_note_fork(const void *caller)
+{
+    if (PMRT_IS_LINKED(pmrt_stored_note_fork))
+        pmrt_stored_note_fork(caller);
+}
+
+/* After a tail call, `caller` is in a function that the child may never have been in. */
+void pmrt_note_exec(const void *caller, const void *wrapper)
+{
+    if (PMRT_IS_LINKED(pmrt_stored_note_exec))
+        pmrt_stored_note_exec(is_call_of(caller, wrapper) ? caller : NULL);
+}
+
+/* These call note(caller, wrapper) and jump on, which leaves any number of arguments intact. */
+/* clang-format off */
+#ifdef __aarch64__
+#define NOTE_AND_JUMP(note, target)                                                             \
+    "0: hint 34\n stp x29, x30, [sp, -80]!\n"                                                   \
+    "stp x0, x1, [sp, 16]\n stp x2, x3, [sp, 32]\n stp x4, x5, [sp, 48]\n stp x6, x7, [sp, 64]\n" \
+    "mov x0, x30\n adr x1, 0b\n bl " note "\n"                                                  \
+    "ldp x0, x1, [sp, 16]\n ldp x2, x3, [sp, 32]\n ldp x4, x5, [sp, 48]\n ldp x6, x7, [sp, 64]\n" \
+    "ldp x29, x30, [sp], 80\n b " target "\n"
+#else
+#define NOTE_AND_JUMP(note, target)                                                             \
+    "0: endbr64\n"                                                                              \
+    "push %rax\n push %rdi\n push %rsi\n push %rdx\n push %rcx\n push %r8\n push %r9\n"         \
+    "mov 56(%rsp), %rdi\n lea 0b(%rip), %rsi\n call " note "\n"                                 \
+    "pop %r9\n pop %r8\n pop %rcx\n pop %rdx\n pop %rsi\n pop %rdi\n pop %rax\n"                \
+    "jmp " target "@PLT\n"
 #endif
 
-/* clang-format off */
 #define NOTING_WRAPPER(name, note)                                          \
     __asm__(".pushsection .text.__wrap_" #name ", \"ax\", %progbits\n"      \
             ".balign 4\n"                                                   \
             ".weak __wrap_" #name "\n"                                      \
             ".protected __wrap_" #name "\n"                                 \
             ".type __wrap_" #name ", %function\n"                           \
-            "__wrap_" #name ":\n" note JUMP("__real_" #name)                \
+            "__wrap_" #name ":\n" NOTE_AND_JUMP(#note, "__real_" #name)     \
             ".popsection\n")
 /* clang-format on */
 
-NOTING_WRAPPER(fork, NOTE_FORK);
-NOTING_WRAPPER(execl, NOTE_EXEC);
-NOTING_WRAPPER(execle, NOTE_EXEC);
-NOTING_WRAPPER(execlp, NOTE_EXEC);
-NOTING_WRAPPER(execv, NOTE_EXEC);
-NOTING_WRAPPER(execve, NOTE_EXEC);
-NOTING_WRAPPER(execvp, NOTE_EXEC);
-NOTING_WRAPPER(execvpe, NOTE_EXEC);
-NOTING_WRAPPER(fexecve, NOTE_EXEC);
+NOTING_WRAPPER(fork, pmrt_note_fork);
+NOTING_WRAPPER(execl, pmrt_note_exec);
+NOTING_WRAPPER(execle, pmrt_note_exec);
+NOTING_WRAPPER(execlp, pmrt_note_exec);
+NOTING_WRAPPER(execv, pmrt_note_exec);
+NOTING_WRAPPER(execve, pmrt_note_exec);
+NOTING_WRAPPER(execvp, pmrt_note_exec);
+NOTING_WRAPPER(execvpe, pmrt_note_exec);
+NOTING_WRAPPER(fexecve, pmrt_note_exec);
 
 /* glibc has it since 2.34. */
 extern int __real__Fork(void) __attribute__((weak, visibility("default")));
@@ -61,15 +91,15 @@ extern int __real_clone(int (*function)(void *), void *stack, int flags, void *a
 
 static void in_child(void)
 {
-    if (PMRT_IS_LINKED(pmrt_in_forked_child))
-        pmrt_in_forked_child();
+    if (PMRT_IS_LINKED(pmrt_in_raw_child))
+        pmrt_in_raw_child();
 }
 
 static void before_fork(const void *caller)
 {
-    pmrt_fork_caller = caller;
-    if (PMRT_IS_LINKED(pmrt_before_fork))
-        pmrt_before_fork();
+    pmrt_note_fork(caller);
+    if (PMRT_IS_LINKED(pmrt_before_raw_fork))
+        pmrt_before_raw_fork();
 }
 
 WRAPPER int __wrap__Fork(void)
@@ -121,7 +151,7 @@ static bool is_fork(long number, long first, long second)
 WRAPPER long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_execve || number == SYS_execveat)
-        *pmrt_called_exec = true;
+        pmrt_note_exec(__builtin_return_address(0), __wrap_syscall);
     if (!is_fork(number, a, b))
         return __real_syscall(number, a, b, c, d, e, f);
     before_fork(__builtin_return_address(0));

@@ -77,7 +77,6 @@ bool pmrt_entry_adopt(const struct module *module, struct stored_counts *entry, 
     self->mapped_size = entry->counters;
     self->pid = pmrt_pid();
     self->values_size = self->values_sum = 0;
-    pmrt_called_exec = &entry->called_exec;
     return true;
 }
 
@@ -243,14 +242,12 @@ void pmrt_note_own_file(void)
 /* A host may load and unload a library any number of times, so nothing stays mapped. */
 static void leave(const struct module *module, enum stored_state state)
 {
-    static uint8_t unheeded;
     struct stored_counts *entry = self->entry;
-    pmrt_called_exec = &unheeded;
     if (owns_entry())
         __atomic_store_n(&entry->state, state, __ATOMIC_RELEASE);
     self->entry = NULL;
     if (pmrt_is_main_program())
-        return; /* another thread may be about to write through pmrt_called_exec */
+        return; /* another thread may be about to note an exec in the entry */
     pmrt_release(entry, self->mapped_size);
     pmrt_release(self->base, module->counters.size);
     pmrt_snapshot_free(self->checkpoint);

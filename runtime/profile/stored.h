@@ -30,6 +30,10 @@ void pmrt_leave_store_for_own_file(const struct module *module);
 void pmrt_stored_before_fork(const struct module *module);
 void pmrt_stored_in_child(const struct module *module);
 
+/* The module's own code calls fork or exec, and will return to `caller`. No session is needed. */
+void pmrt_stored_note_fork(const void *caller);
+void pmrt_stored_note_exec(const void *caller);
+
 /* What the files that implement all this share. */
 struct membership {
     struct pmrt_store store;

@@ -1,5 +1,6 @@
 /* Gives a forked child counters of its own in the store. */
 #include "common/files.h"
+#include "common/kernel.h"
 #include "profile/counters.h"
 #include "profile/inheritance.h"
 #include "profile/page_bounds.h"
@@ -10,13 +11,35 @@
 
 static struct membership *const self = &pmrt_membership;
 
+static const void *fork_caller;
+
 /* The parent's entry may be gone by the time that the child runs, so the child gets a copy. */
 struct handed_down {
     struct store_process parent;
-    uintptr_t caller;
+    const void *caller;
     uint32_t image, base;
     uint8_t bytes[]; /* what follows the counters on their last page, then the bitmap's pages */
 };
+
+static uint64_t call_in_file(const void *return_address)
+{
+    return return_address ? (uintptr_t)return_address - 1 - pmrt_own_segments().load_bias : 0;
+}
+
+void pmrt_stored_note_fork(const void *caller)
+{
+    fork_caller = caller;
+}
+
+/* A child of vfork sees its parent's entry, but its exec is not the parent's. */
+void pmrt_stored_note_exec(const void *caller)
+{
+    struct stored_counts *const entry = self->entry;
+    if (!entry || self->pid != pmrt_pid())
+        return;
+    entry->exec_caller = call_in_file(caller);
+    entry->called_exec = true;
+}
 
 static struct section after_counters(const struct module *module)
 {
@@ -59,7 +82,7 @@ void pmrt_stored_before_fork(const struct module *module)
                                  inherits ? NULL : self->base);
         struct handed_down *extra = (struct handed_down *)inheritance->extra;
         extra->parent = entry->entry.process;
-        extra->caller = (uintptr_t)__atomic_exchange_n(&pmrt_fork_caller, NULL, __ATOMIC_RELAXED);
+        extra->caller = __atomic_exchange_n(&fork_caller, NULL, __ATOMIC_RELAXED);
         extra->image = entry->image;
         extra->base = entry->base;
         memcpy(extra->bytes, rest.start, rest.size);
@@ -81,7 +104,7 @@ static bool enter_as_child(const struct module *module, const struct inheritance
     pmrt_describe_process(&entry->entry.process, &extra->parent);
     entry->base = extra->base;
     entry->inherits = true;
-    entry->fork_caller = extra->caller ? extra->caller - 1 - pmrt_own_segments().load_bias : 0;
+    entry->fork_caller = call_in_file(extra->caller);
     memcpy(entry + 1, inheritance->changes, inheritance->count * sizeof(struct counter_change));
     const size_t rest = after_counters(module).size;
     pmrt_copy_to_zeroed((uint8_t *)entry + entry->counters + module->counters.size, extra->bytes,

@@ -46,6 +46,7 @@ struct stored_counts {
     uint64_t patch_count;      /* the changes follow this structure */
     uint64_t values;           /* the offset of a u64 size and raw value data, or 0 */
     uint64_t fork_caller; /* the address in the module's file of the call that forked it, or 0 */
+    uint64_t exec_caller; /* likewise, of its last call of exec */
     uint32_t image, base; /* blocks, counted from 1; without a base it is 0 */
     uint32_t state;
     uint8_t inherits;      /* the base and the patch are part of its counts */

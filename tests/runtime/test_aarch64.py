@@ -79,6 +79,20 @@ def test_counts_survive_a_kill_under_run(emulator):
     assert calls("out") == [3, 1]
 
 
+def test_the_function_that_calls_exec_is_added(emulator):
+    build("""#include <sys/wait.h>
+        #include <unistd.h>
+        int helper(void) { return fork(); }
+        void spawn(void)
+        {
+            if (helper()) wait(0);
+            else execl("/bin/echo", "echo", "1", "2", "3", "4", "5", "6", "7", "8", (char *)0);
+        }
+        int main(void) { spawn(); }""", instrument="-fprofile-instr-generate")
+    assert profmill("run", "-o", "out", "--", *emulator, "./p").stdout == "1 2 3 4 5 6 7 8\n"
+    assert [functions("out")[name]["counters"] for name in ("main", "spawn")] == [[1], [2, 1]]
+
+
 @pytest.mark.parametrize("linked", [True, False], ids=["linked", "preloaded"])
 def test_heap_stacks_pass_signed_return_addresses(emulator, linked):
     build(ALLOCATING, "-mbranch-protection=standard",

@@ -1,13 +1,13 @@
 #include "jobs/run/stored_profile.h"
 
-#include "jobs/run/fork_caller.h"
+#include "jobs/run/caller.h"
 
 enum {
     GROUP = 64
 };
 
-/* A call of fork, and a function that may hold it. Each call also has a row of size 0. */
-struct fork_site {
+/* A call of fork or exec, and a function that may hold it. Each call also has a row of size 0. */
+struct call_site {
     uint64_t address;
     struct image_function function;
 };
@@ -35,7 +35,7 @@ static void image_destroy(struct loaded_image *image)
     buffer_destroy(&image->no_values);
     buffer_destroy(&image->base);
     vector_destroy(&image->functions);
-    vector_destroy(&image->fork_sites);
+    vector_destroy(&image->call_sites);
     *image = (struct loaded_image){0};
 }
 
@@ -185,32 +185,31 @@ static void add_inherited_by_function(struct loaded_image *image, const char *in
     }
 }
 
-static struct error *look_up_fork_site(struct loaded_image *image, uint64_t address)
+static struct error *look_up_call_site(struct loaded_image *image, uint64_t address)
 {
-    vector_for_each(site, &image->fork_sites)
+    vector_for_each(site, &image->call_sites)
         if (site->address == address)
             return NULL;
     struct cursor in = cursor_of(buffer_contents(&image->raw));
     struct raw_view view;
     TRY(raw_view_take(&in, &view));
     AUTO_FREE struct name_hashes hashes = {0};
-    TRY(fork_caller_find(&view, image->head.path, address, &hashes));
-    TRY_ALLOC(vector_push(&image->fork_sites, (struct fork_site){.address = address}));
+    TRY(caller_find(&view, image->head.path, address, &hashes));
+    TRY_ALLOC(vector_push(&image->call_sites, (struct call_site){.address = address}));
     vector_for_each(hash, &hashes)
         vector_for_each(function, &image->functions)
             if (function->name_md5 == *hash)
                 TRY_ALLOC(
-                    vector_push(&image->fork_sites, ((struct fork_site){address, *function})));
+                    vector_push(&image->call_sites, ((struct call_site){address, *function})));
     return NULL;
 }
 
 /* Call this last: the function is blank only if the child has not added it anyway. */
-static struct error *add_fork_caller(struct loaded_image *image, const char *inherited,
-                                     uint64_t address)
+static struct error *add_caller(struct loaded_image *image, const char *inherited, uint64_t address)
 {
-    TRY(look_up_fork_site(image, address));
+    TRY(look_up_call_site(image, address));
     char *const counters = image->raw.data + image->counters.offset;
-    vector_for_each(site, &image->fork_sites) {
+    vector_for_each(site, &image->call_sites) {
         const struct image_function *const function = &site->function;
         if (site->address == address &&
             is_blank(counters + function->offset, function->size, blank_of(image)))
@@ -255,7 +254,7 @@ struct error *profile_build(struct profile_builder *builder, const struct store 
     TRY(store_read(store, offset + entry->counters, counters, image->counters.size));
     TRY(store_read(store, offset + entry->bitmap, image->raw.data + image->bitmap.offset,
                    image->bitmap.size));
-    if (only_changed && !entry->fork_caller &&
+    if (only_changed && !entry->fork_caller && !entry->exec_caller &&
         is_blank(counters, image->counters.size, blank_of(image)))
         return NULL;
 
@@ -270,7 +269,9 @@ struct error *profile_build(struct profile_builder *builder, const struct store 
             TRY(load_functions(image));
             add_inherited_by_function(image, builder->inherited.data, only_changed);
             if (only_changed && entry->fork_caller)
-                TRY(add_fork_caller(image, builder->inherited.data, entry->fork_caller));
+                TRY(add_caller(image, builder->inherited.data, entry->fork_caller));
+            if (only_changed && entry->exec_caller)
+                TRY(add_caller(image, builder->inherited.data, entry->exec_caller));
         } else {
             add_counters(image, counters, builder->inherited.data, image->counters.size);
         }

@@ -21,7 +21,7 @@ struct loaded_image {
     size_t values; /* where the value data starts */
     uint64_t version;
     struct image_functions functions;    /* loaded on demand */
-    VECTOR(struct fork_site) fork_sites; /* those that were looked up */
+    VECTOR(struct call_site) call_sites; /* those that were looked up */
 
     uint64_t base_offset; /* of the block that `base` is a copy of, or 0 */
     struct buffer base;
@@ -42,8 +42,8 @@ struct built_profile {
 };
 
 /*
- * With `only_changed`, a forked child adds only the functions that it counted in and the one that
- * forked it, each with what it inherited. Otherwise it adds everything that it inherited.
+ * With `only_changed`, a forked child adds only the functions that it counted in and those that
+ * called fork and exec, each with what it inherited. Otherwise it adds all that it inherited.
  */
 MUST_CHECK struct error *profile_build(struct profile_builder *builder, const struct store *store,
                                        uint64_t offset, const struct stored_counts *entry,

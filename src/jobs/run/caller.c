@@ -1,4 +1,4 @@
-#include "jobs/run/fork_caller.h"
+#include "jobs/run/caller.h"
 
 #include "count/codec/name_section.h"
 #include "object/symbol_table.h"
@@ -14,8 +14,8 @@ static bool names_symbol(struct span name, struct span symbol)
            (symbol.size == name.size || symbol.data[name.size] == '.');
 }
 
-struct error *fork_caller_find(const struct raw_view *view, const char *path, uint64_t address,
-                               struct name_hashes *hashes)
+struct error *caller_find(const struct raw_view *view, const char *path, uint64_t address,
+                          struct name_hashes *hashes)
 {
     AUTO(object_file) file = {0};
     error_free(object_file_open(&file, path));
