@@ -8,6 +8,7 @@ from support.projects import pgo, write_c_project, write_files
 from support.tools import BUILD, run, tool
 
 ALL_USED = "The build used 100.0% of the profile's counts: 3 of 3 functions"
+PARTIAL = "not the whole program: the profile has no counts for 1 file "
 CMAKE = """
     cmake_minimum_required(VERSION 3.18)
     project(app C)
@@ -97,9 +98,9 @@ def test_a_build_that_is_up_to_date():
 
 def test_an_object_that_is_up_to_date():
     run("make", "main.o")
-    errors = pgo("make", "./app").stderr
-    assert "1 older file that it did not compile with instrumentation" in errors
-    assert "main.o" in errors
+    result = pgo("make", "./app")
+    assert "1 older file that it did not compile with instrumentation" in result.stderr
+    assert "main.o" in result.stderr and PARTIAL in result.stdout
 
 
 def test_gcc():
@@ -108,8 +109,9 @@ def test_gcc():
 
 
 def test_gcc_for_a_part():
-    errors = pgo("make main.o CC=gcc && make", "./app").stderr
-    assert "gcc built 1 file" in errors and "main.o" in errors
+    result = pgo("make main.o CC=gcc && make", "./app")
+    assert "gcc built 1 file" in result.stderr and "main.o" in result.stderr
+    assert PARTIAL in result.stdout
 
 
 def write_crate(configuration, folder="."):

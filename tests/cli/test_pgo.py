@@ -1,5 +1,6 @@
 """`profmill pgo`: its steps, its proof, its timing and its failures."""
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -37,6 +38,44 @@ def test_the_printed_flags_repeat_the_build_in_another_checkout():
         run("clang-22", "-O2", *more, "-c", Path("elsewhere/walk.c").resolve(), "-o", name)
     assert Path("walk.o").read_bytes() == Path("repeated.o").read_bytes()
     assert Path("walk.o").read_bytes() != Path("plain.o").read_bytes()
+
+
+def write_files_of_one_name(folder):
+    """Both have a static step() of one structure, which only a pointer calls."""
+    util = """
+        static int step(int x) { return x % 3 ? x : x / 3; }
+        int (*volatile NAME_step)(int) = step;
+        int NAME(int count) { int sum = 0; while (count--) sum += NAME_step(count); return sum; }"""
+    write_files({"a/util.c": util.replace("NAME", "a"), "b/util.c": util.replace("NAME", "b"),
+                 "main.c": "int a(int), b(int); static int f(int n) { return n ? a(n) : 1; }\n"
+                           "int main(void) { return !f(7000) || !b(20); }"}, folder)
+
+
+@pytest.mark.parametrize("compiler, prefix, more", [
+    ("clang-14", "", []), ("clang-22", "$PWD/", ["--context-sensitive"])])
+def test_static_functions_in_files_of_one_name_keep_their_own_counts(compiler, prefix, more):
+    build = f"{tool(compiler)} -O2 {prefix}a/util.c {prefix}b/util.c {prefix}main.c -o app"
+    write_files_of_one_name(".")
+    report = pgo(build, "./app", *more).stdout
+    assert ALL_USED in report and "did not use" not in report
+    shown = llvm_profdata("show", "--all-functions", "--ic-targets", "default.profdata").stdout
+    assert re.findall(r"\[ *0, (\S+)[:;]step, +(\d+) \]", shown) in (
+        [("a/util.c", "7000"), ("b/util.c", "20")], [("b/util.c", "20"), ("a/util.c", "7000")])
+    assert os.getcwd() not in shown
+    assert ("for each folder that it lies deeper" in report) == bool(prefix)
+
+    flags = re.search(r"^  clang (.*)", report, re.M)[1]
+    if prefix:
+        flags = re.sub(r"(?<=dirname-prefix=)\d+", lambda depth: str(int(depth[0]) + 1), flags)
+    write_files_of_one_name("deeper")
+    run("sh", "-c", f"{build} {flags} -Wl,--build-id", cwd="deeper")
+    assert Path("deeper/app").read_bytes() == Path("app").read_bytes()
+
+
+def test_files_of_one_name_among_relative_and_absolute_paths():
+    write_files_of_one_name(".")
+    report = pgo("clang-22 -O2 -fno-inline a/util.c b/util.c $PWD/main.c", "./a.out").stdout
+    assert ALL_USED in report and "the profile holds absolute paths" in report
 
 
 @pytest.mark.parametrize("flags", ["-O2", "-O2 -flto=thin -fuse-ld=lld"])

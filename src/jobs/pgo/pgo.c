@@ -8,8 +8,6 @@
 
 #include <errno.h>
 
-/* The name of a static function then holds its file's name, but not the checkout's path. */
-#define NO_PATHS "-mllvm", "-static-func-full-module-prefix=false"
 /* Two programs of a project may each have a main(), of which the profile fits one. */
 #define MISMATCH_IS_NO_ERROR "-Wno-error=backend-plugin"
 
@@ -88,7 +86,7 @@ static struct error *collect_counts(struct pgo_job *job)
     AUTO(build_job) build = {0};
     TRY(pgo_build(job, &build,
                   (struct build_options){
-                      .clang_flags = WORDS("-fprofile-generate", NO_PATHS, ASK_ANCESTORS),
+                      .clang_flags = WORDS("-fprofile-generate", ASK_ANCESTORS),
                       .rustc_flags = WORDS("-Cprofile-generate", "-Clink-arg=" ASK_ANCESTORS),
                       .purpose = "with instrumentation",
                       .warnings = job->options.warnings}));
@@ -96,7 +94,10 @@ static struct error *collect_counts(struct pgo_job *job)
     TRY(check_compilers(job, &build));
     pgo_step(job, "training");
     TRY(train(job));
-    return pgo_end_pass(&build);
+    TRY(static_names_shorten(&job->static_names, &job->profile.counts, job->options.warnings));
+    TRY(pgo_end_pass(&build));
+    job->uninstrumented_files = build.stale.count + build.by_gcc.count;
+    return NULL;
 }
 
 static struct error *write_profile(struct pgo_job *job, const char *path)
@@ -113,11 +114,11 @@ static struct error *collect_context_counts(struct pgo_job *job)
     TRY_ALLOC(path && use);
     TRY(write_profile(job, path));
     AUTO(build_job) build = {0};
-    TRY(pgo_build(
-        job, &build,
-        (struct build_options){.clang_flags = WORDS(use, "-fcs-profile-generate", ASK_ANCESTORS,
-                                                    NO_PATHS, MISMATCH_IS_NO_ERROR),
-                               .purpose = "with instrumentation"}));
+    TRY(pgo_build(job, &build,
+                  (struct build_options){
+                      .clang_flags = WORDS(use, "-fcs-profile-generate", ASK_ANCESTORS, "-mllvm",
+                                           job->static_names.llvm_option, MISMATCH_IS_NO_ERROR),
+                      .purpose = "with instrumentation"}));
     pgo_step(job, "training again");
     TRY(train(job));
     return pgo_end_pass(&build);
@@ -133,7 +134,8 @@ static struct error *choose_flags(struct pgo_job *job)
     const char *const for_rustc = arena_printf(&job->memory, "-Cprofile-use=%s", path);
     TRY_ALLOC(for_clang && for_rustc);
     TRY(add_words(&job->rustc_flags, WORDS(for_rustc)));
-    TRY(add_words(&job->clang_flags, WORDS(for_clang, NO_PATHS, MISMATCH_IS_NO_ERROR)));
+    TRY(add_words(&job->clang_flags,
+                  WORDS(for_clang, "-mllvm", job->static_names.llvm_option, MISMATCH_IS_NO_ERROR)));
     return job->options.heap ? pgo_add_heap_flags(job, path) : NULL;
 }
 

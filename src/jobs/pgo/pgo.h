@@ -10,6 +10,7 @@
 #include "jobs/merge/merge.h"
 #include "jobs/pgo/hints.h"
 #include "jobs/pgo/measure.h"
+#include "jobs/pgo/static_names.h"
 #include "jobs/pgo/usage.h"
 #include "jobs/wrap/call.h"
 
@@ -30,6 +31,8 @@ struct pgo_job {
     /* The results. They are valid once `has_built` is set, which can be so after an error. */
     bool has_built;
     struct profile_usage usage, context_usage;
+    size_t uninstrumented_files; /* of which the profile knows nothing */
+    struct static_names static_names;
     struct word_list clang_flags, rustc_flags; /* that repeat the last build; empty if not used */
     struct speedup speedup;                    /* has no runs unless it was measured */
     bool has_hints;                            /* with it, the next two are valid */

@@ -110,11 +110,26 @@ static void report_flags(const char *compiler, const struct word_list *flags, st
     buffer_char(out, '\n');
 }
 
+static const char *const path_notes[] = {
+    [PATH_INDEPENDENT] = "",
+    [PATH_DEPTH_IN_OPTION] =
+        "Source files of one name need their folders here. In another checkout, raise the number\n"
+        "of -static-func-strip-dirname-prefix by one for each folder that it lies deeper.\n",
+    [PATH_IN_PROFILE] =
+        "Source files of one name need their folders here, so the profile holds absolute paths.\n"
+        "For another checkout, move them with profmill merge --prefix-map.\n",
+};
+
 void pgo_report(const struct pgo_job *job, const struct terminal *terminal, struct buffer *out)
 {
     report_usage(&job->usage, "counts", terminal, out);
     if (job->options.context_sensitive)
         report_usage(&job->context_usage, "context-sensitive counts", terminal, out);
+    if (job->uninstrumented_files)
+        buffer_printf(out,
+                      "That is not the whole program: the profile has no counts for %zu file%s "
+                      "built earlier or by gcc.\n",
+                      job->uninstrumented_files, plural(job->uninstrumented_files));
     if (job->has_hints)
         report_hints(job, terminal, out);
     if (job->speedup.runs)
@@ -123,4 +138,5 @@ void pgo_report(const struct pgo_job *job, const struct terminal *terminal, stru
                   job->options.output);
     report_flags(job->options.heap ? "profmill wrap clang++" : "clang", &job->clang_flags, out);
     report_flags("rustc", &job->rustc_flags, out);
+    buffer_text(out, path_notes[job->static_names.dependence]);
 }
