@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.counts import Function, raw
+from support.llvm_cov import llvm_cov, real_llvm_cov
 from support.records import shown
 from support.tools import clang, llvm_profdata, profmill, run, tool
 
@@ -17,8 +18,8 @@ def large_function(name, seed):
     return f"int {name}(int x) {{ {body} return x; }}\n"
 
 
-def train(release, name, functions):
-    calls = "".join(f"{function}(argc);" for function in functions)
+def train(release, name, functions, unused=()):
+    calls = "".join(f"{function}(argc);" for function in functions if function not in unused)
     Path(f"{name}.c").write_text("".join(large_function(*item) for item in functions.items())
                                  + f"int main(int argc, char **argv) {{ {calls} }}\n")
     clang(release, "-fprofile-instr-generate", "-fcoverage-mapping", f"{name}.c", "-o", name)
@@ -71,6 +72,27 @@ def test_two_clangs_share_one_profile(sharded):
     assert_fully_used(22, "new", "out")
 
 
+def test_a_program_without_large_functions_may_be_an_older_clangs():
+    inputs = [train(19, "old", {}), train(22, "new", {f"f{i}": i for i in range(9)})]
+    profmill("merge", "-o", "flat", *inputs)
+    assert_fully_used(22, "new", "flat")
+    clang(19, "-fprofile-instr-use=flat", "-Werror=profile-instr-unprofiled", "-c", "old.c")
+    for name in inputs:
+        profmill("merge", "-o", name, name)
+    profmill("merge", "-o", "sharded", *inputs)
+    assert Path("sharded").read_bytes() == Path("flat").read_bytes()
+
+
+def test_functions_of_the_older_clang_that_never_ran_are_not_forgotten():
+    functions = {f"f{i}": i for i in range(12)}
+    inputs = [train(19, "old", functions, unused=functions), train(22, "new", functions)]
+    profmill("merge", "-o", "once", *inputs)
+    profmill("merge", "-o", "again", "once")
+    arguments = ["report", "old", "-instr-profile=again"]
+    ours = llvm_cov(*arguments, rules="llvm", release=19)
+    assert (ours.stdout, ours.stderr) == (real_llvm_cov(*arguments, release=19).stdout, "")
+
+
 SHORT, LONG = 0x0d0f8a94fc88685a, 0x9d0f8a94fc88685a
 
 
@@ -107,6 +129,21 @@ def test_one_long_hash_proves_an_older_clang_even_if_it_is_dropped():
     profmill("merge", "--sparse", "-o", "out", "raw")
     assert shown("out")["version"] == 12
     assert llvm_profdata("show", "--all-functions", "out").stdout.count("Hash: ") == 3
+
+
+def test_an_input_without_functions_casts_no_doubt():
+    Path("raw").write_bytes(raw([Function(f"f{i}", SHORT + 64 * i, [1]) for i in range(9)]))
+    Path("none").write_bytes(raw([]))
+    assert profmill("merge", "-o", "out", "raw", "none").stderr == ""
+    assert shown("out")["version"] == 13
+
+
+def test_inputs_of_a_release_that_cannot_read_the_output_are_noted():
+    inputs = {"older": 8, "newer": 10}
+    for name, version in inputs.items():
+        Path(name).write_bytes(raw([Function("f", 1, [1])], version=version))
+    assert "may not read indexed version 12" in profmill("merge", "-o", "out", *inputs).stderr
+    assert profmill("merge", "--llvm-version=14", "-o", "out", *inputs).stderr == ""
 
 
 def test_binary_ids_that_version_7_cannot_hold_are_named():

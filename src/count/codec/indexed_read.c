@@ -259,6 +259,7 @@ static struct error *read_opening(struct reader *reader, struct cursor *in)
     TRY(indexed_header_take(in, &reader->header));
     profile->variant = reader->header.variant & ~VARIANT_CORRELATED;
     profile->origin.indexed_versions = 1U << reader->header.version;
+    profile->origin.needs_old_version = !has(reader, INDEXED_SHORT_HASHES);
     if (has(reader, INDEXED_SUMMARY)) {
         skip_summary(in);
         if (profile->variant & VARIANT_CONTEXT_SENSITIVE)

@@ -198,6 +198,7 @@ static struct origin origin_of(const struct raw_layout *layout)
         .indexed_versions = 1U << oldest,
         .hashes_unexamined =
             indexed_has(oldest, INDEXED_SHORT_HASHES) != indexed_has(newest, INDEXED_SHORT_HASHES),
+        .needs_old_version = !indexed_has(oldest, INDEXED_SHORT_HASHES),
     };
 }
 

@@ -262,7 +262,7 @@ struct error *text_read(struct span contents, struct profile *profile)
 {
     struct reader reader = {.profile = profile};
     TRY(lines_open(&reader.lines, contents));
-    profile->origin.hashes_unexamined = true;
+    profile->origin.hashes_unexamined = profile->origin.needs_old_version = true;
     for (struct span line; lines_next_content(&reader.lines, &line);) {
         if (line.data[0] == ':' && profile->functions.count == 0)
             TRY(read_directive(&reader, line));

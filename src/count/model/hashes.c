@@ -1,5 +1,7 @@
 #include "count/model/hashes.h"
 
+#include "format/indexed.h"
+
 enum {
     LAST_STATEMENT_KIND = 32,
     COPY_COUNT = 16,
@@ -85,6 +87,10 @@ struct origin hashes_examine(const struct profile *profile)
     /* Far more short hashes than chance gives show that a second compiler built a part. */
     origin.may_shorten_hashes |=
         census.short_hashes.count && (!is_older || census.short_is_no_chance);
+    if (census.short_is_no_chance && !census.long_hashes.count && !census.has_rust) {
+        origin.indexed_versions = 1U << INDEXED_SHORT_HASHES;
+        origin.needs_old_version = false;
+    }
     return origin;
 }
 
@@ -93,6 +99,13 @@ static bool needs_copies(const struct function *function)
 {
     return function->hash >> 60 == 0 && (function->hash >> 54 || is_md5(function->hash)) &&
            !is_rust_name(function->name);
+}
+
+bool hashes_is_copy_of(const struct profile *profile, const struct function *function,
+                       uint64_t hash)
+{
+    return profile->origin.may_shorten_hashes && hash << 4 >> 4 == function->hash &&
+           needs_copies(function);
 }
 
 static int compare_hashes(const void *left, const void *right)

@@ -7,9 +7,9 @@
  * and a large one's is an MD5. So one long MD5 proves that its program is older than 22, while a
  * short one comes from 22 or, with a chance of one in 16, from an earlier clang.
  *
- * Where that leaves doubt, the profile gets the older version, and holds each short MD5's record
- * under all 16 values of the top bits. Every clang and llvm-cov then finds the one that it asks
- * for. These copies exist only in the file: readers fold them into one record again.
+ * Where that leaves doubt about any input, the profile gets the older version, and holds each short
+ * MD5's record under all 16 values of the top bits. Every clang and llvm-cov then finds the one
+ * that it asks for. These copies exist only in the file: readers fold them into one record again.
  */
 #pragma once
 
@@ -39,5 +39,9 @@ struct origin hashes_examine(const struct profile *profile);
  */
 MUST_CHECK struct error *hashes_copy(const struct profile *profile, struct profile *copied);
 
-/* Undoes that in a profile that was just read, and notes the doubt in its origin. */
+/* Whether `hash` is that of one of the copies of `function`, which reading has folded away. */
+bool hashes_is_copy_of(const struct profile *profile, const struct function *function,
+                       uint64_t hash);
+
+/* Undoes hashes_copy() in a profile that was just read, and notes the doubt in its origin. */
 MUST_CHECK struct error *hashes_fold_copies(struct profile *profile);

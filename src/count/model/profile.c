@@ -19,7 +19,7 @@ void profile_adopt_traits(struct profile *profile, const struct profile *part)
     const struct origin origin = hashes_examine(part);
     profile->origin.indexed_versions |= origin.indexed_versions;
     profile->origin.may_shorten_hashes |= origin.may_shorten_hashes;
-    profile->origin.needs_old_version |= origin.needs_old_version;
+    profile->origin.needs_old_version |= origin.needs_old_version && part->functions.count;
     profile->has_gpu_uniformity |= part->has_gpu_uniformity;
 }
 

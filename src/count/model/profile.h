@@ -26,7 +26,7 @@ struct origin {
     /* The rest concerns front-end hashes, which hashes.h explains. */
     bool hashes_unexamined;  /* it is one input, whose format does not tell how they were made */
     bool may_shorten_hashes; /* one of the compilers may be clang 22 */
-    bool needs_old_version;  /* functions that were dropped showed that one may be older */
+    bool needs_old_version;  /* one of them may be older, and so cannot read the version of 22 */
 };
 
 struct profile {

@@ -19,15 +19,14 @@ static struct extras count_extras(const struct profile *profile)
 }
 
 /* Both are 0 if no input had a version. */
-static unsigned newest_origin(const struct profile *profile)
+static unsigned newest_origin(struct origin origin)
 {
-    return 31 - (unsigned)__builtin_clz(profile->origin.indexed_versions | 1);
+    return 31 - (unsigned)__builtin_clz(origin.indexed_versions | 1);
 }
 
-static unsigned oldest_origin(const struct profile *profile)
+static unsigned oldest_origin(struct origin origin)
 {
-    const uint32_t versions = profile->origin.indexed_versions;
-    return versions ? (unsigned)__builtin_ctz(versions) : 0;
+    return origin.indexed_versions ? (unsigned)__builtin_ctz(origin.indexed_versions) : 0;
 }
 
 static unsigned written_version(unsigned version)
@@ -35,55 +34,48 @@ static unsigned written_version(unsigned version)
     return MIN(MAX(version, INDEXED_VERSION_FIRST_WRITTEN), INDEXED_VERSION_LAST_WRITTEN);
 }
 
-/* Which kinds of clang a front-end profile must serve. With neither, its origin alone decides. */
-struct clangs {
-    bool shortening; /* clang 22 or later */
-    bool older;
-};
-
-static struct clangs clangs_to_serve(const struct profile *profile)
+/* Rust's own hashes are long in every release, and its #[no_mangle] functions have plain names. */
+static struct large_functions long_hashes(const struct profile *profile)
 {
-    const struct origin origin = hashes_examine(profile);
-    const bool is_known = indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES);
-    if (profile->variant & VARIANT_IR || !(is_known || origin.may_shorten_hashes))
-        return (struct clangs){0};
     const struct hash_census census = hash_census_take(profile);
-    /* Rust's hashes tell nothing, and its llvm-cov may be older than the clang beside it. */
-    const bool may_be_older =
-        census.has_rust ? census.long_of_clang.count || !is_known : census.long_hashes.count;
-    return (struct clangs){true, origin.needs_old_version || may_be_older ||
-                                     !(is_known || census.short_is_no_chance)};
+    return census.has_rust ? census.long_of_clang : census.long_hashes;
+}
+
+/* LLVM 22 writes its own version even for an older clang's counts, so the hashes have a say too. */
+static struct origin examined_origin(const struct profile *profile)
+{
+    struct origin origin = hashes_examine(profile);
+    if (profile->variant & VARIANT_IR || !indexed_has(newest_origin(origin), INDEXED_SHORT_HASHES))
+        return origin;
+    origin.may_shorten_hashes = true;
+    origin.needs_old_version = origin.needs_old_version || long_hashes(profile).count;
+    return origin;
 }
 
 void output_version_keep_evidence(struct profile *profile)
 {
-    const struct clangs clangs = clangs_to_serve(profile);
-    profile->origin = hashes_examine(profile);
-    profile->origin.needs_old_version |= clangs.older;
-    if (clangs.shortening && !clangs.older)
-        profile->origin.indexed_versions |= 1U << INDEXED_SHORT_HASHES;
+    profile->origin = examined_origin(profile);
 }
 
 unsigned output_version_default(const struct profile *profile)
 {
     const struct extras extras = count_extras(profile);
+    const struct origin origin = examined_origin(profile);
     unsigned version =
-        MAX(newest_origin(profile), release_first_with_variant(profile->variant)->indexed_version);
+        MAX(newest_origin(origin), release_first_with_variant(profile->variant)->indexed_version);
     if (extras.with_bitmaps && !indexed_has(version, INDEXED_BITMAPS))
         version = INDEXED_BITMAPS_PACKED;
     if (extras.with_vtables)
         version = MAX(version, INDEXED_VTABLES);
-    const struct clangs clangs = clangs_to_serve(profile);
-    if (clangs.older)
+    if (origin.needs_old_version)
         version = MIN(version, INDEXED_SHORT_HASHES - 1);
-    else if (clangs.shortening)
-        version = MAX(version, INDEXED_SHORT_HASHES);
     return written_version(version);
 }
 
 bool output_version_needs_copies(const struct profile *profile, unsigned version)
 {
-    return !indexed_has(version, INDEXED_SHORT_HASHES) && clangs_to_serve(profile).shortening;
+    return !indexed_has(version, INDEXED_SHORT_HASHES) &&
+           examined_origin(profile).may_shorten_hashes;
 }
 
 unsigned output_version_of(const struct release *release)
@@ -92,14 +84,12 @@ unsigned output_version_of(const struct release *release)
 }
 
 /* Beside Rust, a plain name is evidence only if short hashes are too many to be chance. */
-static struct large_functions mismatched_hashes(const struct profile *profile, bool wants_short)
+static struct large_functions short_hashes(const struct profile *profile)
 {
     const struct hash_census census = hash_census_take(profile);
-    if (wants_short)
-        return census.has_rust ? census.long_of_clang : census.long_hashes;
     if (census.short_is_no_chance)
         return census.short_hashes;
-    if (indexed_has(newest_origin(profile), INDEXED_SHORT_HASHES))
+    if (indexed_has(newest_origin(profile->origin), INDEXED_SHORT_HASHES))
         return census.has_rust ? census.short_of_clang : census.short_hashes;
     return (struct large_functions){0};
 }
@@ -107,7 +97,7 @@ static struct large_functions mismatched_hashes(const struct profile *profile, b
 static void warn_of_hashes(const struct profile *profile, unsigned version, bool is_chosen,
                            const struct warnings *warnings)
 {
-    const unsigned oldest = oldest_origin(profile);
+    const unsigned oldest = oldest_origin(profile->origin);
     if (oldest &&
         indexed_hash_generation(oldest) < indexed_hash_generation(INDEXED_VERSION_FIRST_WRITTEN))
         warning(warnings, "some front-end hashes may come from a clang before 12, and would not "
@@ -116,7 +106,7 @@ static void warn_of_hashes(const struct profile *profile, unsigned version, bool
     const bool wants_short = indexed_has(version, INDEXED_SHORT_HASHES);
     if (!wants_short && !is_chosen)
         return; /* any short hashes are copied */
-    const struct large_functions found = mismatched_hashes(profile, wants_short);
+    const struct large_functions found = wants_short ? long_hashes(profile) : short_hashes(profile);
     if (found.count)
         warning(warnings,
                 "the front-end hashes of %zu large function%s, such as %.*s, come from %s, and "
@@ -155,9 +145,20 @@ static void warn_of_binary_ids(const struct profile *profile, unsigned version, 
             "indexed version %u, which suits every clang from 14 to 17, cannot hold the %zu "
             "binary id%s; name your clang with --llvm-version, and from 16 on they are kept",
             version, ids, plural(ids));
-    else if (indexed_has(newest_origin(profile), INDEXED_BINARY_IDS))
+    else if (indexed_has(newest_origin(profile->origin), INDEXED_BINARY_IDS))
         warning(warnings, "indexed version %u cannot hold the %zu binary id%s", version, ids,
                 plural(ids));
+}
+
+static void note_older_inputs(const struct profile *profile, unsigned version,
+                              const struct warnings *warnings)
+{
+    const unsigned oldest = written_version(oldest_origin(profile->origin));
+    if (oldest < MIN(MIN(version, newest_origin(profile->origin)), INDEXED_SHORT_HASHES - 1))
+        warning_note(warnings,
+                     "the inputs come from several LLVM releases, and the oldest may not read "
+                     "indexed version %u; to write for it, name it with --llvm-version",
+                     version);
 }
 
 static void warn_of_release(const struct profile *profile, const struct release *release,
@@ -189,4 +190,6 @@ void output_version_warn(const struct profile *profile, unsigned version,
     warn_of_binary_ids(profile, version, release, warnings);
     if (release)
         warn_of_release(profile, release, warnings);
+    else
+        note_older_inputs(profile, version, warnings);
 }

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "count/model/hashes.h"
 #include "coverage/ops/evaluate.h"
 #include "coverage/ops/test_vectors.h"
 
@@ -97,6 +98,11 @@ static struct error *match_record(struct counting *counting, struct function_rec
             return take_counts(counting, record, at, authorship);
         has_other_hash |= !((at->hash ^ function->hash) & kind_bit);
     }
+    /* A record that never ran cannot be told from a copy. LLVM gives it the copy's counts. */
+    for (const struct function *at = first; at; at = next_of_name(counting->profile, at))
+        if (hashes_is_copy_of(counting->profile, at, function->hash))
+            return counting->coverage->rules.as_llvm ? take_counts(counting, record, at, authorship)
+                                                     : NULL;
     record->has_other_hash |= has_other_hash;
     if (authorship != WROTE_IT && function->mapping->counter_count)
         TRY_ALLOC(vector_push(&counting->suspects, (struct match){record, first}));
