@@ -13,9 +13,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-/* ThreadSanitizer sees our calls of memcpy, and so must see the lock too. */
-extern void __tsan_acquire(void *) __attribute__((weak, visibility("default")));
-extern void __tsan_release(void *) __attribute__((weak, visibility("default")));
+/* ThreadSanitizer would report our memcpy or memcmp of counters that other threads change. */
+extern void __tsan_ignore_thread_begin(void) __attribute__((weak, visibility("default")));
+extern void __tsan_ignore_thread_end(void) __attribute__((weak, visibility("default")));
 
 static struct destination destination;
 static bool ended;
@@ -42,14 +42,10 @@ static void lock(int pid)
         pmrt_syscall(SYS_futex, &lock_holder, FUTEX_WAIT_PRIVATE, pid);
         __sync_fetch_and_sub(&lock_waiters, 1);
     }
-    if (__tsan_acquire)
-        __tsan_acquire(&lock_holder);
 }
 
 static void unlock(void)
 {
-    if (__tsan_release)
-        __tsan_release(&lock_holder);
     __atomic_store_n(&lock_holder, 0, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&lock_waiters, __ATOMIC_SEQ_CST) > 0)
         pmrt_syscall(SYS_futex, &lock_holder, FUTEX_WAKE_PRIVATE, INT_MAX);
@@ -58,6 +54,8 @@ static void unlock(void)
 struct session pmrt_session_begin(void)
 {
     static int last_pid;
+    if (__tsan_ignore_thread_begin)
+        __tsan_ignore_thread_begin();
     pmrt_check_confinement();
     const struct session session = {&destination, pmrt_own_module(), pmrt_block_signals()};
     const int pid = pmrt_pid();
@@ -75,6 +73,8 @@ void pmrt_session_end(const struct session *session)
 {
     unlock();
     pmrt_restore_state(session->saved);
+    if (__tsan_ignore_thread_end)
+        __tsan_ignore_thread_end();
 }
 
 static bool is_replaced_by_store(void)

@@ -120,6 +120,24 @@ def test_a_fork_without_handlers_between_loads_and_unloads():
     assert read("out")["enter"].counters == [2]
 
 
+@pytest.mark.parametrize("launcher", [[], [PROFMILL, "run", "-o", "out"]], ids=["alone", "run"])
+def test_thread_sanitizer_finds_no_race_with_a_thread_that_still_counts(launcher):
+    program = built_once(PRELUDE + """
+        #include <pthread.h>
+        int turns;
+        void *count(void *unused) {
+            for (;;) __atomic_add_fetch(&turns, 1, __ATOMIC_RELAXED), usleep(100);
+        }
+        int main(void) {
+            pthread_create(&(pthread_t){0}, 0, count, 0);
+            while (!__atomic_load_n(&turns, __ATOMIC_RELAXED)) usleep(100);
+            if (fork() == 0) execv("/bin/true", args);
+            wait(0);
+        }""", FRONT_END, "-fprofile-update=atomic", "-fsanitize=thread")
+    result = run(*launcher, program, env={"TSAN_OPTIONS": "atexit_sleep_ms=0"})
+    assert "ThreadSanitizer" not in result.stderr
+
+
 SPAWNER = PRELUDE + """
     int main(int argc, char **argv) {
         for (const char *step = argv[1]; *step; step++)
