@@ -357,6 +357,14 @@ def test_a_library_sees_the_default_action_where_our_handler_stands():
         }""", "-shared", "-fPIC", stock=True)
     play(actor(), f"open {polite} enter 15 raise 15", env=ON_SIGNAL, status=7)
 
+    Path("p.rs").write_text("""extern "C" { fn enter(number: i32); fn raise(number: i32); }
+        pub fn main() { unsafe { enter(15); raise(15); } }""")
+    rustc = ["wrap", tool("rustc"), "-Cinstrument-coverage", "p.rs", "-L.", "-lpolite"]
+    profmill(*rustc)
+    play("./p", env={**ON_SIGNAL, "LD_LIBRARY_PATH": "."}, status=7)
+    profmill(*rustc, "--crate-type=cdylib")
+    assert "sigaction" not in run("nm", "-D", "--defined-only", "libp.so").stdout
+
 
 def test_a_signal_that_arrives_in_sigsuspend_ends_the_program():
     program = build("p", """#include <signal.h>

@@ -46,9 +46,13 @@ static struct error *add_for_linker(struct link_flags *flags, const char *option
 }
 
 /* Given as a linker argument, the archive would come after rustc's own runtime and go unused. */
-static struct error *add_for_rustc(struct link_flags *flags, char *archive, const char *library)
+static struct error *add_for_rustc(const struct link_job *job, struct link_flags *flags,
+                                   char *archive, const char *library)
 {
     TRY(add(flags, "-Lnative=", dirname(archive)));
+    /* See add_signal_calls(). Rustc keeps a library from exporting them. */
+    if (job->is_for_one_link)
+        TRY(add(flags, "-lstatic=profmill_signals", ""));
     TRY(add(flags, "-lstatic=", library));
     TRY(add(flags, "-Clink-arg=", FORK_WRAPS));
     /* The standard library comes later, and must get the archive's sigaction too. */
@@ -86,7 +90,7 @@ static struct error *add_profile_runtime(const struct link_job *job, struct link
     AUTO_FREE char *archive = NULL;
     TRY(installed_runtime(name, &archive));
     if (job->by_rustc)
-        return add_for_rustc(flags, archive, library);
+        return add_for_rustc(job, flags, archive, library);
     /* For gcov, LLVM's archive stays. It comes after ours, and so gives only what ours lacks. */
     if (!job->gcov)
         TRY(add(flags, "-noprofilelib", ""));
