@@ -81,8 +81,10 @@ NOTING_WRAPPER(execve, pmrt_note_exec);
 NOTING_WRAPPER(execvp, pmrt_note_exec);
 NOTING_WRAPPER(execvpe, pmrt_note_exec);
 NOTING_WRAPPER(fexecve, pmrt_note_exec);
+NOTING_WRAPPER(execveat, pmrt_note_exec);
 
-/* glibc has it since 2.34. */
+/* glibc has these two since 2.34. */
+__asm__(".weak __real_execveat");
 extern int __real__Fork(void) __attribute__((weak, visibility("default")));
 extern long __real_syscall(long number, ...) __attribute__((visibility("default")));
 

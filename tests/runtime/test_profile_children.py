@@ -12,6 +12,7 @@ pytestmark = native_only
 COVERAGE = [FRONT_END, "-fcoverage-mapping"]
 
 PRELUDE = """#define _GNU_SOURCE
+    #include <dlfcn.h>
     #include <pty.h>
     #include <signal.h>
     #include <stdio.h>
@@ -21,7 +22,6 @@ PRELUDE = """#define _GNU_SOURCE
     #define APART __attribute__((noinline))
     int __llvm_profile_write_file(void);
     static char *const args[] = {"true", 0};
-    static volatile int sink;
 """
 
 
@@ -53,13 +53,15 @@ def test_the_function_that_calls_exec_shows_what_the_child_ran(fork):
         }}""") == [1, 1]
 
 
-def test_an_exec_in_tail_position_does_not_multiply_the_callers_caller():
-    assert marked_counts("""
-        APART void spawn(void) { if (fork() == 0) execv("/bin/true", args); }
-        int main(void) {
+@pytest.mark.parametrize("call", ['execv("/bin/true", args)',
+                                  'execveat(0, "/bin/true", args, 0, 0)'])
+def test_an_exec_in_tail_position_does_not_multiply_the_callers_caller(call):
+    assert marked_counts(f"""
+        APART void spawn(void) {{ if (fork() == 0) {call}; }}
+        int main(void) {{
             for (int i = 0; i < 5; i++)
                 spawn(), wait(0); //
-        }""", "-O2") == [5]
+        }}""", "-O2") == [5]
 
 
 def test_a_child_that_writes_before_its_exec_adds_everything_as_with_llvm():
@@ -110,7 +112,6 @@ def test_a_fork_without_handlers_between_loads_and_unloads():
     plugin = build("a.so", "void enter(void) {}", FRONT_END, "-fPIC", "-shared")
     Path("b.so").write_bytes(plugin.read_bytes())
     marked_counts("""
-        #include <dlfcn.h>
         void split(void) { if (_Fork() == 0) _exit(0); wait(0); }
         int main(void) {
             void *a = dlopen("./a.so", RTLD_NOW), *b = dlopen("./b.so", RTLD_NOW);
@@ -146,6 +147,7 @@ SPAWNER = PRELUDE + """
             case 'v': if (!vfork()) execve("/bin/true", args, 0); wait(0); break;
             case 'e': execve("/bin/true", args, 0); break;
             case 'E': execl(argv[0], argv[0], step + 1, (char *)0); break;
+            case 'l': ((__typeof__(execve) *)dlsym(0, "execve"))("/bin/true", args, 0); break;
             case 'd': daemon(1, 1); break;
             case 'p': getchar(); break;
             case 'k': raise(SIGKILL);
@@ -154,7 +156,7 @@ SPAWNER = PRELUDE + """
 
 
 @pytest.mark.parametrize("steps, knows", [
-    ("k", True), ("E", True), ("v", False), ("iv", False), ("e", False), ("Ee", False)])
+    ("k", True), ("E", True), *((steps, False) for steps in ("v", "iv", "e", "Ee", "l"))])
 def test_no_loss_needs_certainty_that_no_other_program_ran(steps, knows):
     result = profmill("run", "-o", "out", built_once(SPAWNER, FRONT_END), steps, status=None)
     assert result.stderr.endswith("no loss\n" if knows else "each of these is complete\n")

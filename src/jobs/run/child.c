@@ -221,6 +221,17 @@ static bool had_no_ended_child(pid_t pid)
     return fields[STAT_CHILD_FAULTS] == 0 && !(not_default >> (SIGCHLD - 1) & 1);
 }
 
+static void read_last_name(struct child *child)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/comm", child->pid);
+    AUTO(file) name = {0};
+    error_free(file_load(&name, path));
+    if (name.contents.size > 0)
+        memcpy(child->last_name, name.contents.data,
+               MIN(name.contents.size, PROCESS_NAME_SIZE) - 1);
+}
+
 static void note_end(struct child *child, const siginfo_t *info)
 {
     child->ended = true;
@@ -228,6 +239,7 @@ static void note_end(struct child *child, const siginfo_t *info)
     child->status = child->signal ? STATUS_SIGNAL_BASE + child->signal : info->si_status;
     child->deadline = seconds_now() + GRACE_SECONDS;
     child->was_alone &= had_no_ended_child(child->pid);
+    read_last_name(child);
     end_witness(child);
 }
 

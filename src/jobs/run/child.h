@@ -16,6 +16,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum {
+    PROCESS_NAME_SIZE = 16 /* as the kernel keeps it, with the NUL */
+};
+
 struct child {
     pid_t pid;        /* 0 unless it started */
     bool ended;       /* the command itself; `status` and `signal` are valid from then on */
@@ -23,6 +27,7 @@ struct child {
     int signal;       /* that ended it, or 0 */
     bool left_behind; /* processes that it started were still running when the wait ended */
     bool was_alone;   /* the command is known to have started no other process */
+    char last_name[PROCESS_NAME_SIZE]; /* when it ended; an exec changes it */
 
     pid_t witness;   /* see child.c */
     int to_witness;  /* a socket */

@@ -107,7 +107,10 @@ static const char *verdict(const struct run_job *job)
     const struct tally *const tally = &job->collector.tally;
     if (tally->writers > 0)
         return "; processes that write files, as with LLVM's runtime, can be lost unseen";
-    if (job->child.was_alone && job->collector.stored.has_command)
+    /* An uninstrumented library may have called exec, and only the process's name shows that. */
+    const char *const name = job->collector.stored.unfinished_name;
+    const bool is_same_program = !*name || strcmp(name, job->child.last_name) == 0;
+    if (job->child.was_alone && job->collector.stored.has_command && is_same_program)
         return "; no loss";
     return "; each of these is complete";
 }

@@ -1,7 +1,6 @@
 #include "jobs/run/stored_processes.h"
 
-#include "jobs/run/child.h"
-
+#include <stdio.h>
 #include <unistd.h>
 
 struct stored_process {
@@ -102,6 +101,17 @@ static void find_ended_processes(struct stored_processes *stored, bool all_ended
     }
 }
 
+static void note_end_of_command(struct stored_processes *stored, const struct stored_counts *counts)
+{
+    stored->has_command &= !counts->called_exec;
+    if (counts->state == STORED_EXITING || counts->state == STORED_FINISHED)
+        return;
+    const char *const program = counts->entry.process.command;
+    const char *const slash = memrchr(program, '/', strnlen(program, STORE_COMMAND_SIZE));
+    snprintf(stored->unfinished_name, PROCESS_NAME_SIZE, "%.*s", PROCESS_NAME_SIZE - 1,
+             slash ? slash + 1 : program);
+}
+
 static struct error *take_if_final(struct stored_processes *stored, struct watched_entry *watched,
                                    bool last, struct final_entries *entries)
 {
@@ -119,8 +129,8 @@ static struct error *take_if_final(struct stored_processes *stored, struct watch
     entry.still_runs &= !entry.counts.called_exec; /* its pid is now another program's */
     process->called_fork |= entry.counts.fork_caller != 0;
     process->called_exec |= entry.counts.called_exec;
-    if (process->called_exec && process == find(stored, &stored->by_pid, (uint64_t)stored->command))
-        stored->has_command = false;
+    if (process == find(stored, &stored->by_pid, (uint64_t)stored->command))
+        note_end_of_command(stored, &entry.counts);
     watched->is_taken = true;
     TRY_ALLOC(vector_push(entries, entry));
     return NULL;

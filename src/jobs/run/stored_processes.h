@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "format/store_counts.h"
+#include "jobs/run/child.h"
 #include "jobs/run/store.h"
 #include "jobs/run/tally.h"
 
@@ -24,6 +25,7 @@ struct stored_processes {
     struct store store;
     pid_t command;
     bool has_command; /* the last program that had the command's pid is among them */
+    char unfinished_name[PROCESS_NAME_SIZE]; /* of that program, if it never called exit */
 
     VECTOR(struct stored_process) processes;
     struct map by_id, by_pid; /* to the index of the latest one in `latest` */

@@ -73,10 +73,9 @@ static struct error *add_wrappers(const struct link_job *job, struct link_flags 
     TRY(add(flags, FORK_WRAPS, ""));
     if (!job->is_for_one_link)
         return NULL;
-    /* Old C libraries lack _Fork, so we refer to it weakly, which a static link would not satisfy.
-     */
+    /* Old C libraries lack these, so our references are weak, which fails in a static link. */
     if (job->is_dynamic_program || job->is_library)
-        TRY(add(flags, "-Wl,--wrap=_Fork", ""));
+        TRY(add(flags, "-Wl,--wrap=_Fork,--wrap=execveat", ""));
     return job->is_dynamic_program && !job->is_library && !job->heap ? add_signal_calls(flags)
                                                                      : NULL;
 }
