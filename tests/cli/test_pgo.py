@@ -34,9 +34,9 @@ def test_the_printed_flags_repeat_the_build_in_another_checkout():
 
     flags = shlex.split(result.stdout.splitlines()[-1])[1:]
     write_c_project("elsewhere")
-    for name, more in (("plain.o", []), ("repeated.o", flags)):
-        run("clang-22", "-O2", *more, "-c", Path("elsewhere/walk.c").resolve(), "-o", name)
-    assert Path("walk.o").read_bytes() == Path("repeated.o").read_bytes()
+    run("make", "-C", "elsewhere", f"CFLAGS=-O2 -Werror {shlex.join(flags)}")
+    run("clang-22", "-O2", "-c", "walk.c", "-o", "plain.o")
+    assert Path("walk.o").read_bytes() == Path("elsewhere/walk.o").read_bytes()
     assert Path("walk.o").read_bytes() != Path("plain.o").read_bytes()
 
 

@@ -121,17 +121,22 @@ SHOP = r"""
     __attribute__((noinline)) Block *shared() { return new Block; }
     __attribute__((noinline)) Block *tail_call() { return new Block; }
     void use(volatile Block *block) { for (int i = 0; i < 2000000; i++) sum += block->words[7]; }
-    char text[3000];
+    struct Guard { ~Guard() { sum = 0; } };
+    void inlined_late(int);
     int main() {
         for (int i = 0; i < 128; i++) kept = new Block;
         for (int i = 0; i < 64; i++) kept = tail_call();
         for (int i = 0; i < 32; i++) kept = shared();
         for (int i = 0; i < 16; i++) kept = malloc(sizeof(Block));
         kept = realpath("/", nullptr);
+        for (int i = 0; i < 480000; i++) { Guard guard; inlined_late(i); }
+        for (int i = 0; i < 8; i++) { Guard guard; kept = new Block; }
         use(shared());
         use(new Block);
         usleep(1200000);
     }
+    #define FOUR(statement) statement statement statement statement
+    void inlined_late(int i) { FOUR(FOUR(sum += i;)) if (i % 10000 == 0) kept = new Block; }
 """
 
 
@@ -139,7 +144,7 @@ def fates(report):
     """The sites under each heading of the report, by a word of that heading."""
     found = {}
     for heading, rows in re.findall(r"sites? got (.*)\n((?:  .*\n)*)", report):
-        word = re.search("a hint|malloc|ThinLTO|library|no known", heading)[0]
+        word = re.search("a hint|malloc|ThinLTO|library|destructor", heading)[0]
         found[word] = [" ".join(row.split()) for row in rows.splitlines()]
     return found
 
@@ -151,13 +156,14 @@ def test_pgo_says_which_cold_sites_got_a_hint(release, flags):
     result = pgo(build, "/bin/true; ./shop", "--heap")
     assert "warning" not in result.stderr
     found = fates(result.stdout)
-    hinted = ["1.00 MiB shop.cpp:12 main", "512 KiB shop.cpp:8 tail_call"]
+    hinted = ["1.00 MiB shop.cpp:13 main", "512 KiB shop.cpp:8 tail_call",
+              "384 KiB shop.cpp:25 inlined_late"]
     shared = ["256 KiB shop.cpp:7 shared"]
     assert found.pop("a hint") == (hinted + shared if flags else hinted)
     assert found.pop("ThinLTO", []) == ([] if flags else shared)
-    assert found.pop("malloc") == ["128 KiB shop.cpp:15 main"]
-    assert any("shop.cpp:16" in row for row in found.pop("library"))
-    assert not found
+    assert found.pop("malloc") == ["128 KiB shop.cpp:16 main"]
+    assert any("shop.cpp:17" in row for row in found.pop("library"))
+    assert found == {"destructor": ["64.0 KiB shop.cpp:19 main"]}
     assert "libjemalloc" in run("readelf", "-d", "shop").stdout
 
 

@@ -21,7 +21,7 @@ enum hint_fate {
     HINT_SHARED,   /* the same call also allocates blocks that are not cold */
     HINT_UNCLONED, /* the same, although the build has ThinLTO */
     HINT_LIBRARY,  /* in code that the build did not compile */
-    HINT_OTHER,
+    HINT_OTHER,    /* mostly an `invoke`, which LLVM does not hint */
     HINT_FATE_COUNT,
 };
 

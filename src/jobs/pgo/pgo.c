@@ -134,8 +134,9 @@ static struct error *choose_flags(struct pgo_job *job)
     const char *const for_rustc = arena_printf(&job->memory, "-Cprofile-use=%s", path);
     TRY_ALLOC(for_clang && for_rustc);
     TRY(add_words(&job->rustc_flags, WORDS(for_rustc)));
-    TRY(add_words(&job->clang_flags,
-                  WORDS(for_clang, "-mllvm", job->static_names.llvm_option, MISMATCH_IS_NO_ERROR)));
+    /* A link has no use for -mllvm, and the project may build with -Werror. */
+    TRY(add_words(&job->clang_flags, WORDS(for_clang, "-mllvm", job->static_names.llvm_option,
+                                           MISMATCH_IS_NO_ERROR, "-Qunused-arguments")));
     return job->options.heap ? pgo_add_heap_flags(job, path) : NULL;
 }
 

@@ -39,7 +39,7 @@ static const char *const hint_fates[HINT_FATE_COUNT] = {
     [HINT_SHARED] = "got none: the call also makes warm blocks, which needs ThinLTO (-flto=thin)",
     [HINT_UNCLONED] = "got none: the call also makes warm blocks, and clang did not clone it",
     [HINT_LIBRARY] = "got none: a library allocates them, which the build did not compile",
-    [HINT_OTHER] = "got none, for no known reason",
+    [HINT_OTHER] = "got none: most likely the call is in a try block or a destructor's scope",
 };
 
 static void report_hint_fate(const struct hint_sites *hints, enum hint_fate fate,

@@ -6,6 +6,10 @@
 
 #define JEMALLOC "libjemalloc.so.2"
 
+enum {
+    FIRST_RELEASE_THAT_CHANGES_HINTS = 19
+};
+
 /* Clang finds a profile's calls by the linkage name, the line and the column. */
 static struct error *add_debug_info(struct compiler_call *call)
 {
@@ -22,15 +26,18 @@ static struct error *add_debug_info(struct compiler_call *call)
 static struct error *add_compile_flags(struct compiler_call *call)
 {
     TRY(add_debug_info(call));
-    /* A call that has its hint before the link keeps it, even once a clone could be cold. */
-    if (call_is_on(call, "-f?(no-)lto?(=*)"))
-        return NULL;
+    /* Also with LTO: once a call is inlined among destructors, LLVM can no longer hint it. */
     return call_add(call, WORDS("-mllvm", "-optimize-hot-cold-new"));
 }
 
 /* Only link-time optimization can clone a function that has both hot and cold callers. */
 static struct error *add_lto_flags(struct compiler_call *call)
 {
+    struct link_job compiler = {0};
+    TRY(compiler_identify(call, &compiler));
+    /* Without this, a cold clone keeps the hint "ambiguous" that the compile gave its call. */
+    if (compiler.llvm >= FIRST_RELEASE_THAT_CHANGES_HINTS)
+        TRY(call_add(call, WORDS("-Wl,-plugin-opt=-optimize-existing-hot-cold-new")));
     return call_add(call, WORDS("-Wl,-plugin-opt=-optimize-hot-cold-new",
                                 "-Wl,-plugin-opt=-supports-hot-cold-new",
                                 "-Wl,-plugin-opt=-enable-memprof-context-disambiguation"));
