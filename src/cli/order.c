@@ -46,7 +46,8 @@ static struct error *write_order(const char *path, const struct order_options *o
     AUTO(profile) profile = {0};
     AUTO(function_order) order = {0};
     AUTO(buffer) out = {0};
-    TRY(profile_load(path, &profile));
+    AUTO(file) file = {0};
+    TRY(profile_load(&file, path, (struct raw_reading){0}, &profile));
     TRY(check_traces(&profile, path, options->test_count));
     TRY(function_order_compute(&order, &profile, options->test_count));
     if (order.nameless_count)

@@ -2,7 +2,6 @@
 
 #include "cli/console.h"
 #include "common/file_kind.h"
-#include "common/profile_file.h"
 #include "common/summary.h"
 #include "count/codec/profile_read.h"
 #include "count/report/show_json.h"
@@ -77,8 +76,8 @@ struct error *show_counts(struct show_job *job, const struct show_count_argument
 
     AUTO(file) file = {0};
     AUTO(profile) profile = {0};
-    TRY(profile_file_load(&file, job->path));
-    TRY(profile_read_named(file.contents, job->path, &profile));
+    TRY(profile_load(&file, job->path, (struct raw_reading){.wrapped = &console_warnings},
+                     &profile));
     if (profile.has_gpu_uniformity)
         warning(&console_warnings, "%s: GPU uniform counters are not shown", job->path);
     if (job->format == SHOW_FORMAT_JSON)

@@ -39,6 +39,12 @@ def test_a_wrapped_counter_fails_a_plain_merge():
     assert "function victim" in refusal and "--salvage" in refusal
 
 
+def test_show_prints_a_wrapped_counter_and_warns():
+    result = profmill("show", "--all-functions", "--counts", write("bad", raw(run_with(WRAPPED))))
+    assert f"Block counts: [{WRAPPED}]" in result.stdout and "Function count: 7" in result.stdout
+    assert "function victim has the excessively large count" in result.stderr
+
+
 def test_salvage_of_a_file_that_is_both_cut_and_wrapped():
     cut = write("cut", raw(run_with(WRAPPED))[:-8])
     assert [f.name for f in merged("--salvage", cut)] == ["sound", "z"]
@@ -118,3 +124,13 @@ def test_an_input_that_shrinks_is_one_bad_input(shrinker, counters, form, lost):
     assert "warning: victim: the file shrank while it was being read" in result.stderr
     profmill("merge", "-o", "alone", good)
     assert Path("out").read_bytes() == Path("alone").read_bytes()
+
+
+@pytest.mark.parametrize("command", [["show"], ["overlap", "good"], ["order"]])
+@pytest.mark.parametrize("lost", [0.5, 0], ids=["half", "last-bytes"])
+def test_other_commands_name_a_file_that_shrinks(shrinker, command, lost):
+    contents = raw([Function("f", 1, [100_000] * 200_000)])
+    write("good", contents)
+    result = profmill(*command, write("victim", contents), status=1,
+                      env={**shrinker, "SHRINK_TO": int(len(contents) * (1 - lost)) - 3})
+    assert "error: victim: the file shrank while it was being read" in result.stderr

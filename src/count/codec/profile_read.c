@@ -28,12 +28,12 @@ static const char *way_out(enum file_kind kind)
     }
 }
 
-struct error *profile_read(struct span contents, struct profile *profile)
+static struct error *read_any(struct span contents, struct raw_reading raw, struct profile *profile)
 {
     const enum file_kind kind = file_kind_of(contents);
     switch (kind) {
     case FILE_RAW:
-        return raw_read(contents, RAW_REPEATS_AS_STORED, profile);
+        return raw_read(contents, raw, profile);
     case FILE_INDEXED:
         return indexed_read(contents, NULL, profile);
     case FILE_TEXT:
@@ -45,15 +45,31 @@ struct error *profile_read(struct span contents, struct profile *profile)
     }
 }
 
-struct error *profile_read_named(struct span contents, const char *path, struct profile *profile)
+static struct error *name_file(struct error *error, struct span contents, const char *path)
 {
-    struct error *const error = error_context(profile_read(contents, profile), "%s", path);
-    return add_llvm_phrase(error, contents, path);
+    return add_llvm_phrase(error_context(error, "%s", path), contents, path);
 }
 
-struct error *profile_load(const char *path, struct profile *profile)
+struct error *profile_read(struct span contents, struct profile *profile)
 {
-    AUTO(file) file = {0};
-    TRY(profile_file_load(&file, path));
-    return profile_read_named(file.contents, path, profile);
+    return read_any(contents, (struct raw_reading){0}, profile);
+}
+
+struct error *profile_read_named(struct span contents, const char *path, struct profile *profile)
+{
+    return name_file(profile_read(contents, profile), contents, path);
+}
+
+struct error *profile_load(struct file *file, const char *path, struct raw_reading raw,
+                           struct profile *profile)
+{
+    file->may_shrink = true;
+    TRY(profile_file_load(file, path));
+    struct error *const error =
+        name_file(read_any(file->contents, raw, profile), file->contents, path);
+    /* A file that shrank may look damaged in any way, or not at all. */
+    struct error *const shrunk = file_check_size(file, path);
+    if (shrunk)
+        error_free(error);
+    return shrunk ?: error;
 }

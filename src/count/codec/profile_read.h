@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "base/file.h"
 #include "base/md5_memo.h"
+#include "base/warn.h"
 #include "count/model/profile.h"
 
 /* Any of the three formats. */
@@ -14,16 +16,20 @@ MUST_CHECK struct error *profile_read(struct span contents, struct profile *prof
 MUST_CHECK struct error *profile_read_named(struct span contents, const char *path,
                                             struct profile *profile);
 
-/* The same for the file at `path`. */
-MUST_CHECK struct error *profile_load(const char *path, struct profile *profile);
-
-/* A weak function has a record in each object that defines it, all on one set of counters. */
-enum raw_repeats {
-    RAW_REPEATS_AS_STORED,
-    RAW_REPEATS_ZEROED, /* for adding up: all but the first record have zeros */
+struct raw_reading {
+    /*
+     * A weak function has a record in each object that defines it, all on one set of counters. For
+     * adding up, this gives zeros to all but the first.
+     */
+    bool zeroes_repeats;
+    const struct warnings *wrapped; /* if set, a wrapped counter is reported here and kept */
 };
 
-MUST_CHECK struct error *raw_read(struct span contents, enum raw_repeats repeats,
+/* The same for the file at `path`, which is left in a zeroed `file`. */
+MUST_CHECK struct error *profile_load(struct file *file, const char *path, struct raw_reading raw,
+                                      struct profile *profile);
+
+MUST_CHECK struct error *raw_read(struct span contents, struct raw_reading reading,
                                   struct profile *profile);
 
 /* After an error it leaves the functions that were whole. */

@@ -17,8 +17,9 @@ static struct error *append_profile(struct profile *profile, struct profile *par
     return NULL;
 }
 
-static struct error *read_one(struct cursor *in, struct name_cache *names, enum raw_repeats repeats,
-                              struct raw_timeline *timeline, struct profile *profile)
+static struct error *read_one(struct cursor *in, struct name_cache *names,
+                              struct raw_reading reading, struct raw_timeline *timeline,
+                              struct profile *profile)
 {
     struct raw_view view;
     AUTO(raw_binary) binary = {0};
@@ -28,21 +29,26 @@ static struct error *read_one(struct cursor *in, struct name_cache *names, enum 
     binary.profile.arena = TAKE(profile->arena);
     TRY(raw_binary_decode(&binary, &view, names));
     TRY(raw_binary_check_complete(&binary));
-    TRY(raw_run_decode(&run, &binary, &view, in));
+    struct error *const error = raw_run_decode(&run, &binary, &view, in);
+    if (error && !(run.has_wrapped_counter && reading.wrapped))
+        return error;
+    if (error)
+        warning(reading.wrapped, "%s", error->message);
+    error_free(error);
     TRY(raw_run_assign(&run, &binary));
     TRY(raw_timeline_add(timeline, &binary, &view));
-    if (repeats == RAW_REPEATS_ZEROED)
+    if (reading.zeroes_repeats)
         TRY(raw_binary_zero_repeats(&binary));
     return append_profile(profile, &binary.profile);
 }
 
-struct error *raw_read(struct span contents, enum raw_repeats repeats, struct profile *profile)
+struct error *raw_read(struct span contents, struct raw_reading reading, struct profile *profile)
 {
     AUTO(name_cache) names = {0};
     AUTO(raw_timeline) timeline = {0};
     struct cursor in = cursor_of(contents);
     do {
-        TRY(read_one(&in, &names, repeats, &timeline, profile));
+        TRY(read_one(&in, &names, reading, &timeline, profile));
     } while (raw_skip_padding(&in));
     TRY(raw_timeline_end_trace(&timeline));
     profile->traces = TAKE(timeline.traces);

@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "common/file_kind.h"
-#include "common/profile_file.h"
 #include "count/codec/profile_read.h"
 #include "count/model/function_sum.h"
 
@@ -111,13 +110,10 @@ static struct error *index_functions(struct side *side)
 static struct error *read_side(struct side *side, bool *may_repeat)
 {
     AUTO(file) file = {0};
-    TRY(profile_file_load(&file, side->path));
-    const enum file_kind kind = file_kind_of(file.contents);
-    *may_repeat = kind != FILE_INDEXED;
-    return error_context(kind == FILE_RAW
-                             ? raw_read(file.contents, RAW_REPEATS_ZEROED, side->profile)
-                             : profile_read(file.contents, side->profile),
-                         "%s", side->path);
+    TRY(profile_load(&file, side->path, (struct raw_reading){.zeroes_repeats = true},
+                     side->profile));
+    *may_repeat = file_kind_of(file.contents) != FILE_INDEXED;
+    return NULL;
 }
 
 /* A pseudo count is a mark, and would drown every real one. */

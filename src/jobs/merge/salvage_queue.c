@@ -52,10 +52,18 @@ static int compare_cuts(const void *left, const void *right)
 static struct error *reread(const struct cut_input *cut, struct merger *merger,
                             struct salvage *salvage)
 {
-    AUTO(file) file = {.contents = buffer_contents(&cut->piped)};
+    AUTO(file) file = {.contents = buffer_contents(&cut->piped), .may_shrink = true};
     if (file.contents.size == 0)
         TRY(file_load(&file, cut->input->path));
-    return salvage_add(merger, file.contents, cut->input->weight, cut->input->path, salvage);
+    struct error *const error =
+        salvage_add(merger, file.contents, cut->input->weight, cut->input->path, salvage);
+    struct error *const shrunk = file_check_size(&file, cut->input->path);
+    if (!shrunk)
+        return error;
+    error_free(error);
+    if (shrunk->code != ERROR_NO_MEMORY)
+        shrunk->code = ERROR_CONFLICT; /* part of it may be in the sum, so skipping is no way out */
+    return shrunk;
 }
 
 static struct error *take_up(const struct cut_input *cut, struct merger *merger,
