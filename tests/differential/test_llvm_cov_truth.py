@@ -201,6 +201,31 @@ def test_a_system_macro_does_not_hide_its_line():
     assert lcov("d")["d.c"].lines[4] == 1
 
 
+@pytest.mark.parametrize("flags", ["", "-DNDEBUG"])
+def test_the_parts_of_a_system_macro_do_not_add_up(flags):
+    build_all({"c.cc": "#include <cassert>\n#define CHECK(x) assert(x)\n"
+                       "template <class T> T f(T a, T b) {\n CHECK(a || b);\n return a;\n}\n"
+                       "int main() { return f(0, 1) + f(0, 1) + f(1L, 0L) - 1; }\n"},
+              {"c": f"c.cc {flags}"})
+    run_and_merge("c")
+    assert lcov("c")["c.cc"].lines[4] == 3
+    listing = llvm_cov("show", "c", "-instr-profile=profile").stdout
+    assert re.findall(r"(\d+)\| CHECK", listing) == ["3", "2", "1"]
+
+
+def test_builds_of_a_constructor_are_one_function_wherever_they_start():
+    write({"box.h": "template <class T> struct Box {\n T v;\n Box(T x)\n  : v(x)\n {\n }\n};\n",
+           "a.cc": '#include "box.h"\nstruct S { S() {} S(const S &) {} };\n'
+                   "int main() { Box<int> a(1), b(2); Box<S> c{S()}; }\n"})
+    for release in 14, 22:
+        compile_program(f"p{release}", "a.cc", release=release)
+        run(f"./p{release}", env={"LLVM_PROFILE_FILE": f"raw/{release}"})
+    record = lcov("p22", profile="raw/22")["box.h"]
+    assert (list(record.functions.values()), record.lines) == ([3], {4: 3, 5: 3, 6: 3})
+    record = lcov(*objects("p14", "p22"), profile="raw")["box.h"]
+    assert (record.totals["FNF"], list(record.functions.values()), record.lines[5]) == (1, [6], 6)
+
+
 def test_an_unused_constructor_is_the_same_function():
     build_all({"lib.h": "namespace {\nstruct S {\n int v;\n S(int x)\n  : v(x)\n"
                         " {\n  v++;\n }\n};\n}\n",

@@ -130,3 +130,9 @@ static inline bool mapping_is_placeholder(const struct mapping *mapping)
 
 /* From the first start to the last end of the regions with this file id, which has some. */
 struct extent mapping_file_extent(const struct mapping *mapping, uint32_t file_id);
+
+/*
+ * The outermost of those regions that end last. It tells builds of one constructor, which start at
+ * their first initializer, within it, or at their body, depending on the types and the compiler.
+ */
+struct extent mapping_file_body(const struct mapping *mapping, uint32_t file_id);

@@ -49,18 +49,28 @@ static void sort_regions(struct counted_region *regions, size_t count, struct co
     }
 }
 
-/* Of regions with one extent the first stays, and adds the counts of those of its kind. */
+/*
+ * Of regions with one extent the first stays, and adds the counts of those of its kind. But clang
+ * gives one extent to all the parts of a system macro, so a layer adds only its largest count.
+ */
 static void collapse_regions(struct counted_region_vector *regions, enum flattening how)
 {
     struct counted_region *kept = NULL;
+    uint64_t added = 0; /* by the layer that `kept` now names */
     vector_for_each(region, regions) {
         if (!kept || !extent_equal(kept->extent, region->extent)) {
+            added = region->count;
             kept = kept ? kept + 1 : regions->items;
             *kept = *region;
             if (kept->sum)
                 kept->count = 0;
         } else if (region->kind == kept->kind && (!kept->sum || region->sum != kept->sum)) {
-            kept->count = flattened_sum(how, kept->count, region->count);
+            if (how != FLATTEN_EXACTLY || region->layer != kept->layer)
+                added = 0;
+            kept->count =
+                flattened_sum(how, kept->count, region->count - MIN(added, region->count));
+            kept->layer = region->layer;
+            added = MAX(added, region->count);
         } else if (region->kind == REGION_SKIPPED && how == FLATTEN_EXACTLY && !kept->sum) {
             /* The code that was to follow here is a discarded `if constexpr`. */
             *kept = *region;

@@ -28,6 +28,7 @@ struct counted_region {
     struct extent extent;
     uint64_t count;
     enum region_kind kind;
+    uint32_t layer; /* the same for the regions of one function or one expansion */
     /*
      * May be NULL. For a region of a function whose instantiations differ in shape: the sum of
      * their segments, which holds in place of `count`.
@@ -50,7 +51,7 @@ static inline uint64_t flattened_sum(enum flattening how, uint64_t a, uint64_t b
     return how == FLATTEN_AS_LLVM_BYTES ? a || b : a + b;
 }
 
-/* Replaces `segments` by those of `regions`, which it uses up. Equal extents add their counts. */
+/* Replaces `segments` by those of `regions`, which it uses up. Each layer's stand together. */
 MUST_CHECK struct error *segments_from_regions(struct counted_region_vector *regions,
                                                enum flattening how,
                                                struct segment_vector *segments);

@@ -1,5 +1,6 @@
 #include "coverage/ops/groups.h"
 
+#include "base/hash.h"
 #include "coverage/ops/union.h"
 
 struct member {
@@ -18,40 +19,25 @@ static int by_start(const void *left, const void *right)
     return COMPARE(a->order, b->order);
 }
 
-static uint64_t end_of(const struct instantiation *function)
+/* Gives sorted members that have one body the earliest of their starts, and sorts them again. */
+static struct error *align_constructors(struct member_vector *members)
 {
-    return position_key(mapping_file_extent(function->mapping, function->mapping->main_id).end);
-}
-
-/* A constructor starts at its initializers, but its placeholder at its body. They end together. */
-static struct error *align_placeholders(struct member_vector *members)
-{
-    AUTO(map) placeholders_by_end = {0};
-    size_t known;
-    vector_for_each(member, members)
-        if (mapping_is_placeholder(member->function->mapping) &&
-            !map_find(&placeholders_by_end, end_of(member->function), &known))
-            TRY_ALLOC(map_add(&placeholders_by_end, end_of(member->function),
-                              (size_t)(member - members->items)));
-    if (!placeholders_by_end.count)
-        return NULL;
+    AUTO(map) by_body = {0};
+    bool has_moved = false;
     vector_for_each(member, members) {
         const struct mapping *const mapping = member->function->mapping;
-        if (mapping_is_placeholder(mapping) ||
-            !map_find(&placeholders_by_end, end_of(member->function), &known))
-            continue;
-        const struct extent body = members->items[known].function->mapping->regions[0].extent;
-        const struct mapping_file *const own = &mapping->files[mapping->main_id];
-        for (size_t i = 0; i < own->region_count; i++)
-            if (extent_equal(mapping->regions[own->first_region + i].extent, body))
-                members->items[known].start = member->start;
+        const struct extent body = mapping_file_body(mapping, mapping->main_id);
+        const uint64_t key = hash_pair(position_key(body.start), position_key(body.end));
+        size_t first;
+        if (map_find(&by_body, key, &first)) {
+            has_moved |= position_key(member->start) != position_key(members->items[first].start);
+            member->start = members->items[first].start;
+        } else if (position_key(body.start) != position_key(member->start)) {
+            TRY_ALLOC(map_add(&by_body, key, (size_t)(member - members->items)));
+        }
     }
-    vector_for_each(member, members)
-        if (mapping_is_placeholder(member->function->mapping) &&
-            map_find(&placeholders_by_end, end_of(member->function), &known) &&
-            extent_equal(member->function->mapping->regions[0].extent,
-                         members->items[known].function->mapping->regions[0].extent))
-            member->start = members->items[known].start;
+    if (has_moved)
+        vector_sort(members, by_start);
     return NULL;
 }
 
@@ -95,9 +81,9 @@ struct error *groups_find(const struct covered_file *file, struct coverage_rules
                 (struct member){instantiation_start(*function), all.count, *function};
             all.count++;
         }
-    if (!rules.as_llvm)
-        TRY(align_placeholders(&all));
     vector_sort(&all, by_start);
+    if (!rules.as_llvm)
+        TRY(align_constructors(&all));
 
     const struct instantiation **members =
         arena_new(arena, const struct instantiation *, all.count);

@@ -4,6 +4,7 @@
 
 struct layer {
     uint64_t start, end;
+    uint64_t body_start; /* see mapping_file_body() */
     const struct region *regions;
     size_t region_count;
     size_t first_count;
@@ -33,7 +34,7 @@ struct error *layer_segments(const struct instantiation *function, uint32_t file
     for (size_t i = 0; i < file->region_count; i++) {
         const struct region *const region = &function->mapping->regions[file->first_region + i];
         scratch->items[i] = (struct counted_region){
-            region->extent, slot_count(function, region->slot), region->kind, NULL};
+            region->extent, slot_count(function, region->slot), region->kind, 0, NULL};
     }
     return segments_from_regions(scratch, how, segments);
 }
@@ -53,11 +54,8 @@ static bool have_one_shape(const struct layer *a, const struct layer *b)
 static struct layer *intern_layer(struct layer_stack *stack, struct layer layer)
 {
     uint64_t shape = layer.start;
-    for (size_t i = 0; i < layer.region_count; i++) {
-        const uint64_t end = position_key(layer.regions[i].extent.end);
-        shape = shape * 0x9e3779b97f4a7c15U + end;
-        layer.end = MAX(layer.end, end);
-    }
+    for (size_t i = 0; i < layer.region_count; i++)
+        shape = shape * 0x9e3779b97f4a7c15U + position_key(layer.regions[i].extent.end);
     struct map_search search = map_search(&stack->layers_by_shape, shape);
     for (size_t i; map_next(&search, &i);)
         if (have_one_shape(&stack->layers.items[i], &layer))
@@ -82,10 +80,15 @@ struct error *layer_stack_add(struct layer_stack *stack, const struct instantiat
         const size_t count = mapping->files[id].region_count;
         const struct region *const regions = &mapping->regions[mapping->files[id].first_region];
         const size_t known = stack->layers.count;
-        struct layer *const layer =
-            intern_layer(stack, (struct layer){position_key(regions[0].extent.start), 0, regions,
-                                               count, .is_placeholder = true});
+        struct layer *const layer = intern_layer(
+            stack, (struct layer){position_key(regions[0].extent.start), .regions = regions,
+                                  .region_count = count, .is_placeholder = true});
         TRY_ALLOC(layer);
+        if (stack->layers.count > known) {
+            const struct extent body = mapping_file_body(mapping, id);
+            layer->body_start = position_key(body.start);
+            layer->end = position_key(body.end);
+        }
         layer->is_placeholder &= mapping_is_placeholder(mapping);
         uint64_t *const sums = &stack->counts.items[layer->first_count];
         const enum flattening how = stack->layers.count > known ? FLATTEN_EXACTLY : stack->how;
@@ -104,6 +107,7 @@ static struct error *append_layer(const struct layer_stack *stack, const struct 
                                   struct counted_region_vector *regions)
 {
     TRY_ALLOC(vector_reserve(regions, regions->count + layer->region_count));
+    const uint32_t number = (uint32_t)(layer - stack->layers.items);
     uint64_t lambdas_end = 0;
     for (size_t i = 0; i < layer->region_count; i++) {
         const struct region *const region = &layer->regions[i];
@@ -112,8 +116,9 @@ static struct error *append_layer(const struct layer_stack *stack, const struct 
             if (!later.first->is_placeholder)
                 lambdas_end = MAX(lambdas_end, later.first->end);
         if (region->kind != REGION_SKIPPED || start >= lambdas_end)
-            regions->items[regions->count++] = (struct counted_region){
-                region->extent, stack->counts.items[layer->first_count + i], region->kind, sum};
+            regions->items[regions->count++] =
+                (struct counted_region){region->extent, stack->counts.items[layer->first_count + i],
+                                        region->kind, number, sum};
     }
     return NULL;
 }
@@ -158,10 +163,32 @@ static int by_start(const void *left, const void *right)
     return COMPARE(a->is_placeholder, b->is_placeholder);
 }
 
+/* Gives sorted layers that have one body the earliest of their starts, and sorts them again. */
+static struct error *align_constructors(struct layer_stack *stack)
+{
+    AUTO(map) by_body = {0};
+    bool has_moved = false;
+    vector_for_each(layer, &stack->layers) {
+        const uint64_t key = hash_pair(layer->body_start, layer->end);
+        size_t first;
+        if (map_find(&by_body, key, &first)) {
+            has_moved |= layer->start != stack->layers.items[first].start;
+            layer->start = stack->layers.items[first].start;
+        } else if (layer->body_start != layer->start) {
+            TRY_ALLOC(map_add(&by_body, key, (size_t)(layer - stack->layers.items)));
+        }
+    }
+    if (has_moved)
+        vector_sort(&stack->layers, by_start);
+    return NULL;
+}
+
 struct error *layer_stack_flatten(struct layer_stack *stack, struct segment_vector *segments)
 {
     AUTO(arena) sums = {0};
     vector_sort(&stack->layers, by_start);
+    if (stack->how == FLATTEN_EXACTLY)
+        TRY(align_constructors(stack));
     const struct layer *const layers = stack->layers.items;
     const size_t count = TAKE(stack->layers.count);
     stack->counts.count = stack->regions.count = stack->scratch.count = 0;

@@ -120,7 +120,7 @@ static struct error *index_layer(struct indexing *indexing, const struct mapping
     const struct region *const regions = &mapping->regions[mapping->files[file_id].first_region];
     for (size_t i = 0; i < mapping->files[file_id].region_count; i++) {
         const struct counted_region region = {regions[i].extent, regions[i].slot, regions[i].kind,
-                                              NULL};
+                                              0, NULL};
         if (!repeats_earlier(regions, &regions[i]))
             TRY_ALLOC(vector_push(&indexing->regions, region));
     }
