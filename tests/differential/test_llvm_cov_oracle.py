@@ -124,6 +124,16 @@ def test_default_rules_change_the_counting_and_not_the_format(built):
     assert shape(ours["data"][0]["files"][0]) == shape(theirs["data"][0]["files"][0])
 
 
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_build_beside_its_sources(release):
+    write({"src/m.c": "int main(void) { return 0; }\n"})
+    Path("build").mkdir()
+    compile_program("../m", ".././src/m.c", release=release, cwd="build")
+    run_and_merge("m", release=release)
+    compare(REPORTS, "m", "-instr-profile=profile", release=release)
+    compare(REPORTS[:2], "m", "-instr-profile=profile", "-compilation-dir=/a/", release=release)
+
+
 def test_an_empty_profile_and_relative_paths():
     shutil.copytree(SOURCES, "src")
     compile_program("program.o", "-c", "src/main.cc", "-fcoverage-mcdc",

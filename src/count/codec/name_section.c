@@ -173,7 +173,7 @@ struct error *name_section_list(struct cursor section, struct name_cache *cache,
     const size_t shares = MIN(reader.unknown.count, reader.unknown_size / BYTES_WORTH_A_THREAD);
     const unsigned width = parallel_width(MAX(cache->threads, 1), shares);
     TRY(parallel_for(reader.unknown.count, width, decode_chunk, &reader));
-    return gather_names(&reader, names);
+    return names ? gather_names(&reader, names) : NULL;
 }
 
 struct error *name_section_read(struct cursor section, struct name_cache *cache,

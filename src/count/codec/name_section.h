@@ -29,7 +29,10 @@ struct name_cache {
 /* Makes room for `count` names in all, so that the cache need not grow step by step. */
 MUST_CHECK struct error *name_cache_reserve(struct name_cache *cache, size_t count);
 
-/* Appends the names in all of `section`, in order. They live as long as the cache's arena. */
+/*
+ * Appends the names in all of `section`, in order. They live as long as the cache's arena. If
+ * `names` is NULL, only the cache learns them.
+ */
 MUST_CHECK struct error *name_section_list(struct cursor section, struct name_cache *cache,
                                            struct symbol_vector *names);
 

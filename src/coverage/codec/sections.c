@@ -72,18 +72,30 @@ struct section_splitter {
     struct stored_coverage *stored;
     const struct coverage_sections *sections;
     const struct coverage_format *format;
-    const char *compilation_dir;
+    struct path_joining joining;
     VECTOR(struct file_table) tables;
     struct map tables_by_md5;
     struct buffer joined;
 };
+
+static void join_with_dots(struct buffer *out, struct span folder, struct span path)
+{
+    out->size = 0;
+    buffer_span(out, folder);
+    if (folder.size && !path_has_ending(folder, "/"))
+        buffer_char(out, '/');
+    buffer_span(out, path);
+}
 
 static struct error *add_path(struct section_splitter *splitter, struct span folder,
                               struct span path)
 {
     struct stored_coverage *const stored = splitter->stored;
     if (folder.data && !span_starts_with(path, SPAN("/"))) {
-        path_join(&splitter->joined, folder, path);
+        if (splitter->joining.keeps_dots)
+            join_with_dots(&splitter->joined, folder, path);
+        else
+            path_join(&splitter->joined, folder, path);
         TRY(buffer_check(&splitter->joined));
         path = arena_copy_span(&stored->arena, buffer_contents(&splitter->joined));
         TRY_ALLOC(path.data);
@@ -118,8 +130,9 @@ static struct error *read_table(struct section_splitter *splitter, struct cursor
             (!path.size && !is_folder))
             return malformed_at(offset, "path %zu of a file table is damaged", (size_t)i + 1);
         TRY(add_path(splitter, folder, path));
+        const char *const replacement = splitter->joining.compilation_dir;
         if (is_folder)
-            folder = splitter->compilation_dir ? span_of(splitter->compilation_dir) : path;
+            folder = replacement ? span_of(replacement) : path;
     }
     *table = (struct file_table){(uint32_t)first, (uint32_t)count};
     return NULL;
@@ -241,9 +254,9 @@ static void section_splitter_destroy(struct section_splitter *splitter)
 
 struct error *stored_coverage_read(struct stored_coverage *stored,
                                    const struct coverage_sections *sections,
-                                   const char *compilation_dir)
+                                   struct path_joining joining)
 {
-    AUTO(section_splitter) splitter = {stored, sections, .compilation_dir = compilation_dir};
+    AUTO(section_splitter) splitter = {stored, sections, .joining = joining};
     struct cursor in = {sections->headers, .big_endian = sections->big_endian, .is_part = true};
     while (skip_padding(&in)) {
         struct error *const error = read_header(&splitter, &in);

@@ -38,12 +38,18 @@ struct stored_coverage {
     struct arena arena;
 };
 
+/* How a relative path is joined to its compilation directory. */
+struct path_joining {
+    const char *compilation_dir; /* in place of the recorded one, or NULL */
+    bool keeps_dots;             /* `.` and `..` stay, as in llvm-cov 14 */
+};
+
 /*
- * Fills the zeroed `stored`, which refers to the sections. `compilation_dir` may be NULL. It fails
- * only for lack of memory: damage leaves the records before it.
+ * Fills the zeroed `stored`, which refers to the sections. It fails only for lack of memory: damage
+ * leaves the records before it.
  */
 MUST_CHECK struct error *stored_coverage_read(struct stored_coverage *stored,
                                               const struct coverage_sections *sections,
-                                              const char *compilation_dir);
+                                              struct path_joining joining);
 
 void stored_coverage_destroy(struct stored_coverage *stored);

@@ -5,15 +5,10 @@
  */
 #include "coverage/ops/load.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/parallel.h"
-#include "count/codec/name_section.h"
 #include "coverage/codec/mapping_read.h"
-#include "coverage/codec/sections.h"
-#include "object/object_list.h"
-
-#include <stdio.h>
+#include "coverage/ops/open_objects.h"
 
 enum {
     INPUTS_PER_THREAD = 2,
@@ -28,22 +23,6 @@ struct record_identity {
     uint64_t whole;        /* of the name, the hash, the paths and the body */
     const char *problem;   /* or NULL */
     bool is_dropped;
-};
-
-/* An object of the inputs in hand. */
-struct open_object {
-    size_t input;
-    const char *path;
-    struct object_file *file; /* NULL for a .covmapping file */
-    struct coverage_sections sections;
-    struct stored_coverage stored;
-    struct covered_file **files;        /* for each stored path */
-    struct record_identity *identities; /* for each stored record */
-};
-
-struct open_input {
-    struct object_list list;
-    struct file covmapping;
 };
 
 struct new_mapping {
@@ -68,8 +47,7 @@ struct loader {
     const struct warnings *warnings;
     unsigned width;
     struct mapping_reader *readers; /* one for each thread */
-    struct name_cache *names;       /* the caller's, or the next */
-    struct name_cache own_names;
+    struct name_cache own_names;    /* unless the caller has some */
     size_t bad_records;
 
     VECTOR(struct known_mapping) mappings;
@@ -77,8 +55,7 @@ struct loader {
     VECTOR(struct known_record) records; /* beside the coverage's */
     struct map records_by_hash;
 
-    VECTOR(struct open_input) inputs;
-    VECTOR(struct open_object) objects;
+    struct open_objects open;
     VECTOR(struct new_mapping) new_mappings;
 };
 
@@ -101,81 +78,6 @@ static struct error *bad_record(struct loader *loader, const char *object, struc
         name = SPAN("a function");
     return tolerate(loader, error_new(ERROR_MALFORMED, "%s: the record of %.*s: %s", object,
                                       SPAN_ARGS(name), problem));
-}
-
-static bool starts_as_covmapping(const char *path)
-{
-    char start[8];
-    FILE *const file = fopen(path, "rbe");
-    if (!file)
-        return false;
-    const size_t size = fread(start, 1, sizeof(start), file);
-    fclose(file);
-    return is_covmapping((struct span){start, size});
-}
-
-static struct error *open_input(struct loader *loader, const struct coverage_input *input,
-                                size_t index)
-{
-    TRY_ALLOC(vector_push(&loader->inputs, (struct open_input){0}));
-    struct open_input *const open = &loader->inputs.items[loader->inputs.count - 1];
-    struct open_object object = {.input = index, .path = input->path};
-    if (starts_as_covmapping(input->path)) {
-        TRY(file_load(&open->covmapping, input->path));
-        TRY(error_context(
-            coverage_sections_of_covmapping(open->covmapping.contents, &object.sections), "%s",
-            input->path));
-        TRY_ALLOC(vector_push(&loader->objects, object));
-        return NULL;
-    }
-    TRY(object_list_open(&open->list, input->path, input->architecture, loader->warnings));
-    const size_t first = loader->objects.count;
-    vector_for_each(file, &open->list.objects) {
-        object.path = file->path;
-        object.file = file;
-        if (object_file_holds(file, SECTION_COVERAGE_HEADERS)) {
-            TRY_ALLOC(vector_push(&loader->objects, object));
-        } else if (open->list.is_archive && loader->coverage->rules.as_llvm) {
-            warning(loader->warnings,
-                    "%s has no coverage data, so LLVM's rules leave out all of %s", file->path,
-                    input->path);
-            loader->objects.count = first;
-            break;
-        }
-    }
-    return NULL;
-}
-
-static struct error *split_sections(struct loader *loader, struct open_object *object)
-{
-    if (object->file)
-        TRY(coverage_sections_of_object(object->file, &object->sections));
-    struct stored_coverage *const stored = &object->stored;
-    TRY(stored_coverage_read(stored, &object->sections, loader->options->compilation_dir));
-    if (!stored->records.count || stored->plain_names.count)
-        return NULL;
-    if (!object->sections.names.size) {
-        stored->records.count = 0;
-        return error_new(ERROR_MALFORMED, "it has coverage mappings, but no section of names");
-    }
-    AUTO_FREE struct symbol_vector names = {0};
-    const struct cursor section = {object->sections.names, .is_part = true};
-    return name_section_list(section, loader->names, &names);
-}
-
-static struct error *split_object(void *context, size_t index, unsigned worker)
-{
-    (void)worker;
-    struct loader *const loader = context;
-    struct open_object *const object = &loader->objects.items[index];
-    struct error *const error = split_sections(loader, object);
-    if (error && error->code == ERROR_NO_MEMORY)
-        return error;
-    if (object->stored.damage)
-        error_free(error);
-    else
-        object->stored.damage = error;
-    return NULL;
 }
 
 static struct error *find_files(struct loader *loader, struct open_object *object)
@@ -226,7 +128,7 @@ static struct record_identity identify(const struct open_object *object,
 static struct error *identify_records(void *context, size_t index, unsigned worker)
 {
     (void)worker;
-    struct open_object *const object = &((struct loader *)context)->objects.items[index];
+    struct open_object *const object = &((struct loader *)context)->open.objects.items[index];
     struct stored_coverage *const stored = &object->stored;
     object->identities =
         arena_alloc(&stored->arena, stored->records.count * sizeof(*object->identities));
@@ -262,7 +164,7 @@ static struct span record_name(struct loader *loader, const struct open_object *
     if (index < object->stored.plain_names.count)
         return arena_copy_span(&loader->coverage->arena, object->stored.plain_names.items[index]);
     const struct symbol *const symbol =
-        symbols_find(&loader->names->interned, object->stored.records.items[index].name_md5);
+        symbols_find(&loader->open.names->interned, object->stored.records.items[index].name_md5);
     return symbol ? symbol->name : SPAN("");
 }
 
@@ -391,16 +293,14 @@ static struct error *drop_undecoded(struct loader *loader, struct covered_object
 static struct error *load_open_objects(struct loader *loader)
 {
     struct coverage *const coverage = loader->coverage;
-    const size_t count = loader->objects.count, first = coverage->objects.count;
-    const unsigned width = parallel_width(loader->width, count);
-    loader->names->threads = loader->width / width;
-    TRY(parallel_for(count, width, split_object, loader));
-    vector_for_each(object, &loader->objects) {
+    const size_t count = loader->open.objects.count, first = coverage->objects.count;
+    TRY(open_objects_split(&loader->open, loader->width));
+    vector_for_each(object, &loader->open.objects) {
         TRY(tolerate(loader, error_context(TAKE(object->stored.damage), "%s", object->path)));
         TRY(find_files(loader, object));
     }
-    TRY(parallel_for(count, width, identify_records, loader));
-    vector_for_each(object, &loader->objects)
+    TRY(parallel_for(count, parallel_width(loader->width, count), identify_records, loader));
+    vector_for_each(object, &loader->open.objects)
         if (object->stored.records.count)
             TRY(add_object(loader, object));
 
@@ -418,13 +318,8 @@ static void close_inputs(struct loader *loader)
 {
     vector_for_each(new, &loader->new_mappings)
         error_free(new->error);
-    vector_for_each(object, &loader->objects)
-        stored_coverage_destroy(&object->stored);
-    vector_for_each(input, &loader->inputs) {
-        object_list_destroy(&input->list);
-        file_destroy(&input->covmapping);
-    }
-    loader->new_mappings.count = loader->objects.count = loader->inputs.count = 0;
+    loader->new_mappings.count = 0;
+    open_objects_close(&loader->open);
 }
 
 static void loader_destroy(struct loader *loader)
@@ -441,8 +336,7 @@ static void loader_destroy(struct loader *loader)
     map_destroy(&loader->mappings_by_hash);
     vector_destroy(&loader->records);
     map_destroy(&loader->records_by_hash);
-    vector_destroy(&loader->inputs);
-    vector_destroy(&loader->objects);
+    open_objects_destroy(&loader->open);
     vector_destroy(&loader->new_mappings);
 }
 
@@ -452,11 +346,12 @@ struct error *coverage_load(struct coverage *coverage, const struct coverage_inp
 {
     AUTO(loader)
     loader = {coverage, options, warnings, .width = parallel_width(coverage->threads, SIZE_MAX)};
-    loader.names = options->names ?: &loader.own_names;
+    loader.open = (struct open_objects){coverage->rules, options->compilation_dir,
+                                        options->names ?: &loader.own_names, .warnings = warnings};
     TRY_ALLOC(loader.readers = calloc(loader.width, sizeof(*loader.readers)));
     for (size_t i = 0; i < input_count; i++) {
-        TRY(open_input(&loader, &inputs[i], i));
-        if (i + 1 == input_count || loader.inputs.count == INPUTS_PER_THREAD * loader.width) {
+        TRY(open_objects_add(&loader.open, &inputs[i], i));
+        if (i + 1 == input_count || loader.open.inputs.count == INPUTS_PER_THREAD * loader.width) {
             TRY(load_open_objects(&loader));
             close_inputs(&loader);
         }
