@@ -42,9 +42,8 @@ struct snapshot *pmrt_snapshot_take(const struct module *module, bool frozen)
     struct snapshot *snapshot = frozen ? allocate(module) : &live_snapshot;
     if (!snapshot)
         return NULL;
-    for (size_t at = 0; frozen && at < module->counters.size; at += PAGE)
-        if (!pmrt_is_filled_with(live + at, page_at(module, at), 0))
-            memcpy(counters_of(snapshot) + at, live + at, page_at(module, at));
+    if (frozen)
+        pmrt_copy_to_zeroed(counters_of(snapshot), live, module->counters.size);
     /* Setting a bit twice does no harm, so the bitmap is always written as it is. */
     snapshot->tally.bitmap = pmrt_live_bitmap(module);
     if (pmrt_collect_values(&snapshot->tally.values, module))
