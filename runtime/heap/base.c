@@ -2,6 +2,7 @@
 #include "heap/base.h"
 
 #include "common/kernel.h"
+#include "heap/exclusions.h"
 
 #include <sys/mman.h>
 #include <time.h>
@@ -45,17 +46,27 @@ bool pmh_wait_for_lock(struct lock *lock, const atomic_uint *urgent)
     return false;
 }
 
-void *pmh_map(size_t size)
+void *pmh_map_pages(size_t size)
 {
     const long pages = pmrt_syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
     return pmrt_address_or_null(pages);
 }
 
+void *pmh_map(size_t size)
+{
+    void *const pages = pmh_map_pages(size);
+    if (pages)
+        pmh_exclude((uintptr_t)pages, size);
+    return pages;
+}
+
 void pmh_unmap(void *pages, size_t size)
 {
-    if (pages && size > 0)
-        pmrt_syscall(SYS_munmap, pages, size);
+    if (!pages || size == 0)
+        return;
+    pmh_forget_exclusion((uintptr_t)pages, size);
+    pmrt_syscall(SYS_munmap, pages, size);
 }
 
 void pmh_advise(void *pages, size_t size, int advice)

@@ -113,6 +113,7 @@ void pmh_arena_release(struct arena *arena);
 /* Zeroed pages or NULL. These bypass our own mmap, and leave errno alone as malloc and free must.
  */
 void *pmh_map(size_t size);
+void *pmh_map_pages(size_t size); /* without excluding them from the scan at exit */
 void pmh_unmap(void *pages, size_t size);
 void pmh_advise(void *pages, size_t size, int advice);
 

@@ -3,6 +3,7 @@
 
 #include "common/files.h"
 #include "heap/build.h"
+#include "heap/exclusions.h"
 #include "heap/next.h"
 #include "heap/process.h"
 #include "heap/shards.h"
@@ -61,6 +62,8 @@ static void add_bytes(const struct context *context, int64_t bytes)
 {
     share_save(&context->tally->share, pmh_process->peaks[HEAP_MAPPINGS].epoch);
     context->tally->share.live += bytes;
+    context->tally->max_size =
+        heap_rule_max(context->tally->max_size, (uint64_t)context->tally->share.live);
     mappings.bytes += (uint64_t)bytes;
 }
 
@@ -129,8 +132,12 @@ OVERRIDE void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t o
     const bool is_kept = is_anonymous || (prot & PROT_WRITE);
     const struct caller *const caller = MAPPER;
     struct change change;
-    if (pages == MAP_FAILED || !(is_kept || (flags & MAP_FIXED)) || !begin_change(&change, caller))
+    if (pages == MAP_FAILED || !(is_kept || (flags & MAP_FIXED)))
         return pages;
+    if (!begin_change(&change, caller)) {
+        pmh_exclude((uintptr_t)pages, len);
+        return pages;
+    }
     if (is_kept)
         remember(&change, pages, in_whole_pages(len), is_anonymous,
                  is_anonymous && prot != PROT_NONE);
@@ -148,6 +155,8 @@ OVERRIDE int munmap(void *addr, size_t len)
     const bool is_valid = (uintptr_t)addr % pmrt_page_size() == 0 && len - 1 < SIZE_MAX / 2;
     const struct caller *const caller = MAPPER;
     struct change change;
+    if (is_valid)
+        pmh_forget_exclusion((uintptr_t)addr, len);
     if (is_valid && begin_change(&change, caller)) {
         forget(&change, addr, in_whole_pages(len));
         end_change();

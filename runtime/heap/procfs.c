@@ -70,6 +70,7 @@ static void visit_area(const char *line, void *argument)
     struct memory_area area = {.start = take_hexadecimal(&line)};
     area.end = take_hexadecimal(&line);
     area.is_readable = *line == 'r';
+    area.is_writable = line[1] == 'w';
     for (int field = 0; field < 4; field++) {
         area.is_anonymous = *line == '0'; /* the last is the inode */
         while (*line && *line != ' ')

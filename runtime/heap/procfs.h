@@ -11,7 +11,7 @@ const char *pmh_after_label(const char *line, const char *label);
 
 struct memory_area {
     uintptr_t start, end;
-    bool is_readable, is_anonymous;
+    bool is_readable, is_writable, is_anonymous;
     const char *path;
 };
 

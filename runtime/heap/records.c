@@ -5,6 +5,7 @@
 #include "common/kernel.h"
 #include "common/store.h"
 #include "heap/clock.h"
+#include "heap/exclusions.h"
 
 #include <limits.h>
 #include <string.h>
@@ -55,6 +56,7 @@ static struct heap_chunk *map_stored_chunk(size_t size)
     char *pages = offset ? pmrt_store_map(&records.store, offset, size, NULL) : NULL;
     if (!pages)
         return NULL;
+    pmh_exclude((uintptr_t)pages, size);
     struct heap_chunk *chunk = (void *)(pages + entry_size);
     chunk->position = offset + entry_size;
     chunk->capacity = size - entry_size;

@@ -26,6 +26,14 @@ void pmh_roots_prepare(void)
     libc.exit = (uintptr_t)dlsym(RTLD_NEXT, "exit");
 }
 
+size_t pmh_thread_data_size(void)
+{
+    size_t size = 0, alignment = 0;
+    if (libc.get_static_tls)
+        libc.get_static_tls(&size, &alignment);
+    return size + alignment + libc.descriptor_size;
+}
+
 static void scan_static_tls(struct scan *scan, uintptr_t thread_pointer)
 {
     size_t size = 0, alignment = 0;

@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "common/kernel.h"
 #include "heap/blocks.h"
+#include "heap/exclusions.h"
 #include "heap/procfs.h"
 #include "heap/roots.h"
 
@@ -12,6 +13,7 @@
 
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 #define PAGE_IS_SWAPPED (UINT64_C(1) << 62)
+#define PAGE_IS_GUARD (UINT64_C(1) << 58)
 #define LARGEST_READ_WHOLE (256 * KIB) /* of more, only the pages that were ever touched */
 
 enum {
@@ -45,9 +47,11 @@ static bool grow(struct array *array)
                       ? pmrt_address_or_null(pmrt_syscall(SYS_mremap, array->bytes, array->capacity,
                                                           capacity, MREMAP_MAYMOVE))
                       : pmh_map(capacity);
-    if (bytes)
-        *array = (struct array){bytes, array->size, capacity};
-    return bytes;
+    if (!bytes)
+        return false;
+    pmh_exclude((uintptr_t)bytes, capacity);
+    *array = (struct array){bytes, array->size, capacity};
+    return true;
 }
 
 #define PUSH(scan, array, item)                                                                    \
@@ -66,7 +70,8 @@ static void add_area(const struct memory_area *found, void *argument)
     struct scan *scan = argument;
     const char *device = pmh_after_label(found->path, "/dev/");
     const bool is_zeros = device && pmh_after_label(device, "zero");
-    struct area area = {found->start, found->end, found->is_anonymous || is_zeros};
+    struct area area = {found->start, found->end, found->is_anonymous || is_zeros,
+                        found->is_writable, pmh_after_label(found->path, "[heap]")};
     if (found->is_readable && (!device || is_zeros || pmh_after_label(device, "shm/")))
         PUSH(scan, areas, area);
 }
@@ -91,10 +96,16 @@ static bool is_area(const struct scan *scan, const struct area *area)
     return (const char *)area < scan->areas.bytes + scan->areas.size;
 }
 
-const struct area *pmh_scan_area_at(const struct scan *scan, uintptr_t address)
+const struct area *pmh_scan_area_after(const struct scan *scan, uintptr_t address)
 {
     const struct area *area = area_after(scan, address);
-    return is_area(scan, area) && area->start <= address ? area : NULL;
+    return is_area(scan, area) ? area : NULL;
+}
+
+const struct area *pmh_scan_area_at(const struct scan *scan, uintptr_t address)
+{
+    const struct area *area = pmh_scan_area_after(scan, address);
+    return area && area->start <= address ? area : NULL;
 }
 
 static void sift_down(struct live_block *blocks, size_t parent, size_t count)
@@ -181,34 +192,53 @@ HOT_INLINE void read_words(struct scan *scan, uintptr_t start, uintptr_t end, bo
     }
 }
 
+void pmh_scan_words(struct scan *scan, uintptr_t start, uintptr_t end)
+{
+    read_words(scan, start, end, false);
+}
+
+static void scan_words_of_libc(struct scan *scan, uintptr_t start, uintptr_t end)
+{
+    read_words(scan, start, end, true);
+}
+
 /* Untouched pages are all zeros, or else lie beyond the end of a file. */
-static bool read_touched_pages(struct scan *scan, uintptr_t start, uintptr_t end, bool is_libc)
+static void visit_touched_pages(struct scan *scan, uintptr_t start, uintptr_t end, bool is_safe,
+                                page_visitor *visit)
 {
     const size_t page_size = pmrt_page_size();
     for (uintptr_t first = start / page_size; first * page_size < end; first += PAGES_PER_READ) {
         const size_t count = smaller((end - 1) / page_size + 1 - first, PAGES_PER_READ);
-        if (scan->page_map < 0 ||
-            pmrt_read_at(scan->page_map, scan->pages, count * WORD, first * WORD) != 0)
-            return false;
-        for (size_t i = 0; i < count; i++)
-            if (scan->pages[i] & (PAGE_IS_PRESENT | PAGE_IS_SWAPPED))
-                read_words(scan, heap_rule_max(start, (first + i) * page_size),
-                           smaller(end, (first + i + 1) * page_size), is_libc);
+        const bool is_known = scan->page_map >= 0 && pmrt_read_at(scan->page_map, scan->pages,
+                                                                  count * WORD, first * WORD) == 0;
+        for (size_t i = 0; i < count; i++) {
+            const bool is_touched = scan->pages[i] & (PAGE_IS_PRESENT | PAGE_IS_SWAPPED) &&
+                                    !(scan->pages[i] & PAGE_IS_GUARD);
+            if (is_known ? is_touched : is_safe)
+                visit(scan, heap_rule_max(start, (first + i) * page_size),
+                      smaller(end, (first + i + 1) * page_size));
+        }
     }
-    return true;
+}
+
+void pmh_scan_visit_pages(struct scan *scan, const struct area *area, uintptr_t start,
+                          uintptr_t end, page_visitor *visit)
+{
+    visit_touched_pages(scan, start, end, area->is_anonymous, visit);
 }
 
 void pmh_scan_range(struct scan *scan, uintptr_t start, uintptr_t end, enum root_kind kind)
 {
+    page_visitor *const visit = kind == ROOT_LIBC ? scan_words_of_libc : pmh_scan_words;
     for (const struct area *area = area_after(scan, start);
          is_area(scan, area) && area->start < end && scan->unreached > 0; area++) {
         const uintptr_t from = heap_rule_max(start, area->start), to = smaller(end, area->end);
         const bool is_safe = area->is_anonymous || kind != ROOT_MAPPING;
-        const bool is_libc = kind == ROOT_LIBC;
         scan->last_area = area;
-        const bool is_small = is_safe && to - from <= LARGEST_READ_WHOLE;
-        if (is_small || (!read_touched_pages(scan, from, to, is_libc) && is_safe))
-            read_words(scan, from, to, is_libc);
+        if (is_safe && to - from <= LARGEST_READ_WHOLE)
+            visit(scan, from, to);
+        else
+            visit_touched_pages(scan, from, to, is_safe, visit);
     }
 }
 
@@ -241,6 +271,14 @@ static void survey_block(struct live_block live, void *argument)
         reach(scan, live);
 }
 
+/* glibc gives the largest blocks mappings of their own, which it makes by raw system calls. */
+static void exclude_large_blocks(const struct scan *scan)
+{
+    const struct live_block *blocks = (const struct live_block *)scan->large_blocks.bytes;
+    for (size_t i = 0; i < scan->large_blocks.size / sizeof *blocks; i++)
+        pmh_exclude((uintptr_t)blocks[i].address, blocks[i].block->size);
+}
+
 static bool mark(struct scan *scan, const struct thread_state *threads)
 {
     if (!pmh_read_maps(add_area, scan))
@@ -252,6 +290,11 @@ static bool mark(struct scan *scan, const struct thread_state *threads)
         pmh_scan_thread(scan, thread);
     pmh_scan_globals(scan);
     follow_blocks(scan);
+    if (scan->unreached > 0) {
+        exclude_large_blocks(scan);
+        pmh_scan_raw_mappings(scan);
+        follow_blocks(scan);
+    }
     if (scan->page_map >= 0)
         pmrt_close(scan->page_map);
     return true;

@@ -20,6 +20,7 @@ enum {
     SETXID_SIGNAL = 33,
     LARGEST_TID = 1 << 22,
     PATIENCE_MS = 3000,
+    PATIENCE_IF_ASLEEP_MS = 100,
     NAP_NANOSECONDS = 200 * 1000,
     RED_ZONE = 128, /* x86-64 code may keep data this far below its stack pointer */
 };
@@ -47,6 +48,9 @@ static int own_tid(void)
     return (int)pmrt_syscall(SYS_gettid);
 }
 
+#ifdef __x86_64__ /* qemu-user 7 gives a handler a misaligned stack. */
+__attribute__((force_align_arg_pointer))
+#endif
 static void pause_here(int number, siginfo_t *info, void *argument)
 {
     if (info->si_code != SI_QUEUE) {
@@ -77,43 +81,44 @@ static void pause_here(int number, siginfo_t *info, void *argument)
         pmrt_syscall(SYS_nanosleep, &(struct timespec){.tv_sec = 2});
 }
 
+/* In rising order of weight. */
+enum outcome {
+    PAUSED, /* or it need not be */
+    RUNNING,
+    ASLEEP,      /* so it blocks the signal, which would have woken it */
+    CANNOT_LIST, /* also where /proc is that of another PID namespace */
+};
+
 /* The first thread stays listed after it has ended, and io_uring's run none of the program's code.
  */
-static void find_no_user_code(const char *line, void *result)
+static void read_status(const char *line, void *argument)
 {
+    enum outcome *const outcome = argument;
     const char *state = pmh_after_label(line, "State:"), *name = pmh_after_label(line, "Name:");
     if ((state && *state == 'Z') || (name && pmh_after_label(name, "iou-")))
-        *(bool *)result = true;
+        *outcome = PAUSED;
+    else if (state && *state == 'S' && *outcome != PAUSED)
+        *outcome = ASLEEP;
 }
 
-static bool runs_no_user_code(int tid)
-{
-    char path[64];
-    struct pmrt_text text = pmrt_text_in(path, sizeof path);
-    pmrt_append(&text, "/proc/self/task/%d/status", tid);
-    bool result = false;
-    pmh_read_lines(path, find_no_user_code, &result);
-    return result;
-}
-
-/* Returns whether the thread is paused, or need not be. */
-static bool ask_to_pause(int tid)
+static enum outcome ask_to_pause(int tid)
 {
     _Atomic uint8_t *progress = &pausing.progress[tid];
     if (load_acquire(progress) == NOT_ASKED) {
         store_relaxed(progress, ASKED);
         const siginfo_t info = {.si_signo = SETXID_SIGNAL, .si_code = SI_QUEUE};
         pmrt_syscall(SYS_rt_tgsigqueueinfo, pmrt_pid(), tid, SETXID_SIGNAL, &info);
-        return false;
+        return RUNNING;
     }
-    return load_acquire(progress) == ACCOUNTED_FOR || runs_no_user_code(tid);
+    enum outcome outcome = RUNNING;
+    if (load_acquire(progress) != ACCOUNTED_FOR) {
+        char path[64];
+        struct pmrt_text text = pmrt_text_in(path, sizeof path);
+        pmrt_append(&text, "/proc/self/task/%d/status", tid);
+        pmh_read_lines(path, read_status, &outcome);
+    }
+    return load_acquire(progress) == ACCOUNTED_FOR ? PAUSED : outcome;
 }
-
-enum outcome {
-    ALL_PAUSED,
-    SOME_RUNNING,
-    CANNOT_LIST, /* also where /proc is that of another PID namespace */
-};
 
 static enum outcome ask_all(void)
 {
@@ -122,7 +127,8 @@ static enum outcome ask_all(void)
         return CANNOT_LIST;
     static _Alignas(struct dirent64) char entries[4096];
     const int self = own_tid();
-    bool lists_self = false, are_paused = true;
+    bool lists_self = false;
+    enum outcome worst = PAUSED;
     for (long size; (size = pmrt_syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;) {
         for (long at = 0; at < size; at += ((const struct dirent64 *)&entries[at])->d_reclen) {
             const uint64_t tid =
@@ -130,13 +136,11 @@ static enum outcome ask_all(void)
             if (tid == (uint64_t)self)
                 lists_self = true;
             else if (tid > 0 && tid < LARGEST_TID)
-                are_paused &= ask_to_pause((int)tid);
+                worst = (enum outcome)heap_rule_max(worst, ask_to_pause((int)tid));
         }
     }
     pmrt_close(fd);
-    if (!lists_self)
-        return CANNOT_LIST;
-    return are_paused ? ALL_PAUSED : SOME_RUNNING;
+    return lists_self ? worst : CANNOT_LIST;
 }
 
 static long set_action(const struct kernel_action *action, struct kernel_action *old)
@@ -157,12 +161,14 @@ bool pmh_threads_pause(const struct thread_state **others)
     action.mask = UINT64_MAX;
     set_action(&action, NULL);
 
-    const uint64_t deadline = pmh_clock_read_ms() + PATIENCE_MS;
+    static const uint64_t patience_ms[CANNOT_LIST + 1] = {[RUNNING] = PATIENCE_MS,
+                                                          [ASLEEP] = PATIENCE_IF_ASLEEP_MS};
+    const uint64_t start_ms = pmh_clock_read_ms();
     enum outcome outcome;
-    while ((outcome = ask_all()) == SOME_RUNNING && pmh_clock_read_ms() < deadline)
+    while (outcome = ask_all(), pmh_clock_read_ms() - start_ms < patience_ms[outcome])
         pmrt_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS});
     *others = load_acquire(&pausing.paused);
-    return outcome == ALL_PAUSED;
+    return outcome == PAUSED;
 }
 
 /* glibc's handler ignores a signal of ours that comes late. */

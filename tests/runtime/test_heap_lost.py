@@ -79,6 +79,35 @@ def test_a_local_of_main_is_lost_after_a_return_but_not_during_exit(kind, level)
     check(program, {}, 2)
 
 
+@both_builds
+def test_memory_from_raw_system_calls_is_a_root_but_that_of_libc_is_not(kind):
+    check(build("""
+        #include <sys/mman.h>
+        #include <sys/syscall.h>
+        void **raw(size_t size, int flags, int fd) {
+            return (void **)syscall(SYS_mmap, 0L, size, 3L, (long)flags, (long)fd, 0L);
+        }
+        void *work(void *unused) {
+            void **freed = malloc(300), *volatile deep[4000];
+            freed[20] = malloc(101);
+            free(freed);
+            deep[0] = malloc(102);
+            return NULL;
+        }
+        void fill(void) {
+            raw(4096, MAP_PRIVATE | MAP_ANONYMOUS, -1)[511] = malloc(201);
+            ((void **)malloc(1 << 20))[9] = malloc(103);
+            raw(40 << 20, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1)[4 << 20] = malloc(202);
+            int fd = syscall(SYS_memfd_create, "code", 0);
+            ftruncate(fd, 4096);
+            *(void **)(*raw(8192, MAP_SHARED, fd) = malloc(203)) = malloc(204);
+            in_threads(2, work);
+            malloc(24);
+        }
+        int main(void) { fill(); }""", "-O0", kind=kind),
+          {101: 2, 102: 2, 103: 1, 1 << 20: 1, 24: 1})
+
+
 THREADS = """
     static pthread_barrier_t ready;
     static __thread void *thread_local;
@@ -183,6 +212,27 @@ def test_without_a_scan_nothing_is_called_lost(kind):
     for dump in (program.profile(options="detect_leaks=0"),
                  program.profile("die", status=-15, shared="write_on_signal=1")):
         assert not dump.flags & SCANNED and dump.total("lost_bytes") == 0
+
+
+@both_builds
+def test_the_exit_does_not_wait_long_for_a_thread_that_sleeps_with_every_signal_blocked(kind):
+    dump = build("""
+        #include <sys/syscall.h>
+        static _Atomic int is_deaf;
+        void *work(void *unused) {
+            syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(long){-1}, NULL, 8);
+            is_deaf = 1;
+            sleep(2);
+            syscall(SYS_exit_group, 9);
+            return NULL;
+        }
+        int main(void) {
+            pthread_t thread;
+            keep(malloc(24));
+            pthread_create(&thread, NULL, work, NULL);
+            while (!is_deaf) sched_yield();
+        }""", kind=kind).profile()
+    assert not dump.flags & SCANNED
 
 
 def test_a_reused_slot_holds_no_pointer_of_the_allocator():

@@ -19,7 +19,7 @@ void pmh_shadow_map(void)
     /* The first stack lies at the top of the address space, whose size depends on the kernel. */
     const int address_bits = 64 - __builtin_clzl(getauxval(AT_RANDOM));
     const size_t size = (size_t)1 << (address_bits - 3);
-    void *shadow = pmh_map(size);
+    void *shadow = pmh_map_pages(size);
     if (!shadow) {
         pmrt_message(ERROR,
                      "cannot reserve %zu GiB of address space for counting accesses; lift "

@@ -6,6 +6,7 @@
 #include "heap/linked/spans.h"
 
 #include "common/kernel.h"
+#include "heap/exclusions.h"
 #include "heap/shadow.h"
 
 #include <sys/mman.h>
@@ -59,6 +60,7 @@ static char *map_aligned(size_t size, size_t alignment)
     const size_t head = -(uintptr_t)pages & (alignment - 1);
     pmh_unmap(pages, head);
     pmh_unmap(pages + head + size, slack - head);
+    pmh_exclude((uintptr_t)pages + head, size);
     return pages + head;
 }
 
