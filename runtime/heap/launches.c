@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/resource.h>
 
 #define PRELOAD_NAME "libprofmill_heap_preload.so"
 
@@ -223,7 +224,7 @@ OVERRIDE FILE *popen(const char *command, const char *modes)
     return pmh_next.popen(command, modes);
 }
 
-static void note_death(pid_t pid, int signal_number)
+static void note_death(pid_t pid, int signal_number, uint64_t max_rss_bytes)
 {
     if (!pmh_records_are_in_store() || !shard_enter())
         return;
@@ -232,6 +233,7 @@ static void note_death(pid_t pid, int signal_number)
         death->ms = pmh_clock_read_ms();
         death->pid = (uint32_t)pid;
         death->signal = (uint32_t)signal_number;
+        death->max_rss_bytes = max_rss_bytes;
         pmh_record_finish();
     }
     shard_leave();
@@ -242,9 +244,11 @@ static UNSEEN pid_t wait_for(pid_t pid, int *status, int options, struct rusage 
     pmh_prepare();
     int own_status = 0;
     status = status ?: &own_status;
+    struct rusage own_usage;
+    usage = usage ?: &own_usage;
     const pid_t child = pmh_next.wait4(pid, status, options, usage);
     if (child > 0 && WIFSIGNALED(*status))
-        note_death(child, WTERMSIG(*status));
+        note_death(child, WTERMSIG(*status), (uint64_t)usage->ru_maxrss * KIB);
     return child;
 }
 
@@ -274,6 +278,6 @@ OVERRIDE int waitid(idtype_t idtype, id_t id, siginfo_t *infop, int options)
     const int result = pmh_next.waitid(idtype, id, infop, options);
     if (result == 0 && infop && infop->si_pid > 0 && !(options & WNOWAIT) &&
         (infop->si_code == CLD_KILLED || infop->si_code == CLD_DUMPED))
-        note_death(infop->si_pid, infop->si_status);
+        note_death(infop->si_pid, infop->si_status, 0);
     return result;
 }

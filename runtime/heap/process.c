@@ -62,6 +62,8 @@ static void begin_process(void)
     pmh_process->stack_limit = pmh_settings.malloc_context_size;
     if (!INSTRUMENTED)
         pmh_set_flag(HEAP_NO_ACCESS_COUNTS);
+    if (pmh_settings.is_under_valgrind)
+        pmh_set_flag(HEAP_VALGRIND);
     pmh_timeline_start();
 }
 

@@ -91,8 +91,9 @@ static void set_defaults(struct settings *settings, char *const *environment)
     settings->allocator_frees_and_returns_null_on_realloc_zero = true;
     settings->symbolize = true;
     settings->dump_at_exit = true;
+    settings->is_under_valgrind = strstr(variable(environment, "LD_PRELOAD") ?: "", "vgpreload_");
     /* Valgrind would report the scan's reading of uninitialised words as the program's error. */
-    settings->detect_leaks = !strstr(variable(environment, "LD_PRELOAD") ?: "", "vgpreload_");
+    settings->detect_leaks = !settings->is_under_valgrind;
     settings->handle_segv = settings->handle_sigbus = settings->handle_sigfpe = INSTRUMENTED;
     set_string(settings->log_path, __memprof_profile_filename, "memprof.profraw");
     set_string(settings->external_symbolizer_path, variable(environment, "MEMPROF_SYMBOLIZER_PATH"),

@@ -17,6 +17,7 @@ struct settings {
     bool allocator_frees_and_returns_null_on_realloc_zero;
     bool print_text, print_terse, symbolize;
     bool dump_at_exit, detect_leaks, atexit, log_exe_name, help;
+    bool is_under_valgrind; /* no option sets it */
     uint64_t print_module_map;
     /* LLVM takes 0 to 2 for these, where 2 keeps the program from setting its own handler. */
     uint64_t handle_segv, handle_sigbus, handle_sigfpe, handle_abort, handle_sigill, handle_sigtrap;

@@ -43,6 +43,7 @@ enum heap_extension_flag {
     HEAP_OWN_ALLOCATOR = 1 << 8,  /* the executable defines malloc, and calls it directly */
     HEAP_SANITIZER = 1 << 9,      /* a sanitizer owns the heap, so nothing was recorded */
     HEAP_OUT_OF_MEMORY = 1 << 10, /* the runtime got no memory for some records */
+    HEAP_VALGRIND = 1 << 11,      /* valgrind may have taken calls before we saw them */
 
     /* Why a program left no records at all. `heap run` writes an empty dump in its place. */
     HEAP_CLEARED_ENVIRONMENT = 1 << 16,
@@ -117,7 +118,7 @@ struct heap_extension_context {
     uint64_t lost_blocks, lost_bytes; /* live, and reached from no root */
     /*
      * The number, from 1, of a series that holds the context's live bytes at evenly spaced moments.
-     * It is 0 unless they rose from one sample to the next at least three times.
+     * It is 0 unless they changed from one sample to another.
      */
     uint64_t series;
 };
@@ -133,6 +134,7 @@ struct heap_extension_mapping {
     uint64_t live_bytes;
     uint64_t flags, series; /* as for a context */
     uint64_t depth;         /* its share of the table of frames */
+    uint64_t most_bytes;    /* that it had mapped at once */
 };
 
 enum heap_memory_kind {

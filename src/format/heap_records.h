@@ -20,7 +20,7 @@
 
 #define HEAP_STORE_VARIABLE "PROFMILL_HEAP_STORE"
 /* "pmchunk", and then a byte that counts changes to the layout. */
-#define HEAP_CHUNK_MAGIC UINT64_C(0x016b6e7568636d70)
+#define HEAP_CHUNK_MAGIC UINT64_C(0x026b6e7568636d70)
 
 enum {
     HEAP_RECORD_ALIGNMENT = 8
@@ -110,7 +110,7 @@ struct heap_tally_record {
     struct heap_record_header record;
     struct heap_live_share share;
     uint64_t live_blocks, live_births; /* the count and the sum of birth times; both can wrap */
-    uint64_t min_size, max_size;       /* of all that were allocated */
+    uint64_t min_size, max_size;       /* of blocks; of mappings, max_size is the most at once */
     uint64_t short_lived_blocks;
     struct heap_block freed; /* of mappings, just alloc_count and total_size, and of all of them */
 };
@@ -168,6 +168,7 @@ struct heap_death_record {
     struct heap_record_header record;
     uint64_t ms;
     uint32_t pid, signal;
+    uint64_t max_rss_bytes; /* from its resource usage, or 0 */
 };
 
 /* Enters a context among the largest of a level, if it is one of them. */

@@ -1,10 +1,6 @@
 /* Sorts the records of a process by context, and adds them up. */
 #include "format/heap_snapshot.h"
 
-enum {
-    RISES_OF_A_SERIES = 3, /* fewer say nothing of growth, and would only fill the file */
-};
-
 /* What the records say of one context. */
 struct entry {
     struct heap_snapshot_context context;
@@ -227,12 +223,13 @@ static void add_live_sums(struct entry *entry, uint64_t now_ms)
     heap_block_join(&entry->context.sum, &live);
 }
 
-static bool keeps_rising(const uint64_t *samples, uint64_t count)
+/* One that never changes says nothing of growth, and would only fill the file. */
+static bool changes(const uint64_t *samples, uint64_t count)
 {
-    unsigned rises = 0;
     for (uint64_t i = 1; samples && i < count; i++)
-        rises += samples[i] > samples[i - 1];
-    return rises >= RISES_OF_A_SERIES;
+        if (samples[i] != samples[0])
+            return true;
+    return false;
 }
 
 static void finish_context(struct entry *entry, uint64_t now_ms)
@@ -254,8 +251,10 @@ static void finish_context(struct entry *entry, uint64_t now_ms)
     context->sum.access_histogram_size = histogram ? histogram->length : 0;
     context->histogram = histogram ? histogram->counts : NULL;
     extension->alloc_count = context->sum.alloc_count;
-    extension->min_size = context->sum.min_size;
-    extension->max_size = context->sum.max_size;
+    if (context->record->kind == HEAP_BLOCKS) {
+        extension->min_size = context->sum.min_size;
+        extension->max_size = context->sum.max_size;
+    }
     extension->flags = context->record->flags;
 }
 
@@ -296,7 +295,7 @@ static void number_series(struct builder *builder, unsigned kind, uint64_t *coun
     for (size_t id = 1; id <= builder->counts[HEAP_RECORD_CONTEXT]; id++) {
         struct heap_snapshot_context *context = &builder->entries[id].context;
         if (is_listed(&builder->entries[id], kind) &&
-            keeps_rising(context->samples, builder->snapshot->extension.sample_count))
+            changes(context->samples, builder->snapshot->extension.sample_count))
             context->extension.series = ++*count;
     }
 }

@@ -115,6 +115,7 @@ static void write_mappings(const struct heap_snapshot *snapshot, struct heap_sna
             .flags = context->extension.flags,
             .series = context->extension.series,
             .depth = context->record->depth,
+            .most_bytes = context->extension.max_size,
         };
         put(sink, &mapping, sizeof mapping);
     }

@@ -168,6 +168,17 @@ def test_each_spike_has_its_time_and_its_own_sites(program):
     assert top_row.strip() == "█" and top_row.index("█") == 195 * 57 // 1001
 
 
+def test_other_large_processes_have_their_timelines_too(program):
+    for pid, size in (1, 90), (2, 40), (3, 1):
+        write_process(f"raw{pid}", program, [site("main a", size * MIB, peak=size * MIB)], pid=pid,
+                      timeline=[interval(100, {0: size * MIB})])
+    document = report_json("raw1", "raw2", "raw3")
+    assert [each["timeline"][0]["live_bytes"] // MIB
+            for each in (document, *document["processes"][1:])] == [90, 40, 1]
+    table = report("raw1", "raw2", "raw3").stdout
+    assert re.findall(r"Memory over time, in .*pid (\d)", table) == ["1", "2"]
+
+
 def series_cases():
     noise = random.Random(1)
     ramp = [4096 * i for i in range(24)]
@@ -191,6 +202,30 @@ def test_growth(program, case):
     assert (small["growing"], small["amounts"]["growth_bytes_per_s"]) == (rate > 0, rate)
     assert ("growing by 40.0 KiB/s" in report("raw").stdout) == (rate > 0)
     assert ("40.0 KiB/s a prog.c:2" in flat(report("raw", "-n1").stdout)) == (rate > 0)
+
+
+def growth_of_sites(*options):
+    document = report_json("raw", *options)
+    return dict(zip(site_names(document),
+                    (each["amounts"]["growth_bytes_per_s"] for each in document["sites"])))
+
+
+def test_a_site_grows_although_each_of_its_contexts_allocates_once(program):
+    callers = [f"main {x} {y}" for x in "bcde" for y in "bcde"]
+    steps = [[0] * (i + 1) + [4096] * (16 - i) for i in range(16)]
+    turns = [[4096 * (i + 1 == at) for at in range(17)] for i in range(16)]
+    write_process("raw", program,
+                  [site(f"{stack} {name}", 4096, series=series[i])
+                   for name, series in (("a", steps), ("b", turns))
+                   for i, stack in enumerate(callers)])
+    assert growth_of_sites() == {"a": 40960, "b": 0}
+
+
+def test_a_rise_that_has_stopped_is_growth_only_if_it_is_lost(program):
+    series = [4096 * min(i, 10) for i in range(24)]
+    write_process("raw", program, [site("main a", 40960, live=40960, lost=40960, series=series),
+                                   site("main b", 40960, live=40960, lost=64, series=series)])
+    assert growth_of_sites() == {"a": 40960, "b": 0}
 
 
 @pytest.mark.parametrize("budget, blamed", [

@@ -36,6 +36,7 @@ int main(int argc, char **argv) {
         if (IS("lose")) lose();
         if (IS("map")) map();
         if (IS("spike")) spike();
+        if (IS("touch")) memset(kept = malloc(200 << 20), 1, 200 << 20);
         if (IS("kill")) raise(SIGKILL);
         if (IS("crash")) raise(SIGSEGV);
         if (IS("exec")) execv(step[1], step + 1);
@@ -102,6 +103,13 @@ def test_a_crash_further_down_is_told(command, crashed):
     assert "crashed with SIGSEGV" in warnings
 
 
+@pytest.mark.parametrize("words, status", [("touch kill", -9), ("fork touch kill", 0)])
+def test_a_killed_process_has_its_last_resident_memory(words, status):
+    document, _ = heap_run("./app", *words.split(), status=status)
+    assert [process["end"] for process in document["processes"]
+            if 199 << 20 < process["max_rss_bytes"]] == ["signal"]
+
+
 def test_many_processes_and_choosing_among_them():
     script = "for i in $(seq 60); do ./app hold & done; wait; ./app lose"
     document, warnings = heap_run("sh", "-c", script, options=["--keep=raw"])
@@ -114,6 +122,7 @@ def test_many_processes_and_choosing_among_them():
     ("exec ./static hold", "is a static program"),
     ("env -i ./app hold", "was started with a cleared environment"),
     ("env -u LD_PRELOAD ./app hold", "was started with a cleared environment"),
+    ("valgrind -q --tool=none ./app hold", "ran under valgrind"),
     ("./stock hold kill; :", "has LLVM's heap runtime")])
 def test_what_is_not_seen_is_said_with_its_cause(script, cause):
     document, warnings = heap_run("sh", "-c", script, options=["--keep=raw"])

@@ -107,6 +107,21 @@ def test_anonymous_mappings_count_while_they_are_accessible(kind):
     assert dump.timeline[-1]["mapped"].last == 7 * MIB and dump.counts() == {50 * MIB: 1}
 
 
+def test_the_most_that_a_context_had_mapped_needs_no_peak_of_the_process():
+    dump = build("""
+        #include <sys/mman.h>
+        #define MAP(size) mmap(0, size, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+        int main(void) {
+            void *pages[5];
+            munmap(MAP(1 << 20), 1 << 20);
+            REPEAT(round, 2) {
+                REPEAT(i, 5) pages[i] = MAP(4096);
+                REPEAT(i, 5) munmap(pages[i], 4096);
+            }
+        }""", "-O0").profile()
+    assert sorted(each["most"] for each in dump.mappings) == [5 * 4096, MIB]
+
+
 def test_random_changes_to_mappings_agree_with_a_model():
     generator = random.Random(1)
     pages, peak, calls = [None] * 300, 0, []

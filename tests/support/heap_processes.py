@@ -50,8 +50,9 @@ def write_process(path, program, sites, mappings=(), timeline=(), command="prog"
     tables = [
         (b"".join(word.encode() + b"\0" for word in command.split()), 1),
         (b"".join(words(each["count"], each["size"], each["peak"], each["live"], 0,
-                        next(numbers) if each["series"] else 0, len(addresses(each)))
-                  for each in mappings), 56),
+                        next(numbers) if each["series"] else 0, len(addresses(each)),
+                        each["size"] // each["count"])
+                  for each in mappings), 64),
         (b"".join(words(*addresses(each)) for each in mappings), 8),
         (b"".join(point[0] for point in timeline), 80),
         (b"".join(point[1] for point in timeline), 16),

@@ -124,8 +124,8 @@ class Dump:
                                        self.data[offset:offset + count * struct.calcsize(layout)]))
 
     def read_mappings(self):
-        names = ["count", "total", "peak", "live_bytes", "flags", "series", "depth"]
-        self.mappings = [dict(zip(names, row)) for row in self.table(1, "<7Q")]
+        names = ["count", "total", "peak", "live_bytes", "flags", "series", "depth", "most"]
+        self.mappings = [dict(zip(names, row)) for row in self.table(1, "<8Q")]
         frames = iter(self.table(2, "<Q"))
         for mapping in self.mappings:
             mapping["stack"] = [next(frames)[0] for _ in range(mapping["depth"])]

@@ -42,17 +42,14 @@ static struct error *read_mappings(struct heap_dump *dump, struct span records, 
         if (record.depth > frames.size / sizeof(uint64_t) || !has_series(dump, record.series))
             return malformed_at(offset, "a mapping's frames or samples are not in the extension");
         const struct heap_raw_mapping_context context = {
-            record, span_slice(frames, 0, record.depth * sizeof(uint64_t)),
-            MAX(MAX(record.peak_bytes, record.live_bytes),
-                record.total_bytes / MAX(record.count, 1))};
+            record, span_slice(frames, 0, record.depth * sizeof(uint64_t))};
         frames = span_from(frames, context.addresses.size);
         TRY_ALLOC(vector_push(&dump->mappings, context));
     }
     return NULL;
 }
 
-/* On the way, it raises each mapping context's maximum to what the timeline shows. */
-static struct error *check_timeline(struct heap_dump *dump, size_t offset)
+static struct error *check_timeline(const struct heap_dump *dump, size_t offset)
 {
     const size_t limits[HEAP_MEMORY_KINDS] = {dump->contexts.count, dump->mappings.count};
     size_t next_site = 0;
@@ -67,9 +64,6 @@ static struct error *check_timeline(struct heap_dump *dump, size_t offset)
                     ITEM_OF(struct heap_point_site, dump->interval_sites, next_site);
                 if (site.index >= limits[kind])
                     return malformed_at(offset, "the timeline names a context that is not there");
-                if (kind == HEAP_MAPPINGS &&
-                    site.bytes > dump->mappings.items[site.index].most_bytes)
-                    dump->mappings.items[site.index].most_bytes = site.bytes;
             }
         }
     }
@@ -183,7 +177,7 @@ struct heap_usage heap_dump_usage(const struct heap_dump *dump, size_t context)
 struct heap_usage heap_dump_mapping_usage(const struct heap_dump *dump, size_t mapping)
 {
     const struct heap_raw_mapping_context *const context = &dump->mappings.items[mapping];
-    return (struct heap_usage){.mapped_bytes = context->most_bytes,
+    return (struct heap_usage){.mapped_bytes = context->record.most_bytes,
                                .is_mapping = true,
                                .was_scanned = dump->extension.flags & HEAP_SCANNED,
                                .stack_cut = context->record.flags & HEAP_STACK_CUT};

@@ -27,7 +27,6 @@ struct heap_raw_context {
 struct heap_raw_mapping_context {
     struct heap_extension_mapping record;
     struct span addresses;
-    uint64_t most_bytes; /* that it is known to have had mapped at once */
 };
 
 struct heap_dump {

@@ -11,24 +11,21 @@ enum {
     LEAST_MS = 100,
 };
 
-/* The first highest sample in the last quarter. What follows is a plateau, or the shutdown. */
-static size_t end_of_rise(const struct heap_series *series, size_t last_quarter)
+/* The first highest sample from `first` on. What follows is a plateau, or the shutdown. */
+static size_t end_of_rise(const struct heap_series *series, size_t first)
 {
-    size_t end = last_quarter;
-    for (size_t i = last_quarter; i < series->count; i++)
+    size_t end = first;
+    for (size_t i = first; i < series->count; i++)
         if (series->bytes[i] > series->bytes[end])
             end = i;
     return end;
 }
 
-uint64_t heap_series_growth(const struct heap_series *series)
+static struct heap_rise steady_rise(const struct heap_series *series, size_t first)
 {
-    if (series->count <= PARTS)
-        return 0;
-    const size_t last_quarter = (series->count - 1) * 3 / 4;
-    const size_t end = end_of_rise(series, last_quarter);
-    if (end == last_quarter)
-        return 0;
+    const size_t end = end_of_rise(series, first);
+    if (end == first)
+        return (struct heap_rise){0};
 
     /* What is given back before the end is no growth, so only the floor under the series counts. */
     uint64_t floor[HEAP_SERIES_SAMPLES];
@@ -42,7 +39,7 @@ uint64_t heap_series_growth(const struct heap_series *series)
     const uint64_t rise = floor[end] - floor[start];
     const uint64_t ms = saturating_multiply(length, series->interval_ms);
     if (length < MAX((size_t)PARTS, series->count / 4) || rise < LEAST_RISE || ms < LEAST_MS)
-        return 0;
+        return (struct heap_rise){0};
 
     unsigned rising_parts = 0;
     bool rises = false;
@@ -52,5 +49,20 @@ uint64_t heap_series_growth(const struct heap_series *series)
         rises = step >= rise / STEP_DIVISOR;
         rising_parts += rises;
     }
-    return rises && rising_parts >= PARTS - 1 ? MAX(saturating_multiply(rise, 1000) / ms, 1) : 0;
+    if (!rises || rising_parts < PARTS - 1)
+        return (struct heap_rise){0};
+    return (struct heap_rise){start, end, MAX(saturating_multiply(rise, 1000) / ms, 1)};
+}
+
+struct heap_rise heap_series_rise(const struct heap_series *series, uint64_t lost_bytes)
+{
+    if (series->count <= PARTS)
+        return (struct heap_rise){0};
+    const struct heap_rise lasting = steady_rise(series, (series->count - 1) * 3 / 4);
+    if (lasting.rate)
+        return lasting;
+    const struct heap_rise stopped = steady_rise(series, 0);
+    const bool is_leak =
+        lost_bytes > (series->bytes[stopped.end] - series->bytes[stopped.start]) / 2;
+    return is_leak ? stopped : (struct heap_rise){0};
 }

@@ -15,5 +15,10 @@ struct heap_series {
     uint64_t bytes[HEAP_SERIES_SAMPLES];
 };
 
-/* In bytes per second, and at least 1 if the series keeps rising; or else 0. */
-uint64_t heap_series_growth(const struct heap_series *series);
+struct heap_rise {
+    size_t start, end; /* samples */
+    uint64_t rate; /* in bytes per second, and at least 1 if the series keeps rising; or else 0 */
+};
+
+/* A rise that has stopped counts only if most of it is among the `lost_bytes`. */
+struct heap_rise heap_series_rise(const struct heap_series *series, uint64_t lost_bytes);

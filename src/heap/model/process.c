@@ -2,14 +2,14 @@
 
 #include "base/number.h"
 
-static uint64_t size_of(const struct heap_process *process)
+uint64_t heap_process_size(const struct heap_process *process)
 {
     return saturating_add(process->peak_bytes, process->mapped_bytes);
 }
 
 int heap_process_compare(const struct heap_process *a, const struct heap_process *b)
 {
-    int order = COMPARE(size_of(b), size_of(a));
+    int order = COMPARE(heap_process_size(b), heap_process_size(a));
     order = order ?: COMPARE(b->bytes, a->bytes);
     order = order ?: COMPARE(b->run_id, a->run_id);
     return order ?: COMPARE(a->pid, b->pid);

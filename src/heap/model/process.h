@@ -9,7 +9,7 @@
 #define HEAP_UNSEEN_FLAGS                                                                        \
     (HEAP_SANITIZER | HEAP_CLEARED_ENVIRONMENT | HEAP_STATIC_PROGRAM | HEAP_PRIVILEGED_PROGRAM | \
      HEAP_FOREIGN_PROGRAM | HEAP_LLVM_RUNTIME | HEAP_NO_RECORDS)
-#define HEAP_GAP_FLAGS (HEAP_UNSEEN_FLAGS | HEAP_OWN_ALLOCATOR | HEAP_OUT_OF_MEMORY)
+#define HEAP_GAP_FLAGS (HEAP_UNSEEN_FLAGS | HEAP_OWN_ALLOCATOR | HEAP_OUT_OF_MEMORY | HEAP_VALGRIND)
 
 /* What one context held at one point of a timeline. */
 struct heap_share {
@@ -72,7 +72,10 @@ enum {
 /* A finished profile has them in the order of heap_process_compare(). */
 struct heap_processes VECTOR_OF(struct heap_process);
 
-/* A total order that puts the process with the most heap and mapped memory first. */
+/* Its most heap memory plus its most mapped memory. */
+uint64_t heap_process_size(const struct heap_process *process);
+
+/* A total order that puts the largest process first. */
 int heap_process_compare(const struct heap_process *a, const struct heap_process *b);
 
 /* Moves `process` to the list, and drops the timeline of whichever is then too small for one. */

@@ -87,6 +87,15 @@ struct error *heap_labels_make(struct heap_labels *labels, const struct heap_sta
     return buffer_check(&text);
 }
 
+uint32_t heap_labels_leave_library(const struct heap_labels *labels,
+                                   const struct heap_stacks *stacks, uint32_t stack)
+{
+    uint32_t own = stack;
+    while (own != HEAP_EMPTY_STACK && labels->items[heap_stack_top_index(stacks, own)].is_library)
+        own = heap_stack_caller(stacks, own);
+    return own != HEAP_EMPTY_STACK ? own : stack;
+}
+
 void heap_labels_destroy(struct heap_labels *labels)
 {
     arena_destroy(&labels->arena);

@@ -19,4 +19,8 @@ struct heap_labels {
 MUST_CHECK struct error *heap_labels_make(struct heap_labels *labels,
                                           const struct heap_stacks *stacks);
 
+/* Drops the innermost frames while they are a library's. A stack that is all library stays. */
+uint32_t heap_labels_leave_library(const struct heap_labels *labels,
+                                   const struct heap_stacks *stacks, uint32_t stack);
+
 void heap_labels_destroy(struct heap_labels *labels);

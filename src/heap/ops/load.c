@@ -65,8 +65,12 @@ struct error *heap_loader_read_raw(struct heap_loader *loader, const struct file
     for (size_t first = 0, count; first < raw->dumps.count; first += count) {
         count = heap_raw_run_length(raw, first);
         AUTO(heap_profile) run = empty_run(loader);
-        const struct heap_run dumps = {file, path, &raw->dumps.items[first], count,
-                                       &loader->options.processes};
+        const struct heap_run dumps = {file,
+                                       path,
+                                       &raw->dumps.items[first],
+                                       count,
+                                       &loader->options.processes,
+                                       loader->options.find_growth};
         TRY(heap_symbolize(&loader->binaries, dumps, &run));
         if (!run.origin.runs)
             continue;

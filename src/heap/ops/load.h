@@ -33,6 +33,8 @@ struct heap_load_options {
     const char *command_path;
 
     struct heap_selection processes; /* only with HEAP_DETAIL_SOURCE */
+    /* Likewise. The caller names it, since it needs the demangler, which the library lacks. */
+    heap_growth_finder *find_growth;
 
     /* With HEAP_DETAIL_SOURCE no two contexts have the same stack, and usage is kept. */
     enum heap_detail detail;

@@ -28,10 +28,7 @@ bool heap_ranking_has_metric(const struct heap_ranking *ranking, enum heap_metri
 
 uint32_t heap_leave_library(const struct heap_ranking *ranking, uint32_t stack)
 {
-    uint32_t own = stack;
-    while (own != HEAP_EMPTY_STACK && heap_label_of(ranking, own)->is_library)
-        own = heap_stack_caller(&ranking->profile.stacks, own);
-    return own != HEAP_EMPTY_STACK ? own : stack;
+    return heap_labels_leave_library(&ranking->labels, &ranking->profile.stacks, stack);
 }
 
 static struct chain chain_of(const struct heap_ranking *ranking, uint32_t stack)

@@ -210,20 +210,11 @@ static bool continue_context(struct symbolizing *work, struct span addresses,
     return false;
 }
 
-static uint64_t growth_of(const struct heap_dump *dump, uint64_t series_number)
-{
-    if (!series_number)
-        return 0;
-    const struct heap_series series = heap_dump_series(dump, series_number);
-    return heap_series_growth(&series);
-}
-
 static void add_usage(struct symbolizing *work, uint32_t context, const struct heap_dump *dump,
                       size_t index, const struct heap_block *block)
 {
     const struct heap_extension_context extra = heap_dump_extension_of(dump, index);
-    struct heap_usage usage = heap_dump_usage(dump, index);
-    usage.growth = growth_of(dump, extra.series);
+    const struct heap_usage usage = heap_dump_usage(dump, index);
     struct heap_process *const process = &work->process;
     if (!(extra.flags & HEAP_INHERITED)) {
         process->count = saturating_add(process->count, block->alloc_count);
@@ -312,9 +303,7 @@ static struct error *read_mappings(struct symbolizing *work, const struct heap_d
         TRY(collect_stack(work, dump->mappings.items[i].addresses, &depth));
         TRY(add_context(work, depth, &(struct heap_block){0}, &context));
         TRY_ALLOC(vector_push(&work->contexts, context));
-        struct heap_usage *const usage = &work->profile->usages.items[context];
-        *usage = heap_dump_mapping_usage(dump, i);
-        usage->growth = growth_of(dump, dump->mappings.items[i].record.series);
+        work->profile->usages.items[context] = heap_dump_mapping_usage(dump, i);
     }
     return NULL;
 }
@@ -361,5 +350,7 @@ struct error *heap_symbolize(struct heap_binaries *binaries, struct heap_run run
         TRY(heap_processes_add(&profile->processes, &work.process));
     }
     TRY(finish_batch(&work));
+    if (run.find_growth && profile->keeps_usage && heap_dump_has_timeline(run.dumps))
+        TRY(run.find_growth(profile, run.dumps, work.contexts.items));
     return add_calls(&work);
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "heap/ops/selection.h"
+#include "heap/ops/site_growth.h"
 
 struct heap_run {
     const struct file *file;
@@ -10,6 +11,7 @@ struct heap_run {
     const struct heap_dump *dumps; /* see heap_raw_run_length() */
     size_t dump_count;
     const struct heap_selection *selection;
+    heap_growth_finder *find_growth; /* optional */
 };
 
 /*

@@ -97,10 +97,15 @@ static void write_resident_memory(struct json *json, const struct heap_process *
     json_number(json, "unexplained_bytes", heap_process_unexplained(process));
 }
 
-static void write_process(struct json *json, const struct heap_process *process, uint64_t first_ms)
+/* The history of the largest process stands at the top of the document. */
+static void write_process(struct json *json, const struct heap_ranking *ranking,
+                          const struct heap_process *process, uint64_t first_ms)
 {
+    const bool has_history =
+        process != ranking->profile.processes.items && process->timeline.points.count;
     json_open_object(json, NULL);
-    json_one_line(json);
+    if (!has_history)
+        json_one_line(json);
     json_string(json, "command", span_of(process->command));
     if (process->pid)
         json_number(json, "pid", process->pid);
@@ -121,6 +126,8 @@ static void write_process(struct json *json, const struct heap_process *process,
     if (process->has_mappings)
         json_number(json, "mapped_bytes", process->mapped_bytes);
     write_resident_memory(json, process);
+    if (has_history)
+        write_history(json, ranking, &process->timeline);
     json_close_object(json);
 }
 
@@ -135,7 +142,7 @@ void heap_json_processes(struct json *json, const struct heap_report *report)
         first_ms = MIN(first_ms, process->start_ms ?: UINT64_MAX);
     json_open_array(json, "processes");
     vector_for_each(process, processes)
-        write_process(json, process, first_ms);
+        write_process(json, report->ranking, process, first_ms);
     json_close_array(json);
     write_history(json, report->ranking, &processes->items[0].timeline);
 }

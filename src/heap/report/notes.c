@@ -19,6 +19,8 @@ static const struct {
      "that allocator maps. Link the allocator as a shared library, or leave it out"},
     {HEAP_SANITIZER, "was built with a sanitizer, which owns the heap, so it was not profiled; "
                      "profile a build without -fsanitize"},
+    {HEAP_VALGRIND, "ran under valgrind, which takes over operator new, so blocks may be missing, "
+                    "and its resident memory is mostly valgrind's; profile it without valgrind"},
     {HEAP_OUT_OF_MEMORY, "left the profiler without memory, so some blocks are missing"},
     {HEAP_CLEARED_ENVIRONMENT,
      "was started with a cleared environment, so it was not profiled; pass on LD_PRELOAD, "

@@ -8,6 +8,8 @@ enum {
     LEAST_COLUMNS = 20,
     LEAST_MS = 20, /* a shorter run has no shape to show */
     LEVELS = 8,    /* of a character */
+    CHART_LIMIT = 3,
+    LEAST_SIZE_DIVISOR = 4, /* a process gets a chart if it has this part of the largest's size */
     LISTED_SPIKES = 10,
     LISTED_SITES = 3,
 };
@@ -125,9 +127,14 @@ static void print_spikes(struct printer *printer, const struct heap_timeline *ti
 void heap_print_timeline(struct printer *printer)
 {
     const struct heap_processes *const processes = &printer->ranking->profile.processes;
-    if (!processes->count || !processes->items[0].timeline.points.count ||
-        processes->items[0].duration_ms < LEAST_MS)
-        return;
-    print_chart(printer, &processes->items[0]);
-    print_spikes(printer, &processes->items[0].timeline);
+    size_t charts = 0;
+    for (size_t i = 0; i < processes->count && charts < CHART_LIMIT; i++) {
+        const struct heap_process *const process = &processes->items[i];
+        if (!process->timeline.points.count || process->duration_ms < LEAST_MS ||
+            heap_process_size(process) < heap_process_size(processes->items) / LEAST_SIZE_DIVISOR)
+            continue;
+        print_chart(printer, process);
+        print_spikes(printer, &process->timeline);
+        charts++;
+    }
 }

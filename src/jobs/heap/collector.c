@@ -4,6 +4,7 @@
 #include "jobs/heap/records.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #define NO_PARENT SIZE_MAX
 
@@ -23,7 +24,7 @@ struct heap_member {
 /* A parent has learnt that a signal ended its child. */
 struct heap_death {
     uint32_t pid, parent_pid, signal;
-    uint64_t clock;
+    uint64_t clock, max_rss_bytes;
 };
 
 static struct error *add_member(struct heap_collector *collector, uint64_t offset)
@@ -65,17 +66,18 @@ static struct error *note_deaths(struct heap_collector *collector,
 {
     for (size_t i = 0; i < snapshot->death_count; i++) {
         const struct heap_death_record *const death = snapshot->deaths[i];
-        TRY_ALLOC(vector_push(
-            &collector->deaths,
-            (struct heap_death){death->pid, snapshot->extension.pid, death->signal,
-                                snapshot->extension.clock_origin + death->ms * 1000000}));
+        TRY_ALLOC(
+            vector_push(&collector->deaths,
+                        (struct heap_death){death->pid, snapshot->extension.pid, death->signal,
+                                            snapshot->extension.clock_origin + death->ms * 1000000,
+                                            death->max_rss_bytes}));
     }
     return NULL;
 }
 
 /* Pids repeat, so it takes the first death of that child after the process had started. */
-static unsigned signal_of(const struct heap_collector *collector,
-                          const struct heap_extension *process)
+static struct heap_death death_of(const struct heap_collector *collector,
+                                  const struct heap_extension *process)
 {
     const uint64_t slack = 2000000; /* both times are rounded to milliseconds */
     const uint64_t start = process->clock_origin + process->start_ms * 1000000;
@@ -84,7 +86,21 @@ static unsigned signal_of(const struct heap_collector *collector,
         if (death->pid == process->pid && death->parent_pid == process->parent_pid &&
             death->clock + slack >= start && (!first || death->clock < first->clock))
             first = death;
-    return first ? first->signal : 0;
+    return first ? *first : (struct heap_death){0};
+}
+
+/*
+ * A killed process cannot report its last resident memory, but its resource usage does. That also
+ * covers its children, and what it was before an exec: another of our processes, or we ourselves.
+ */
+static void take_max_rss(const struct heap_collector *collector, uint64_t max_rss_bytes,
+                         struct heap_extension *process)
+{
+    size_t unused;
+    if (!map_find(&collector->parents, process->pid, &unused) &&
+        (process->flags & HEAP_FORKED ||
+         max_rss_bytes > MAX(collector->max_rss_bytes, process_max_rss(getpid()))))
+        process->max_rss_bytes = MAX(process->max_rss_bytes, max_rss_bytes);
 }
 
 /* For a process that has not said how it ended. */
@@ -95,9 +111,12 @@ static void infer_ending(const struct heap_collector *collector, const struct he
     if (member->can_watch && member->pid == child->pid) {
         process->ending = child->signal ? HEAP_ENDING_SIGNAL : HEAP_ENDING_EXIT;
         process->ending_code = (uint32_t)(child->signal ?: child->status);
+        take_max_rss(collector, child->max_rss_bytes, process);
         return;
     }
-    process->ending_code = signal_of(collector, process);
+    const struct heap_death death = death_of(collector, process);
+    process->ending_code = death.signal;
+    take_max_rss(collector, death.max_rss_bytes, process);
     const bool may_run = child->left_behind && !member->has_ended && !process->ending_code;
     process->ending = may_run ? HEAP_ENDING_RUNNING : HEAP_ENDING_SIGNAL;
 }
@@ -140,6 +159,10 @@ static struct error *collect(struct heap_collector *collector, struct heap_membe
         TRY(note_deaths(collector, snapshot));
     else if (child)
         infer_ending(collector, member, child, &snapshot->extension);
+    size_t unused;
+    TRY_ALLOC(map_find(&collector->parents, snapshot->extension.parent_pid, &unused) ||
+              map_add(&collector->parents, snapshot->extension.parent_pid, 0));
+    collector->max_rss_bytes = MAX(collector->max_rss_bytes, snapshot->extension.max_rss_bytes);
     TRY(heap_launches_note(&collector->launches, snapshot));
     if (is_worth_a_dump(snapshot)) {
         TRY(heap_dumps_add(collector->dumps, snapshot));
@@ -212,9 +235,9 @@ struct error *heap_collector_finish(struct heap_collector *collector, const stru
         else
             TRY(note_last_deaths(collector, member));
     }
-    vector_for_each(member, &collector->members)
-        if (!member->is_collected)
-            TRY(collect(collector, member, child));
+    for (size_t i = collector->members.count; i--;) /* children first, for take_max_rss() */
+        if (!collector->members.items[i].is_collected)
+            TRY(collect(collector, &collector->members.items[i], child));
     return NULL;
 }
 
@@ -225,6 +248,7 @@ void heap_collector_destroy(struct heap_collector *collector)
     vector_destroy(&collector->members);
     vector_destroy(&collector->running);
     map_destroy(&collector->by_id);
+    map_destroy(&collector->parents);
     vector_destroy(&collector->deaths);
     heap_launches_destroy(&collector->launches);
 }

@@ -19,7 +19,9 @@ struct heap_collector {
     VECTOR(size_t) running;             /* indexes of those that were there at the last look */
     struct map by_id;
     VECTOR(struct heap_death) deaths;
-    size_t dump_count; /* of processes that were profiled */
+    struct map parents;     /* the pids that a collected process names as its parent's */
+    uint64_t max_rss_bytes; /* the highest of any collected process */
+    size_t dump_count;      /* of processes that were profiled */
 };
 
 /* Notes new processes, and collects those that have exited. */

@@ -110,6 +110,7 @@ struct error *heap_report_begin(struct heap_report_job *job,
 {
     job->request = *request;
     job->request.load.detail = HEAP_DETAIL_SOURCE;
+    job->request.load.find_growth = heap_find_growth;
     job->request.load.fields = HEAP_MEASURED_FIELDS;
     job->request.load.binaries_may_be_unused = request->base_count > 0;
     job->request.load.processes.apart = request->ranking.per_process;

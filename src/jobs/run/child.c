@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -239,6 +240,9 @@ static void note_end(struct child *child, const siginfo_t *info)
     child->status = child->signal ? STATUS_SIGNAL_BASE + child->signal : info->si_status;
     child->deadline = seconds_now() + GRACE_SECONDS;
     child->was_alone &= had_no_ended_child(child->pid);
+    struct rusage usage = {0};
+    wait4(child->pid, NULL, 0, &usage);
+    child->max_rss_bytes = (uint64_t)usage.ru_maxrss * 1024;
     read_last_name(child);
     end_witness(child);
 }
@@ -256,11 +260,12 @@ static bool reap(struct child *child)
             end_witness(child);
             continue;
         }
-        if (info.si_pid == child->pid && !child->ended)
+        if (info.si_pid == child->pid && !child->ended) {
             note_end(child, &info);
-        else
+        } else {
             child->was_alone = false;
-        waitpid(info.si_pid, NULL, 0);
+            waitpid(info.si_pid, NULL, 0);
+        }
     }
 }
 

@@ -14,6 +14,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 enum {
@@ -27,6 +28,7 @@ struct child {
     int signal;       /* that ended it, or 0 */
     bool left_behind; /* processes that it started were still running when the wait ended */
     bool was_alone;   /* the command is known to have started no other process */
+    uint64_t max_rss_bytes;            /* from its resource usage, once it has ended */
     char last_name[PROCESS_NAME_SIZE]; /* when it ended; an exec changes it */
 
     pid_t witness;   /* see child.c */
