@@ -43,6 +43,20 @@ static void print_step(unsigned number, unsigned count, const char *title)
     fprintf(stderr, "[%u/%u] %s\n", number, count, title);
 }
 
+/* Text keeps its colours. Binary data, as a compressor writes, must not control the terminal. */
+static void print_failed_output(struct span output)
+{
+    AUTO(buffer) text = {0};
+    if (output.size && memchr(output.data, '\0', output.size))
+        terminal_lines(output, &text);
+    else
+        buffer_span(&text, output);
+    if (text.size == 0)
+        return;
+    fwrite(text.data, 1, text.size, stderr);
+    fputs(text.data[text.size - 1] == '\n' ? "" : "\n", stderr);
+}
+
 static struct error *parse(int argc, char **argv, struct pgo_arguments *arguments)
 {
     struct option_group group = {"Options", pgo_option_table, arguments, 0};
@@ -86,11 +100,7 @@ static struct error *pgo(int argc, char **argv)
     TRY(parse(argc, argv, &arguments));
     AUTO(pgo_job) job = {0};
     struct error *const error = pgo_run(&job, &arguments.options);
-    const struct span output = job.failed_output.contents;
-    if (output.size) {
-        fwrite(output.data, 1, output.size, stderr);
-        fputs(output.data[output.size - 1] == '\n' ? "" : "\n", stderr);
-    }
+    print_failed_output(job.failed_output.contents);
     if (!job.has_built)
         return error;
     AUTO(buffer) out = {0};

@@ -89,6 +89,18 @@ void terminal_text(const struct terminal *terminal, struct span text, size_t use
     append_harmless(out, span_from(text, character_offset(text, length - (kept - head))));
 }
 
+void terminal_lines(struct span text, struct buffer *out)
+{
+    for (size_t start = 0, i = 0; i <= text.size; i++) {
+        if (i < text.size && text.data[i] != '\n' && text.data[i] != '\t')
+            continue;
+        append_harmless(out, span_slice(text, start, i - start));
+        if (i < text.size)
+            buffer_char(out, text.data[i]);
+        start = i + 1;
+    }
+}
+
 static bool is_terminal(const char *path)
 {
     if (strcmp(path, "-") == 0)
@@ -108,14 +120,7 @@ struct error *terminal_write_plain(const char *path, const struct buffer *text)
     if (text->failed || !is_terminal(path))
         return file_replace_with_buffer(path, text);
     AUTO(buffer) harmless = {0};
-    for (size_t start = 0, i = 0; i <= text->size; i++) {
-        if (i < text->size && text->data[i] != '\n' && text->data[i] != '\t')
-            continue;
-        append_harmless(&harmless, span_slice(buffer_contents(text), start, i - start));
-        if (i < text->size)
-            buffer_char(&harmless, text->data[i]);
-        start = i + 1;
-    }
+    terminal_lines(buffer_contents(text), &harmless);
     return file_replace_with_buffer(path, &harmless);
 }
 

@@ -32,6 +32,9 @@ void terminal_style(const struct terminal *terminal, enum style style, struct bu
 void terminal_text(const struct terminal *terminal, struct span text, size_t used,
                    struct buffer *out);
 
+/* Appends `text`, with "?" for control characters other than line ends and tabs. */
+void terminal_lines(struct span text, struct buffer *out);
+
 /*
  * file_replace_with_buffer() for text without styles that holds names from a profile. On a
  * terminal, control characters other than line ends and tabs become "?". Files and pipes get the

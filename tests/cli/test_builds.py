@@ -50,26 +50,6 @@ def test_cmake_that_the_command_configures():
     assert "profmill_" not in next(Path("b").rglob("CMakeCCompiler.cmake")).read_text()
 
 
-def test_meson():
-    write_files({"meson.build": """
-        project('app', 'c', default_options: ['buildtype=release', 'werror=true'])
-        test('app', executable('app', 'main.c', link_with: shared_library('walk', 'walk.c')))"""})
-    run(tool("meson"), "setup", "b")
-    assert_optimized("ninja -C b", "meson test -C b")
-
-
-def test_libtool():
-    write_files({
-        "configure.ac": "AC_INIT(app, 1)\nAM_INIT_AUTOMAKE(foreign no-dependencies)\n"
-                        "LT_INIT(disable-static)\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n",
-        "Makefile.am": "lib_LTLIBRARIES = libwalk.la\nlibwalk_la_SOURCES = walk.c\n"
-                       "bin_PROGRAMS = app\napp_SOURCES = main.c\napp_LDADD = libwalk.la\n"})
-    tool("libtoolize")
-    run(tool("autoreconf"), "-i")
-    run("./configure", timeout=500)
-    assert_optimized("make", "./app")
-
-
 def test_a_build_that_already_uses_wrap():
     assert_optimized(f"make CC='{BUILD}/bin/profmill wrap clang-22'", "./app")
 
@@ -101,6 +81,12 @@ def test_an_object_that_is_up_to_date():
     result = pgo("make", "./app")
     assert "1 older file that it did not compile with instrumentation" in result.stderr
     assert "main.o" in result.stderr and PARTIAL in result.stdout
+
+
+def test_a_library_that_is_up_to_date_and_linked_by_its_name():
+    run("sh", "-c", "make walk.o && mkdir lib && ar rc lib/libwalk.a walk.o")
+    result = pgo("clang-22 -O2 main.c -L. -L lib -lwalk -lm", "./a.out")
+    assert "lib/libwalk.a" in result.stderr and PARTIAL in result.stdout
 
 
 def test_gcc():

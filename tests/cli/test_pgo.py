@@ -88,10 +88,6 @@ def test_context_sensitive(flags):
                                               "default.profdata").stdout
 
 
-def test_the_oldest_clang():
-    assert ALL_USED in pgo(f"make CC={tool('clang-14')}", "./app").stdout
-
-
 def test_the_functions_that_the_build_did_not_use():
     result = pgo("make", "./app; sed -i 's/return x %/if (x == 7) return walk(2); &/' walk.c;"
                          "sed -i '1i int walk(int);' walk.c")
@@ -131,6 +127,16 @@ def test_a_failed_step_shows_its_output_and_spares_the_old_profile(build, train,
 def test_a_compiler_error_in_the_last_build():
     errors = pgo("make", "./app; echo '#error the cause' >>walk.c", status=1).stderr
     assert "error: the cause" in errors and "step 3, building with the profile" in errors
+    assert "1,001  walk" in profmill("top", "default.profdata").stdout
+
+
+def test_a_build_that_deletes_profiles():
+    assert ALL_USED in pgo("rm -f *.profdata; make", "./app").stdout
+    assert "1,001  walk" in profmill("top", "default.profdata").stdout
+
+
+def test_the_binary_output_of_a_failed_step_cannot_control_the_terminal():
+    assert "\na?b?[2J\n" in pgo(r"printf 'a\0b\033[2J'; false", ":", status=1).stderr
 
 
 def test_a_signal_stops_it():

@@ -1,11 +1,11 @@
-"""After `profmill pgo`, real programs in C, C++ and Rust do the same work in fewer instructions."""
+"""`profmill pgo` under each build system. Real programs then run fewer instructions."""
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 from support.profiled import native_only
-from support.projects import pgo, write_files
+from support.projects import pgo, write_c_project, write_files
 from support.tools import run, tool
 
 pytestmark = native_only
@@ -97,3 +97,31 @@ def test_regex_syntax_as_a_dependency_with_cargo():
     shutil.copytree(".", "../moved", ignore=shutil.ignore_patterns("target"))
     run(*build.split(), cwd="../moved", env={"RUSTFLAGS": " ".join(flags)}, timeout=500)
     assert abs(instructions("../moved/target/release/parse", 3)[0] / optimized - 1) < 0.01
+
+
+def assert_all_used(build, train):
+    result = pgo(build, train)
+    assert "used 100.0% of the profile's counts: 3 of 3 functions" in result.stdout
+    assert "warning" not in result.stderr
+
+
+def test_meson():
+    write_c_project()
+    write_files({"meson.build": """
+        project('app', 'c', default_options: ['buildtype=release', 'werror=true'])
+        test('app', executable('app', 'main.c', link_with: shared_library('walk', 'walk.c')))"""})
+    run(tool("meson"), "setup", "b", env={"CC": tool("clang-22")})
+    assert_all_used("ninja -C b", "meson test -C b")
+
+
+def test_libtool():
+    write_c_project()
+    write_files({
+        "configure.ac": "AC_INIT(app, 1)\nAM_INIT_AUTOMAKE(foreign no-dependencies)\n"
+                        "LT_INIT(disable-static)\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n",
+        "Makefile.am": "lib_LTLIBRARIES = libwalk.la\nlibwalk_la_SOURCES = walk.c\n"
+                       "bin_PROGRAMS = app\napp_SOURCES = main.c\napp_LDADD = libwalk.la\n"})
+    tool("libtoolize")
+    run(tool("autoreconf"), "-i")
+    run("./configure", f"CC={tool('clang-22')}", timeout=500)
+    assert_all_used("make", "./app")

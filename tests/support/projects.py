@@ -32,4 +32,6 @@ def write_c_project(folder=".", **more):
 
 
 def pgo(build, train, *more, **options):
-    return profmill("pgo", f"--build={build}", f"--train={train}", *more, timeout=500, **options)
+    """With RUSTFLAGS set, profmill need not ask cargo for its configuration, which takes time."""
+    return profmill("pgo", f"--build={build}", f"--train={train}", *more, timeout=500,
+                    env={} if "cargo" in build else {"RUSTFLAGS": ""}, **options)

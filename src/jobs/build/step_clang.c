@@ -50,6 +50,39 @@ static void log_inputs(struct step *step)
             step_log_file(step, LOG_INPUT, *word);
 }
 
+/* The file that the linker takes for -lNAME, if it lies in a folder that the call names. */
+static struct error *log_library(struct step *step, const char *name)
+{
+    struct compiler_call *const call = &step->call;
+    const char *const *endings = WORDS(".so", ".a");
+    if (call_find(call, "@(-static|--static|-static-pie)"))
+        endings++;
+    for (size_t i = 1; i < call->expanded.count; i++) {
+        const char *const folder = call_value_at(call, i, "-L");
+        for (const char *const *ending = endings; folder && *ending; ending++) {
+            const char *const path =
+                *name == ':' ? arena_printf(&call->memory, "%s/%s", folder, name + 1)
+                             : arena_printf(&call->memory, "%s/lib%s%s", folder, name, *ending);
+            TRY_ALLOC(path);
+            if (access(path, F_OK) == 0) {
+                step_log_file(step, LOG_INPUT, path);
+                return NULL;
+            }
+        }
+    }
+    return NULL;
+}
+
+static struct error *log_libraries(struct step *step)
+{
+    for (size_t i = 1; i < step->call.expanded.count; i++) {
+        const char *const name = call_value_at(&step->call, i, "-l");
+        if (name)
+            TRY(log_library(step, name));
+    }
+    return NULL;
+}
+
 static struct error *log_objects(struct step *step)
 {
     const char *const output = named_output(&step->call);
@@ -118,7 +151,7 @@ struct error *step_clang(struct step *step)
     if (call_find(call, "-flto=thin"))
         entry_write(&step->log, LOG_THIN_LTO, SPAN(""));
     log_inputs(step);
-    return NULL;
+    return log_libraries(step);
 }
 
 struct error *step_gcc(struct step *step)

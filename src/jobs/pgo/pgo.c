@@ -124,12 +124,14 @@ static struct error *collect_context_counts(struct pgo_job *job)
     return pgo_end_pass(&build);
 }
 
-/* The path is absolute, since compilers run in many folders. */
-static struct error *choose_flags(struct pgo_job *job)
+/* Writes the profile, and sets the flags that use it. Compilers run in many folders. */
+static struct error *offer_profile(struct pgo_job *job, const char *file)
 {
-    AUTO_FREE char *path = realpath(job->options.output, NULL);
+    TRY(write_profile(job, file));
+    AUTO_FREE char *path = realpath(file, NULL);
     if (!path)
-        return error_system(errno, "%s", job->options.output);
+        return error_system(errno, "%s", file);
+    job->clang_flags.count = job->rustc_flags.count = 0;
     const char *const for_clang = arena_printf(&job->memory, "-fprofile-use=%s", path);
     const char *const for_rustc = arena_printf(&job->memory, "-Cprofile-use=%s", path);
     TRY_ALLOC(for_clang && for_rustc);
@@ -191,11 +193,20 @@ static struct error *use_optimized_build(struct pgo_job *job, const struct build
     return job->options.measure ? measure(job, build) : NULL;
 }
 
+static struct error *first_error(struct error *first, struct error *second)
+{
+    if (first)
+        error_free(second);
+    return first ?: second;
+}
+
 static struct error *build_optimized(struct pgo_job *job)
 {
     pgo_step(job, "building with the profile");
-    TRY(write_profile(job, job->options.output));
-    TRY(choose_flags(job));
+    /* A build that cleans up first may delete any profile in the project. */
+    const char *const copy = arena_printf(&job->memory, "%s/last.profdata", job->folder);
+    TRY_ALLOC(copy);
+    TRY(offer_profile(job, copy));
     AUTO_FREE struct word_list clang = {0};
     AUTO_FREE struct word_list rustc = {0};
     TRY(with_more(&job->clang_flags, WORDS("-mllvm", USAGE_LLVM_OPTION), &clang));
@@ -211,12 +222,11 @@ static struct error *build_optimized(struct pgo_job *job)
     if (job->options.context_sensitive)
         options.lto_flags = lto;
     AUTO(build_job) build = {0};
-    TRY(pgo_build(job, &build, options));
+    struct error *const unbuilt = pgo_build(job, &build, options);
+    /* The training is worth keeping even if the build has failed. */
+    TRY(first_error(unbuilt, offer_profile(job, job->options.output)));
     struct error *const error = use_optimized_build(job, &build);
-    struct error *const unfinished = build_job_finish(&build);
-    if (error)
-        error_free(unfinished);
-    return error ?: unfinished;
+    return first_error(error, build_job_finish(&build));
 }
 
 static struct error *run_steps(struct pgo_job *job)

@@ -53,7 +53,7 @@ struct pgo_job {
     struct arena memory;
 };
 
-/* `job` is zeroed. An error names its step. The profile is written whole, after all training. */
+/* `job` is zeroed. An error names its step. The profile is written whole, after the last build. */
 MUST_CHECK struct error *pgo_run(struct pgo_job *job, const struct pgo_options *options);
 
 void pgo_job_destroy(struct pgo_job *job);
