@@ -33,6 +33,8 @@ struct error *llvm_cov_report(int argc, char **argv)
         llvm_cov_warn_unused(&command.groups[GROUP_DEMANGLER], "without -show-functions");
     TRY(llvm_cov_prepare(&command, (struct llvm_cov_needs){.names = arguments.by_function,
                                                            .named_files = arguments.by_function}));
+    if (arguments.by_function && !command.files.count)
+        return error_new(ERROR_USAGE, "-show-functions needs a source file that has coverage");
 
     AUTO(buffer) out = {0};
     const struct painter painter = {&out, command.coverage.rules, command.use_colour};

@@ -151,6 +151,12 @@ def test_refusals(built, arguments, message):
     assert message in result.stderr and not result.stdout
 
 
+def test_functions_of_a_source_without_coverage_are_refused(built):
+    result = llvm_cov("report", built / "a", "-empty-profile", "-show-functions", __file__,
+                      status=1)
+    assert "a source file that has coverage" in result.stderr and not result.stdout
+
+
 def test_every_kind_of_profile_gives_the_same(built):
     run(tool("llvm-profdata-22"), "merge", "-text", built / "profile", "-o", "text")
     compile_program("light", built / "a.c", "-fcoverage-mcdc", "-mllvm",
