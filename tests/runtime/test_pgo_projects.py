@@ -69,26 +69,30 @@ def test_nlohmann_json_with_cmake():
     assert_gain("cmake --build b", "b/parse", 0.05)
 
 
-def test_regex_syntax_as_a_dependency_with_cargo():
-    crate = next(Path("/usr/share/cargo/registry").glob("regex-syntax-*"))
-    shutil.copytree(crate, "vendor/regex-syntax")
+def test_regex_syntax_with_cargo_and_a_dependency():
+    """The library is made a program, so that rustc compiles only the code that it reaches."""
+    registry = Path("/usr/share/cargo/registry")
+    shutil.copytree(next(registry.glob("regex-syntax-*")) / "src", "src")
+    shutil.copytree(next(registry.glob("strsim-*")), "vendor/strsim")
     write_files({"Cargo.toml": """
         [package]
         name = "parse"
         version = "0.1.0"
-        edition = "2021"
+        edition = "2018"
         [dependencies]
-        regex-syntax = { version = "*", default-features = false }""", ".cargo/config.toml": """
+        strsim = '*'""", ".cargo/config.toml": """
         source.crates-io.replace-with = "vendor"
         source.vendor.directory = "vendor"
-        """, "src/main.rs": r"""
+        """, "main.rs": r"""
         fn main() {
             let rounds: usize = std::env::args().nth(1).unwrap().parse().unwrap();
-            let parse = |i| regex_syntax::ast::parse::Parser::new()
+            let parse = |i| ast::parse::Parser::new()
                 .parse(&format!("(ab|c{}d)+[a-f0-9]*x?(hello|world)", i))
                 .unwrap().span().end.offset;
             println!("{}", (0..rounds * 500).map(parse).sum::<usize>());
+            println!("{}", strsim::osa_distance("kitten", "sitting"));
         }"""})
+    run("sh", "-c", "cat src/lib.rs main.rs >src/main.rs && rm src/lib.rs")
     build = f"{tool('cargo')} build --release --offline"
     flags = assert_gain(build, "target/release/parse", 0.05)
 
