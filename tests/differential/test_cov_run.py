@@ -136,6 +136,14 @@ def test_a_cmake_project():
     assert ours[sample["path"]] == theirs[f"{Path.cwd()}/{sample['path']}"]
 
 
+def test_a_test_binary_without_counters_is_no_sign_of_loss():
+    write({"Cargo.toml": '[package]\nname = "one"\nversion = "0.1.0"\nedition = "2021"\n',
+           "src/main.rs": "fn main() {}\n", "tests/runs.rs": "#[test]\nfn runs() {}\n"})
+    report = cov("run", "--fail-under=lines=50", "--", tool("cargo"), "test", "--offline")
+    assert line_fractions(report) == {"src/main.rs": (0, 1), "tests/runs.rs": (1, 1)}
+    assert "each of these is complete" in report["stderr"]
+
+
 def test_a_crate():
     """strsim, with a patch of which a test reaches one half."""
     crate = next(Path("/usr/share/cargo/registry").glob("strsim-*"), None)

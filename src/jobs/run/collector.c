@@ -70,6 +70,16 @@ static void file_batch_destroy(struct file_batch *batch)
     inputs_destroy(&batch->inputs);
 }
 
+static bool has_counters(struct span raw)
+{
+    struct cursor in = cursor_of(raw);
+    struct raw_view view;
+    struct error *const unreadable = raw_view_take(&in, &view);
+    const bool is_bare = !unreadable && view.counters.size == 0 && !raw_skip_padding(&in);
+    error_free(unreadable);
+    return !is_bare;
+}
+
 static struct error *hand_over_file(void *context, const struct input *input, struct span contents)
 {
     const struct file_batch *const batch = context;
@@ -79,6 +89,10 @@ static struct error *hand_over_file(void *context, const struct input *input, st
                                                          .process = file->process,
                                                          .module_path = file->program}));
     unlink(file->path);
+    if (has_counters(contents)) {
+        HOLD_LOCK(&batch->collector->lock);
+        batch->collector->tally.files_had_counters = true;
+    }
     return NULL;
 }
 

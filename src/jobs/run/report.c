@@ -105,7 +105,7 @@ bool run_lost_counts(const struct run_job *job)
 static const char *verdict(const struct run_job *job)
 {
     const struct tally *const tally = &job->collector.tally;
-    if (tally->writers > 0)
+    if (tally->files_had_counters)
         return "; processes that write files, as with LLVM's runtime, can be lost unseen";
     /* An uninstrumented library may have called exec, and only the process's name shows that. */
     const char *const name = job->collector.stored.unfinished_name;

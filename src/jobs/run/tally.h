@@ -29,6 +29,8 @@ struct tally {
     size_t serials; /* the last one that a process was given */
     size_t stored;  /* processes that kept their counters in the store */
     size_t writers; /* processes that wrote files */
+    /* A program without counters, such as a crate's empty test, writes a file but can lose none. */
+    bool files_had_counters;
     size_t lost[LOSS_KINDS];
     VECTOR(struct named_loss) named;
 
