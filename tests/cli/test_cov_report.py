@@ -51,6 +51,26 @@ def test_a_program_that_never_ran_is_uncovered():
     assert cov("report", "shard", "--object=build")["totals"]["lines"]["covered"] == 4
 
 
+def test_a_shard_from_an_old_clang_keeps_its_build_id():
+    for name in "ab":
+        write({f"{name}.c": "int main(void)\n{\n    return 0;\n}\n"})
+        build(f"build/{name}", f"{name}.c", "-Wl,--build-id", release=14)
+    record("raw/a", "build/a")
+    cov("report", "raw", "--save=shard")
+    report = cov("report", "shard", "--object=build")
+    assert line_fractions(report) == {"a.c": (3, 3), "b.c": (0, 3)} and report["stderr"] == ""
+
+
+def test_a_shard_remembers_that_counts_were_lost():
+    sign_project()
+    record("raw/1.profraw", "build/app")
+    write({"raw/killed.profraw": ""})
+    cov("report", "raw", "--save=shard")
+    assert cov("report", "shard", "--fail-under=lines=1", status=1)["lost_counts"]
+    cov("report", "raw/1.profraw", "--save=shard")
+    assert not cov("report", "shard", "--fail-under=lines=1")["lost_counts"]
+
+
 def test_a_merged_profile_of_programs_that_look_alike_invents_nothing():
     for name, arguments in [("a", ["x"]), ("b", [])]:
         write({f"{name}.c": "int main(int n, char **v)\n{\n    if (n > 1)\n        n++;\n}\n"})

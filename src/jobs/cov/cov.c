@@ -179,7 +179,7 @@ struct error *cov_finish(struct cov_job *job)
     TRY(count_store_finish(&job->store, &job->warnings));
     project->lost_counts |= job->store.lost_counts;
     if (job->options.save)
-        TRY(shard_save(&job->store, job->options.save));
+        TRY(shard_save(&job->store, project->lost_counts, job->options.save));
     TRY(find_binaries(job));
     TRY(load_project(job));
     TRY(count_project(job));

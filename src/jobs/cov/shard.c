@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "count/ops/output.h"
+#include "format/indexed.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,8 +31,10 @@ struct error *shard_make_folder(const char *folder)
 
 static struct error *save_sum(const struct binary_sum *sum, const char *folder, uint64_t key)
 {
+    /* The usual version for clang 14 to 17 has no place for the build id. */
+    const struct profile_output output = {.indexed.version = INDEXED_BINARY_IDS};
     AUTO(buffer) bytes = {0};
-    TRY(profile_encode(&sum->profile, &(struct profile_output){0}, &(struct warnings){0}, &bytes));
+    TRY(profile_encode(&sum->profile, &output, &(struct warnings){0}, &bytes));
     AUTO(buffer) path = {0};
     buffer_printf(&path, "%s/" PREFIX "%0*" PRIx64 ENDING "%c", folder, KEY_DIGITS, key, '\0');
     TRY(buffer_check(&path));
@@ -54,8 +57,22 @@ static struct error *remove_earlier(DIR *listing, const char *folder, const stru
     return NULL;
 }
 
-struct error *shard_save(const struct count_store *store, const char *folder)
+/* An empty raw file is what a killed process leaves, so every reader takes it for a loss. */
+static struct error *record_loss(const char *folder, bool lost_counts)
 {
+    AUTO(buffer) path = {0};
+    buffer_printf(&path, "%s/" PREFIX "lost-counts.profraw%c", folder, '\0');
+    TRY(buffer_check(&path));
+    if (lost_counts)
+        return file_replace(path.data, SPAN(""));
+    if (unlink(path.data) != 0 && errno != ENOENT)
+        return error_system(errno, "cannot remove %s", path.data);
+    return NULL;
+}
+
+struct error *shard_save(const struct count_store *store, bool lost_counts, const char *folder)
+{
+    TRY(record_loss(folder, lost_counts));
     AUTO(map) keys = {0};
     vector_for_each(sum, &store->sums) {
         const uint64_t key = hash_span((*sum)->key);

@@ -8,4 +8,5 @@
 MUST_CHECK struct error *shard_make_folder(const char *folder);
 
 /* Replaces what an earlier call has put into the folder by the sums of a finished store. */
-MUST_CHECK struct error *shard_save(const struct count_store *store, const char *folder);
+MUST_CHECK struct error *shard_save(const struct count_store *store, bool lost_counts,
+                                    const char *folder);
