@@ -10,11 +10,14 @@
 #include "heap/shadow.h"
 
 #define GLIBC_HEAP_SIZE (64 * MIB) /* and its alignment */
+#define LARGEST_GUARD MIB
 #define STEP (16 * MIB)
 
 enum {
     LARGEST_GLIBC_HEAP_HEADER = 64,
     LEAST_STACK_ROOM = 8192, /* below a thread's descriptor */
+    KEY_BLOCK_SIZE = 512,
+    MOST_WORDS_AFTER_KEYS = 128,
 };
 
 extern EXPORTED void *__libc_stack_end;
@@ -45,10 +48,27 @@ static uintptr_t end_of_owned(uintptr_t address)
     return range && range->start <= address ? round_up(range->end, EXCLUSION_UNIT) : address;
 }
 
-/* A thread's descriptor lies near the top of its stack, and holds that stack's start and size. */
+/*
+ * A thread's descriptor lies near the top of its stack. It holds the first block of its keys'
+ * values, a pointer to that directly behind, and a little later the stack's start and size.
+ */
+static bool describes_stack(const struct scan *scan, const uintptr_t *word, size_t top_size)
+{
+    const uintptr_t here = (uintptr_t)word, stack = word[0], size = word[1];
+    if (stack + size - here > top_size || stack % EXCLUSION_UNIT != 0 || stack >= here)
+        return false;
+    const struct area *area = pmh_scan_area_at(scan, here);
+    if (!area->is_anonymous || here - area->start < LEAST_STACK_ROOM ||
+        stack + LARGEST_GUARD < area->start)
+        return false;
+    for (const uintptr_t *earlier = word - 1; earlier > word - MOST_WORDS_AFTER_KEYS; earlier--)
+        if (*earlier == (uintptr_t)earlier - KEY_BLOCK_SIZE)
+            return true;
+    return false;
+}
+
 static void exclude_glibc_memory(struct scan *scan, uintptr_t start, uintptr_t end)
 {
-    (void)scan;
     if (end_of_owned(start) > start)
         return;
     if (is_glibc_heap(start)) {
@@ -56,12 +76,9 @@ static void exclude_glibc_memory(struct scan *scan, uintptr_t start, uintptr_t e
         return;
     }
     const size_t top_size = pmh_thread_data_size();
-    for (const uintptr_t *word = (const uintptr_t *)start; (uintptr_t)(word + 1) < end; word++) {
-        const uintptr_t here = (uintptr_t)word, stack = word[0], size = word[1];
-        if (stack + size - here <= top_size && stack > 0 && stack % EXCLUSION_UNIT == 0 &&
-            stack < here - LEAST_STACK_ROOM)
-            pmh_exclude(stack, size);
-    }
+    for (const uintptr_t *word = (const uintptr_t *)start; (uintptr_t)(word + 1) < end; word++)
+        if (describes_stack(scan, word, top_size))
+            pmh_exclude(word[0], word[1]);
 }
 
 static void scan_unowned(struct scan *scan, uintptr_t start, uintptr_t end)

@@ -98,6 +98,10 @@ def test_memory_from_raw_system_calls_is_a_root_but_that_of_libc_is_not(kind):
             raw(4096, MAP_PRIVATE | MAP_ANONYMOUS, -1)[511] = malloc(201);
             ((void **)malloc(1 << 20))[9] = malloc(103);
             raw(40 << 20, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1)[4 << 20] = malloc(202);
+            void **footed = raw(65536, MAP_PRIVATE | MAP_ANONYMOUS, -1); /* like a stack's top */
+            footed[0] = malloc(205);
+            footed[8180] = footed, footed[8181] = (void *)65536;
+            footed[8184] = (void *)4096, footed[8185] = footed + 8190;
             int fd = syscall(SYS_memfd_create, "code", 0);
             ftruncate(fd, 4096);
             *(void **)(*raw(8192, MAP_SHARED, fd) = malloc(203)) = malloc(204);
