@@ -69,7 +69,8 @@ def test_a_bad_member_is_named_and_the_rest_reported(expected):
     Path("cut.o").write_bytes(Path(objects[0]).read_bytes()[:300])
     run(tool("llvm-ar-22"), "rcS", "all.a", "cut.o", *objects)
     result = export("all.a", status=None)
-    assert records(result.stdout) == records(expected) and "all.a(cut.o): truncated" in result.stderr
+    assert records(result.stdout) == records(expected)
+    assert "all.a(cut.o): truncated" in result.stderr
 
     Path("cut.a").write_bytes(Path(archive("whole.a", *objects)).read_bytes()[:-100])
     result = export("cut.a", status=None)

@@ -62,7 +62,7 @@ def test_bash_offers_every_option():
 @pytest.mark.parametrize("line, offers", [
     ("profmill me", ["merge"]), ("profmill heap r", ["report", "run"]),
     ("profmill merge --spa", ["--sparse"]), ("profmill merge --failure-mode=a", ["any", "all"]),
-    ("profmill merge --failure-mode=", ["warn", "any", "all"]),
+    ("profmill merge --failure-mode=", ["any", "all", "warn"]),
     ("profmill merge --failure-mode w", ["warn"]), ("profmill merge -o ", []),
     ("profmill wrap profmill-w", ["profmill-wrap"]), ("profmill run -- make --spa", []),
     ("profmill run -- profmill-w", ["profmill-wrap"]), ("profmill nonsense x", [])])

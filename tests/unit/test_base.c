@@ -1,7 +1,6 @@
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "base/hash.h"
 #include "base/md5_batch.h"
 #include "base/name_sort.h"
 #include "base/parallel.h"

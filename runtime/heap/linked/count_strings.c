@@ -29,7 +29,7 @@ HOT_INLINE void count_comparison(const char *a, const char *b, size_t limit, boo
 
 /*
  * The compiler turns its own copies and fills into the __memprof_ calls, so these run by the
- * million. A twin takes the rare cases, which spares the common one a stack frame.
+ * million. A second function takes the rare cases, which spares the common one a stack frame.
  */
 #define DEFINE_MEMORY_CALL(result, name, real, first, second, count_second)             \
     HOT_INLINE result counted_##name(first a, second b, size_t size)                    \
