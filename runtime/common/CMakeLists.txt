@@ -6,6 +6,8 @@ target_compile_definitions(runtime_settings INTERFACE _GNU_SOURCE)
 target_compile_options(runtime_settings INTERFACE
     -fPIC -fvisibility=hidden -fno-plt -fno-lto -fno-sanitize=all -fno-stack-protector
     -U_FORTIFY_SOURCE -ffunction-sections -fdata-sections)
+# Valgrind 3.19 gives up on a program that loads clang's DWARF 5.
+target_compile_options(runtime_settings INTERFACE $<$<C_COMPILER_ID:Clang>:-fdebug-default-version=4>)
 
 # Every runtime archive holds these objects; a program with two runtimes takes each one once.
 add_library(runtime_common OBJECT build_id.c files.c identity.c libc.c options.c signals.c store.c

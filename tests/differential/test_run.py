@@ -257,7 +257,12 @@ def test_continuous_mode_survives_a_kill(wrap, programs):
 
 def test_the_command_inherits_our_signal_settings_and_no_descriptor():
     script = "grep -E 'SigBlk|SigIgn' /proc/self/status; ls /proc/self/fd"
-    assert collect(script, status=1).stdout == run("sh", "-c", script).stdout
+
+    def settings(output):
+        """glibc keeps signals 32 and 33 for itself, and claims 33 once a thread starts."""
+        return re.sub(r"\b[0-9a-f]{16}\b", lambda mask: hex(int(mask[0], 16) & ~(3 << 31)), output)
+
+    assert settings(collect(script, status=1).stdout) == settings(run("sh", "-c", script).stdout)
 
 
 def test_a_damaged_file_is_kept_and_spoils_nothing_else(spool):

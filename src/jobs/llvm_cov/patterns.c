@@ -26,11 +26,11 @@ struct error *pattern_list_compile(struct pattern_list *list, const char *const 
 
 bool pattern_list_matches(const struct pattern_list *list, struct span text)
 {
-    vector_for_each(regex, list) {
-        regmatch_t range = {0, (regoff_t)MIN(text.size, INT_MAX)};
-        if (regexec(regex, text.data, 1, &range, REG_STARTEND) == 0)
+    /* Unlike regexec(), this takes a text that does not end in a NUL. */
+    const regoff_t size = (regoff_t)MIN(text.size, INT_MAX);
+    vector_for_each(regex, list)
+        if (re_search(regex, text.data, size, 0, size, NULL) >= 0)
             return true;
-    }
     return false;
 }
 
