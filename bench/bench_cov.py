@@ -21,16 +21,35 @@ def shards(binaries: Path) -> list[Path]:
     return sorted(cached("cov-shards", make).glob("*.profraw"))
 
 
-def line_counts(tracefile: Path) -> dict[tuple[str, int], int]:
-    counts: dict[tuple[str, int], int] = collections.defaultdict(int)
+def read_counts(tracefile: Path) -> dict[tuple[str, str], int]:
+    """By source, the count of each line, and under "calls" the sum over its functions."""
+    counts: dict[tuple[str, str], int] = collections.defaultdict(int)
     source = ""
     for line in tracefile.read_text().splitlines():
-        if line.startswith("SF:"):
-            source = line[3:].removeprefix(f"{SOURCES}/")
-        elif line.startswith("DA:"):
-            number, count = line[3:].split(",")
-            counts[source, int(number)] += int(count)
+        kind, _, fields = line.partition(":")
+        first, _, second = fields.partition(",")
+        if kind == "SF":
+            source = fields.removeprefix(f"{SOURCES}/")
+        elif kind == "DA":
+            counts[source, first] += int(second)
+        elif kind == "FNDA":
+            counts[source, "calls"] += int(first)
     return counts
+
+
+def what_ran(tracefile: Path) -> dict[tuple[str, str], bool]:
+    return {key: count > 0 for key, count in read_counts(tracefile).items()}
+
+
+def library_results(tracefile: Path) -> dict[tuple[str, str], int]:
+    """Which lines of the library's .cc files ran, and how many calls each file got.
+
+    LLVM hides some counts of templates and inline functions. It counts some lines with macros
+    twice, and leaves others out.
+    """
+    return {(source, key): count if key == "calls" else count > 0
+            for (source, key), count in read_counts(tracefile).items()
+            if source.startswith("src/") and source.endswith(".cc")}
 
 
 def main() -> None:
@@ -46,18 +65,14 @@ def main() -> None:
     their_cost, our_cost = measure_in_turns(["sh", "-c", script, "sh", *raws[:400]],
                                             [*report, f"--lcov={ours}", *raws[:400]], runs=9)
 
-    # LLVM hides some counts of templates and inline functions, so the library's own .cc files are
-    # what the two sides must agree on.
-    expected = {key: count for key, count in line_counts(theirs).items()
-                if key[0].startswith("src/") and key[0].endswith(".cc")}
-    require_same("the library's lines", expected.items() - line_counts(ours).items(), set())
+    require_same("the library", library_results(theirs).items() - library_results(ours).items(),
+                 set())
     print_comparison_header("LLVM 22: merge, export")
     print_comparison("400 raws of eight binaries to lcov", their_cost, our_cost)
 
     plain, tested = measure_in_turns([*report, f"--lcov={ours}", *raws],
                                      [*report, f"--lcov={by_test}", "--by-test", *raws], runs=9)
-    require_same("the covered lines", *({key: count > 0 for key, count in line_counts(path).items()}
-                                        for path in (by_test, ours)))
+    require_same("the covered lines", what_ran(by_test), what_ran(ours))
     print_header("Work", "Without", "With `--by-test`", "Slower by")
     print_row("1,000 raws to lcov",
               *(f"{duration(cost.seconds)}, {cost.megabytes:.0f} MB" for cost in (plain, tested)),

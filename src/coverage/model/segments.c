@@ -51,7 +51,8 @@ static void sort_regions(struct counted_region *regions, size_t count, struct co
 
 /*
  * Of regions with one extent the first stays, and adds the counts of those of its kind. But clang
- * gives one extent to all the parts of a system macro, so a layer adds only its largest count.
+ * gives one extent to all the parts of a system macro, and to those of any macro that end outside
+ * it, so a layer adds only its largest count.
  */
 static void collapse_regions(struct counted_region_vector *regions, enum flattening how)
 {
