@@ -140,6 +140,23 @@ def test_vtables():
     assert profmill(*shown, paths[0]).stdout == llvm_profdata(*shown, paths[0]).stdout
 
 
+def test_call_targets_of_binaries_that_differ_only_in_a_vtable():
+    source = write("v.cpp", """
+        struct Base {
+            virtual int f() { return 0; }
+            MORE
+        };
+        Base one, *volatile chosen = &one;
+        int main() { for (int i = 0; i < 100; i++) chosen->f(); }""")
+    for name, more in ("p", ""), ("q", "virtual void g() = delete;"):
+        run(tool("clang++-22"), "-O1", "-fprofile-generate", "-mllvm",
+            "-enable-vtable-value-profiling", "-Wl,--build-id=none", f"-DMORE={more}", source,
+            "-o", name)
+        run(f"./{name}", env={"LLVM_PROFILE_FILE": f"{name}.profraw"})
+    profmill("merge", "-j1", "p.profraw", "q.profraw", "-o", "ours")
+    assert "_ZN4Base1fEv:200\n" in llvm_profdata("merge", "--text", "ours").stdout
+
+
 def test_releases_mix_in_one_merge():
     paths = {release: build_and_train(release, IR, prefix=f"{release}-") for release in (14, 22)}
     for release, of_release in paths.items():

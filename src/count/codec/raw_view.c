@@ -162,7 +162,9 @@ static bool counters_moved_alike(const struct raw_view *a, const struct raw_view
     return true;
 }
 
-static bool records_agree(const struct raw_view *a, struct raw_view *b, bool finds_slide)
+/* `slide` may be NULL. */
+static bool records_agree(const struct raw_view *a, const struct raw_view *b,
+                          struct address_slide *slide)
 {
     const struct raw_layout *const layout = &a->layout;
     uint8_t mask[SIMD_RECORD_LIMIT];
@@ -176,9 +178,7 @@ static bool records_agree(const struct raw_view *a, struct raw_view *b, bool fin
         if (!counters_moved_alike(a, b))
             return false;
     }
-    struct address_slide slide = {0};
-    finds_slide &= !layout->big_endian;
-    const size_t step = finds_slide ? RECORDS_AT_ONCE : SIZE_MAX;
+    const size_t step = slide ? RECORDS_AT_ONCE : SIZE_MAX;
     for (size_t done = 0, count; done < a->header.record_count; done += count) {
         count = MIN(step, a->header.record_count - done);
         const size_t at = done * layout->record_size, size = count * layout->record_size;
@@ -186,12 +186,10 @@ static bool records_agree(const struct raw_view *a, struct raw_view *b, bool fin
                           after = span_slice(b->records, at, size);
         if (!simd_records_equal(before.data, after.data, count, mask, layout->record_size))
             return false;
-        if (finds_slide)
-            address_slide_extend(&slide, before, after, layout->record_size,
+        if (slide)
+            address_slide_extend(slide, before, after, layout->record_size,
                                  layout->record.function);
     }
-    b->has_slide = address_slide_holds(&slide);
-    b->slide = slide.distance;
     return true;
 }
 
@@ -207,9 +205,14 @@ static bool vtables_agree(const struct raw_view *a, const struct raw_view *b)
 bool raw_views_share_binary(const struct raw_view *a, struct raw_view *b, bool finds_slide)
 {
     const struct raw_header first = lasting_header(a), second = lasting_header(b);
-    return memcmp(&first, &second, sizeof(first)) == 0 &&
-           a->layout.big_endian == b->layout.big_endian &&
-           span_equal(a->binary_ids, b->binary_ids) && records_agree(a, b, finds_slide) &&
-           span_equal(a->names, b->names) && vtables_agree(a, b) &&
-           span_equal(a->vtable_names, b->vtable_names);
+    struct address_slide slide = {0};
+    if (memcmp(&first, &second, sizeof(first)) != 0 ||
+        a->layout.big_endian != b->layout.big_endian || !span_equal(a->binary_ids, b->binary_ids) ||
+        !records_agree(a, b, finds_slide && !a->layout.big_endian ? &slide : NULL) ||
+        !span_equal(a->names, b->names) || !vtables_agree(a, b) ||
+        !span_equal(a->vtable_names, b->vtable_names))
+        return false;
+    b->has_slide = address_slide_holds(&slide);
+    b->slide = slide.distance;
+    return true;
 }

@@ -33,7 +33,7 @@ struct cursor raw_view_cursor(const struct raw_view *view, struct span section);
 uint64_t raw_view_fingerprint(const struct raw_view *view);
 
 /*
- * Whether the two differ only in what differs between runs of one binary. With `finds_slide` it
- * also sets the slide of `b`, while the records are in the processor's cache anyway.
+ * Whether the two differ only in what differs between runs of one binary. If so, `finds_slide` has
+ * it set the slide of `b`, which is found while the records are in the processor's cache anyway.
  */
 bool raw_views_share_binary(const struct raw_view *a, struct raw_view *b, bool finds_slide);
