@@ -122,7 +122,6 @@ def large_programs(folder: Path) -> None:
     unit_flags = {"fe": FRONT_END, "ir": IR, "ir-no-values": [*IR, "-mllvm", "-disable-vp"]}
     cases: list[tuple[str, str, list[str], list[str]]] = [
         ("front end", "fe", FRONT_END, []),
-        ("front end, no build id", "fe", FRONT_END, ["-Wl,--build-id=none"]),
         ("IR, one value site", "ir-no-values", IR, []),
         ("IR, 20,000 value sites, of which clang 22 drops values", "ir", IR, []),
         ("IR, 20,000 value sites, with room for all", "ir", IR, [str(room_for_values(folder))])]

@@ -91,8 +91,7 @@ static void append_pool_name(const struct name *name, const struct module *modul
 {
     static uint64_t signature;
     if (!signature) {
-        if (module->build_id.size == 0) /* the signature is then made from all the records */
-            pmrt_will_read(module->records.start, module->records.size);
+        pmrt_will_read(module->records.start, module->records.size);
         signature = pmrt_signature(module);
     }
     /* A mapped pool's counters must stay in place, so other runs keep out of it. */

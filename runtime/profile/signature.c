@@ -1,6 +1,7 @@
 /*
- * The signature that names a module's pool. The build id identifies a module for free. Without
- * one, the records do, and for functions that have none (correlated ones), only the code does.
+ * The signature that names a module's pool. A build id alone does not identify a module, since a
+ * project may give all its programs the same, so the records count too. Functions without records
+ * (correlated ones) are told apart by the id, or else by the code.
  */
 #include "profile/page_bounds.h"
 
@@ -47,6 +48,8 @@ static uint64_t mix_contents(uint64_t hash, const struct module *module)
             mix(hash, mix(FIELD(record, name_md5), FIELD(record, hash)) + FIELD(record, counters));
         described += FIELD(record, counter_count) * raw_counter_size(module->version);
     }
+    if (module->build_id.size > 0)
+        return mix_bytes(hash, module->build_id.bytes, module->build_id.size);
     hash = mix_bytes(hash, (const uint8_t *)segments.headers, segments.count * sizeof(Elf64_Phdr));
     const bool has_all_records =
         described > 0 && described + LARGEST_PAGE_SIZE > module->counters.size;
@@ -57,8 +60,5 @@ uint64_t pmrt_signature(const struct module *module)
 {
     const uint64_t shape[] = {module->version,     module->records.size, module->counters.size,
                               module->bitmap.size, module->names.size,   module->vtables.size};
-    const uint64_t hash = mix_bytes(0, (const uint8_t *)shape, sizeof(shape));
-    if (module->build_id.size > 0)
-        return mix_bytes(hash, module->build_id.bytes, module->build_id.size);
-    return mix_contents(hash, module);
+    return mix_contents(mix_bytes(0, (const uint8_t *)shape, sizeof(shape)), module);
 }

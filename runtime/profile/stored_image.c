@@ -6,6 +6,7 @@
 /* Without a build id, programs with the same functions look alike, but their paths differ. */
 static uint64_t key_of(const struct module *module)
 {
+    pmrt_will_read(module->records.start, module->records.size);
     uint64_t key = pmrt_signature(module);
     struct stored_image *image = module->build_id.size == 0 ? pmrt_allocate(sizeof(*image)) : NULL;
     if (image) {

@@ -198,6 +198,21 @@ def test_without_a_build_id_the_records_tell_programs_apart():
     assert (len(raws()), calls(name="one"), calls(name="two")) == (2, 2, 1)
 
 
+@native_only
+@pytest.mark.parametrize("under_run", [False, True], ids=["pool", "run"])
+def test_programs_that_were_given_one_build_id_keep_their_counts_apart(under_run):
+    for name in ("aa", "bb"):
+        build(name, f"void {name}(void) {{}} int main(void) {{ {name}(); }}", FRONT_END,
+              "-Wl,--build-id=0x1234abcd")
+    script = ["sh", "-c", "./aa; ./bb; ./aa"]
+    if under_run:
+        profmill("run", "-o", "out", "--", *script)
+    else:
+        run(*script, env={"LLVM_PROFILE_FILE": "raw/%m.profraw"})
+        profmill("merge", "-o", "out", "raw")
+    assert [read("out")[name].counters for name in ("aa", "bb")] == [[2], [1]]
+
+
 @pytest.mark.parametrize("release", [14, 22])
 @pytest.mark.parametrize("file", ["%m.profraw", "p.profraw"])
 def test_nothing_instrumented(release, file):
