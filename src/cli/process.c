@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/mapping_guard.h"
 #include "base/pages.h"
+#include "base/parallel.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -10,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    MMAP_THRESHOLD = 32 << 20 /* the highest that glibc allows */
+    MMAP_THRESHOLD = 32 << 20, /* the highest that glibc allows */
+    THREADS_PER_ARENA = 4,
 };
 
 /* The write then fails with EFBIG, and gets the same clean-up as on a full disk. */
@@ -62,6 +64,8 @@ void prepare_process(void)
     /* Inputs come and go; giving their memory back each time would only fault it in again. */
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
     mallopt(M_TRIM_THRESHOLD, 2 * MMAP_THRESHOLD);
+    /* Only malloc's first arena has the huge pages. Sharing it saves a tenth of a short job. */
+    mallopt(M_ARENA_MAX, (int)(parallel_width(0, SIZE_MAX) - 1) / THREADS_PER_ARENA + 1);
     grow_heap_with_huge_pages();
     handle_unless_set(SIGXFSZ, on_file_size_limit);
     if (handle_unless_set(SIGBUS, on_lost_page))
