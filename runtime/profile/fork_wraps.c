@@ -86,6 +86,7 @@ NOTING_WRAPPER(execveat, pmrt_note_exec);
 /* glibc has these two since 2.34. */
 __asm__(".weak __real_execveat");
 extern int __real__Fork(void) __attribute__((weak, visibility("default")));
+extern int __real_fork(void) __attribute__((visibility("default")));
 extern long __real_syscall(long number, ...) __attribute__((visibility("default")));
 
 extern int __real_clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
@@ -104,8 +105,19 @@ static void before_fork(const void *caller)
         pmrt_before_raw_fork();
 }
 
+/* A static link also sends libc's fork here, which runs the handlers itself. */
+static bool is_in_libc_fork(const void *caller)
+{
+    enum {
+        FORK_CODE_LIMIT = 2048
+    };
+    return (uintptr_t)caller - (uintptr_t)__real_fork < FORK_CODE_LIMIT;
+}
+
 WRAPPER int __wrap__Fork(void)
 {
+    if (is_in_libc_fork(__builtin_return_address(0)))
+        return __real__Fork();
     before_fork(__builtin_return_address(0));
     const int pid = __real__Fork();
     if (pid == 0)

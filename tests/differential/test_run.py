@@ -178,7 +178,7 @@ def test_a_killed_process_with_llvms_runtime_is_named():
 def test_a_killed_process_with_our_runtime_loses_only_its_values():
     result = collect("ours w; ours wk; ours wa; ours ok; true", "--fail-on-loss")
     assert "'ours wk' did not exit normally" in result.stderr and "'ours ok'" not in result.stderr
-    assert result.stderr.endswith("and 1 binary; lost: 2 processes' value profiles\n")
+    assert "and 1 binary; lost: 2 processes' value profiles; a process that" in result.stderr
     assert (calls(), calls("other")) == (3, 1)
 
 

@@ -108,6 +108,32 @@ def test_a_fork_without_handlers_parts_the_counters_of_every_module(fork, linker
         }""", forker, *flags) == [1, 1]
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+@pytest.mark.parametrize("fork", ["_Fork", "fork"])
+def test_a_static_program_forks_either_way(fork, linker):
+    assert marked_counts(f"""
+        int main(void) {{
+            if ({fork}() == 0) {{
+                _exit(0); //
+            }} else {{
+                wait(0); //
+            }}
+        }}""", "-static", f"-fuse-ld={linker}") == [1, 1]
+
+
+@pytest.mark.parametrize("kind, may_lack", [("-fprofile-generate", True), (FRONT_END, False)])
+def test_a_kill_in_an_optimized_loop_is_not_called_complete(kind, may_lack):
+    program = build("p", PRELUDE + """
+        APART int step(int i) { return i == 1000 ? raise(SIGKILL) : 0; }
+        int main(int argc, char **argv) {
+            for (int i = 0; i < argc * 5000; i++) step(i);
+        }""", kind, "-O2")
+    said = profmill("run", "-o", "out", "--", "sh", "-c", f"{program}; true").stderr
+    assert ("may lack the counts of the loops" in said, "is complete" in said) == (may_lack,
+                                                                                   not may_lack)
+    assert may_lack or 1001 in read("out")["main"].counters
+
+
 def test_a_fork_without_handlers_between_loads_and_unloads():
     plugin = build("a.so", "void enter(void) {}", FRONT_END, "-fPIC", "-shared")
     Path("b.so").write_bytes(plugin.read_bytes())

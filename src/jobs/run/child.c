@@ -240,10 +240,10 @@ static void note_end(struct child *child, const siginfo_t *info)
     child->status = child->signal ? STATUS_SIGNAL_BASE + child->signal : info->si_status;
     child->deadline = seconds_now() + GRACE_SECONDS;
     child->was_alone &= had_no_ended_child(child->pid);
+    read_last_name(child); /* while /proc still has it */
     struct rusage usage = {0};
     wait4(child->pid, NULL, 0, &usage);
     child->max_rss_bytes = (uint64_t)usage.ru_maxrss * 1024;
-    read_last_name(child);
     end_witness(child);
 }
 

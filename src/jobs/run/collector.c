@@ -128,7 +128,7 @@ struct entry_batch {
     struct final_entries entries;
     struct outcome {
         struct error *error;
-        bool lacks_values, is_kept;
+        bool lacks_values, may_lack_loops, is_kept;
     } *outcomes; /* in the same order */
 };
 
@@ -163,6 +163,7 @@ static struct error *hand_over_entry(void *context, size_t index, unsigned worke
             .module_path = built.path};
         outcome->error = hand_over(collector, profile);
         outcome->lacks_values = built.lacks_values;
+        outcome->may_lack_loops = built.may_lack_loops;
         struct error *const unwritten = outcome->error ? file_replace(path, built.raw) : NULL;
         outcome->is_kept = outcome->error && !unwritten;
         error_free(unwritten);
@@ -189,6 +190,7 @@ static struct error *note_outcomes(struct collector *collector, const struct ent
         const struct final_entry *const entry = &batch->entries.items[i];
         const struct outcome *const outcome = &batch->outcomes[i];
         collector->kept_files += outcome->is_kept;
+        collector->tally.may_lack_loops |= outcome->may_lack_loops && !entry->still_runs;
         if (outcome->error)
             TRY(note_failure(collector, outcome->error, final_entry_command(entry)));
         else if (entry->counts.state == STORED_OWN_FILE)

@@ -128,6 +128,9 @@ void run_summary(const struct run_job *job, struct buffer *out)
             buffer_printf(out, "%s%s %s", out->size == start ? "; lost: " : ", ",
                           grouped(tally->lost[kind]).text,
                           tally->lost[kind] == 1 ? wording[kind].one : wording[kind].many);
-    if (out->size == start)
+    if (out->size == start && (!tally->may_lack_loops || tally->files_had_counters))
         buffer_text(out, verdict(job));
+    if (tally->may_lack_loops)
+        buffer_text(out, "; a process that did not exit normally may lack the counts of the loops "
+                         "that it was in");
 }

@@ -259,6 +259,7 @@ struct error *profile_build(struct profile_builder *builder, const struct store 
         return NULL;
 
     const bool has_exited = entry->state == STORED_EXITING || entry->state == STORED_FINISHED;
+    profile->may_lack_loops = !has_exited && !only_changed && image->version & VARIANT_IR;
     if ((!has_exited || entry->lacks_values) && image->no_values.size > 0) {
         TRY(load_functions(image));
         profile->lacks_values = ran_function_with_sites(image);

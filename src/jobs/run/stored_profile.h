@@ -39,6 +39,7 @@ struct built_profile {
     struct span raw;  /* empty if there is nothing to add; valid until the builder's next use */
     const char *path; /* of the module, or NULL */
     bool lacks_values;
+    bool may_lack_loops; /* optimized IR instrumentation counts a loop in registers until it ends */
 };
 
 /*

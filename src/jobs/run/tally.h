@@ -31,6 +31,7 @@ struct tally {
     size_t writers; /* processes that wrote files */
     /* A program without counters, such as a crate's empty test, writes a file but can lose none. */
     bool files_had_counters;
+    bool may_lack_loops; /* a process with IR instrumentation ended without a normal exit */
     size_t lost[LOSS_KINDS];
     VECTOR(struct named_loss) named;
 

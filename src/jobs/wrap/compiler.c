@@ -74,6 +74,7 @@ static struct error *clang_link_job(const struct compiler_call *call, struct lin
     read_identity(job, answer);
     job->is_dynamic_program = strstr(answer, "\"-dynamic-linker\"");
     job->is_library = strstr(answer, "\"-shared\"");
+    job->has_sysroot = strstr(answer, "\"--sysroot=");
     job->lacks_libc = !strstr(answer, "\"-lc\"");
     for (char *rest = answer, *word; (word = strsep(&rest, "\""));)
         read_planned_word(job, word);
@@ -120,6 +121,8 @@ static struct error *rustc_link_job(const struct compiler_call *call, struct lin
     const char *const target = call_value(call, "--target");
     if (target)
         set_target(job, target);
+    job->is_static = call_find(call, "*@(+crt-static|link-arg*-static)*");
+    job->has_sysroot = call_find(call, "*@(linker=|link-arg*--sysroot)*");
     job->profile = true;
     return NULL;
 }

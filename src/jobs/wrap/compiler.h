@@ -8,7 +8,7 @@ struct link_job {
     bool profile; /* libclang_rt.profile, or rustc's copy of it, for count profiles */
     bool heap;    /* libclang_rt.memprof */
     bool gcov;    /* libclang_rt.profile stays in the link, for objects built with --coverage */
-    bool is_static;
+    bool is_static, has_sysroot;
     bool lacks_libc;
     bool is_dynamic_program, is_library;
     bool is_for_one_link; /* and not for `profmill flags`, whose result may go to any */

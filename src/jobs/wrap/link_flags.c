@@ -4,6 +4,7 @@
 #include "base/installation.h"
 #include "format/release.h"
 
+#include <dlfcn.h>
 #include <fnmatch.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -45,6 +46,22 @@ static struct error *add_for_linker(struct link_flags *flags, const char *option
     return add(flags, word.data, "");
 }
 
+/*
+ * Wraps the calls that old C libraries lack, or is NULL. Our references to them are weak, so a
+ * static link must ask for _Fork, and that fails with a libc that is older than this machine's.
+ */
+static const char *newer_wraps(const struct link_job *job)
+{
+    if (!job->is_for_one_link)
+        return NULL;
+    if (job->is_static)
+        return job->has_sysroot || !dlsym(RTLD_DEFAULT, "_Fork") ? NULL
+                                                                 : "-Wl,-u,_Fork,--wrap=_Fork";
+    return job->is_dynamic_program || job->is_library || job->by_rustc
+               ? "-Wl,--wrap=_Fork,--wrap=execveat"
+               : NULL;
+}
+
 /* Given as a linker argument, the archive would come after rustc's own runtime and go unused. */
 static struct error *add_for_rustc(const struct link_job *job, struct link_flags *flags,
                                    char *archive, const char *library)
@@ -55,6 +72,8 @@ static struct error *add_for_rustc(const struct link_job *job, struct link_flags
         TRY(add(flags, "-lstatic=profmill_signals", ""));
     TRY(add(flags, "-lstatic=", library));
     TRY(add(flags, "-Clink-arg=", FORK_WRAPS));
+    if (newer_wraps(job))
+        TRY(add(flags, "-Clink-arg=", newer_wraps(job)));
     /* The standard library comes later, and must get the archive's sigaction too. */
     return add(flags, "-Clink-arg=-usigaction", "");
 }
@@ -71,11 +90,10 @@ static struct error *add_signal_calls(struct link_flags *flags)
 static struct error *add_wrappers(const struct link_job *job, struct link_flags *flags)
 {
     TRY(add(flags, FORK_WRAPS, ""));
+    if (newer_wraps(job))
+        TRY(add(flags, newer_wraps(job), ""));
     if (!job->is_for_one_link)
         return NULL;
-    /* Old C libraries lack these, so our references are weak, which fails in a static link. */
-    if (job->is_dynamic_program || job->is_library)
-        TRY(add(flags, "-Wl,--wrap=_Fork,--wrap=execveat", ""));
     return job->is_dynamic_program && !job->is_library && !job->heap ? add_signal_calls(flags)
                                                                      : NULL;
 }
