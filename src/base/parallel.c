@@ -16,6 +16,7 @@ struct job {
     void *context;
     size_t count;
     atomic_size_t next;
+    cpu_set_t cpus; /* that its threads may use */
 };
 
 struct worker {
@@ -55,6 +56,21 @@ static void *work(void *argument)
     return NULL;
 }
 
+static void *start_worker(void *argument)
+{
+    const struct job *const job = ((const struct worker *)argument)->job;
+    sched_setaffinity(0, sizeof(job->cpus), &job->cpus);
+    return work(argument);
+}
+
+/* Linux often queues a new thread behind its creator, for as long as a short job takes. */
+static void keep_off_this_cpu(pthread_attr_t *attributes, cpu_set_t cpus)
+{
+    CPU_CLR((size_t)sched_getcpu(), &cpus);
+    if (CPU_COUNT(&cpus))
+        pthread_attr_setaffinity_np(attributes, sizeof(cpus), &cpus);
+}
+
 static struct error *earliest_error(struct worker *workers, unsigned count)
 {
     struct worker *earliest = &workers[0];
@@ -73,13 +89,18 @@ struct error *parallel_for(size_t count, unsigned width, parallel_task *task, vo
     struct job job = {.task = task, .context = context, .count = count};
     struct worker workers[MOST_THREADS];
     workers[0] = (struct worker){.job = &job};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (width > 1 && sched_getaffinity(0, sizeof(job.cpus), &job.cpus) == 0)
+        keep_off_this_cpu(&attributes, job.cpus);
     unsigned started = 1;
     /* If the system grants fewer threads, those that run do all the work. */
     for (; started < MIN(width, MOST_THREADS); started++) {
         workers[started] = (struct worker){.job = &job, .number = started};
-        if (pthread_create(&workers[started].thread, NULL, work, &workers[started]) != 0)
+        if (pthread_create(&workers[started].thread, &attributes, start_worker, &workers[started]) != 0)
             break;
     }
+    pthread_attr_destroy(&attributes);
     work(&workers[0]);
     for (unsigned i = 1; i < started; i++)
         pthread_join(workers[i].thread, NULL);
