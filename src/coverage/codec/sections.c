@@ -214,6 +214,8 @@ static bool skip_padding(struct cursor *in)
 static struct error *read_records(struct section_splitter *splitter, struct cursor in)
 {
     while (skip_padding(&in)) {
+        /* Each record's size leads to the next, so the processor cannot look ahead. */
+        __builtin_prefetch(in.input.data + MIN(in.offset + 2048, in.input.size));
         struct stored_record record = {.name_md5 = cursor_u64(&in)};
         const uint32_t size = cursor_u32(&in);
         record.hash = cursor_u64(&in);

@@ -240,11 +240,15 @@ static struct error *add_object(struct loader *loader, const struct open_object 
     TRY_ALLOC(vector_reserve(&coverage->objects.items[coverage->objects.count - 1].records, count));
     if (!coverage->records.count) {
         TRY_ALLOC(vector_reserve(&coverage->records, count));
-        TRY_ALLOC(map_reserve(&loader->records_by_hash, count));
+        TRY_ALLOC(map_reserve(&loader->records_by_hash, count) &&
+                  map_reserve(&loader->mappings_by_hash, count));
     }
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count)
-            map_prefetch(&loader->records_by_hash, object->identities[i + PREFETCH_DISTANCE].whole);
+        const size_t ahead = MIN(i + PREFETCH_DISTANCE, count - 1);
+        map_prefetch(&loader->records_by_hash, object->identities[ahead].whole);
+        map_prefetch(&loader->mappings_by_hash, object->identities[ahead].body.low);
+        map_prefetch(&loader->open.names->interned.by_md5,
+                     object->stored.records.items[ahead].name_md5);
         TRY(list_record(loader, object, i));
     }
     return NULL;

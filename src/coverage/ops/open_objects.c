@@ -61,6 +61,7 @@ static struct error *split_sections(const struct open_objects *open, struct open
         stored->records.count = 0;
         return error_new(ERROR_MALFORMED, "it has coverage mappings, but no section of names");
     }
+    TRY(name_cache_reserve(open->names, stored->records.count));
     const struct cursor section = {object->sections.names, .is_part = true};
     return name_section_list(section, open->names, NULL);
 }
