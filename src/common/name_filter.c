@@ -1,9 +1,6 @@
 #include "common/name_filter.h"
 
 #include "base/hash.h"
-#include "base/number.h"
-
-#include <limits.h>
 
 static struct error *compile(struct name_pattern *pattern, const char *text)
 {
@@ -11,13 +8,9 @@ static struct error *compile(struct name_pattern *pattern, const char *text)
     pattern->md5 = name_md5(pattern->text);
     if (!*text || *text == '?')
         return NULL;
-    const int failure = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
-    pattern->is_regex = failure == 0;
-    if (pattern->is_regex)
-        return NULL;
-    char cause[128];
-    regerror(failure, &pattern->regex, cause, sizeof(cause));
-    return error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", text, cause);
+    TRY(regex_compile(&pattern->regex, text));
+    pattern->is_regex = true;
+    return NULL;
 }
 
 struct error *name_filter_compile(struct name_filter *filter, const char *keep, const char *drop)
@@ -31,10 +24,8 @@ static bool matches(const struct name_pattern *pattern, struct span name, const 
 {
     if (md5 && *md5 == pattern->md5)
         return true;
-    if (!pattern->is_regex)
-        return span_contains(name, pattern->text);
-    regmatch_t range = {0, (regoff_t)MIN(name.size, INT_MAX)};
-    return regexec(&pattern->regex, name.data, 1, &range, REG_STARTEND) == 0;
+    return pattern->is_regex ? regex_matches(&pattern->regex, name)
+                             : span_contains(name, pattern->text);
 }
 
 static bool keeps(const struct name_filter *filter, struct span name, const uint64_t *md5)

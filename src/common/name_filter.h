@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/regex.h"
 #include "base/span.h"
-
-#include <regex.h>
 
 struct name_pattern {
     struct span text; /* borrowed; empty if there is no pattern */

@@ -1,9 +1,5 @@
 #include "jobs/llvm_cov/patterns.h"
 
-#include "base/number.h"
-
-#include <limits.h>
-
 struct error *pattern_list_compile(struct pattern_list *list, const char *const *texts,
                                    size_t count)
 {
@@ -12,13 +8,7 @@ struct error *pattern_list_compile(struct pattern_list *list, const char *const 
         /* Scripts pass an empty one for "none", and in LLVM it matches nothing. */
         if (!*texts[i])
             continue;
-        regex_t *const regex = &list->items[list->count];
-        const int failure = regcomp(regex, texts[i], REG_EXTENDED | REG_NOSUB);
-        if (failure) {
-            char cause[128];
-            regerror(failure, regex, cause, sizeof(cause));
-            return error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", texts[i], cause);
-        }
+        TRY(regex_compile(&list->items[list->count], texts[i]));
         list->count++;
     }
     return NULL;
@@ -26,10 +16,8 @@ struct error *pattern_list_compile(struct pattern_list *list, const char *const 
 
 bool pattern_list_matches(const struct pattern_list *list, struct span text)
 {
-    /* Unlike regexec(), this takes a text that does not end in a NUL. */
-    const regoff_t size = (regoff_t)MIN(text.size, INT_MAX);
     vector_for_each(regex, list)
-        if (re_search(regex, text.data, size, 0, size, NULL) >= 0)
+        if (regex_matches(regex, text))
             return true;
     return false;
 }

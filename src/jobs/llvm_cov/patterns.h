@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/regex.h"
 #include "base/span.h"
 #include "base/vector.h"
-
-#include <regex.h>
 
 struct pattern_list VECTOR_OF(regex_t);
 

@@ -62,9 +62,8 @@ struct error *sample_filter(struct sample_profile *profile, const struct name_fi
         const struct sample_name *const leaf = sample_context_leaf(function->context);
         text.size = 0;
         sample_print_context(&text, function->context);
-        buffer_char(&text, '\0'); /* a sanitizer's regexec() looks for one, whatever the range */
         TRY(buffer_check(&text));
-        const struct span name = {text.data, text.size - 1};
+        const struct span name = buffer_contents(&text);
         if (leaf->is_md5 ? name_filter_keeps_md5(filter, name, leaf->key)
                          : name_filter_keeps(filter, name))
             profile->functions.items[kept++] = *function;
