@@ -36,7 +36,7 @@ def compare_writing(scratch: Path) -> None:
     require_same("HTML", uncovered_lines(scratch / "ours", OUR_UNCOVERED),
                  uncovered_lines(scratch / "theirs", THEIR_UNCOVERED))
     print_comparison_header()
-    print_comparison("HTML of googletest", *measure_in_turns(theirs, ours))
+    print_comparison("HTML of googletest", *measure_in_turns(theirs, ours, runs=11))
     details = ["-show-expansions", "-show-branches=count"]
     print_comparison("The same, with macros and branches",
                      *measure_in_turns([*theirs, *details], [*ours, *details]))

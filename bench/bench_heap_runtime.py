@@ -1,11 +1,9 @@
 """The heap runtime against LLVM's on the same objects, and the preloaded one against heaptrack.
 
-Arguments choose tables: llvm, heaptrack, stress, stall.
+Arguments choose tables: llvm, heaptrack, stress.
 """
-import json
 import re
 import struct
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -24,7 +22,6 @@ PROGRAMS = {
     "duktape": ("clang-22", [SOURCES / "run_script.c", DUKTAPE / "duktape.c"]),
     "json": ("clang++-22", [SOURCES / "json.cpp"]),
     "threads": ("clang-22", [SOURCES / "threads.c"]),
-    "server": ("clang-22", [SOURCES / "server.c"]),
 }
 
 
@@ -72,7 +69,7 @@ def require_same_count(work: Work, ours: int, theirs: int) -> None:
 
 
 def timed(folder: Path, *commands: Sequence[Word]) -> list[Cost]:
-    costs = measure_in_turns(*commands, runs=3, cwd=folder)
+    costs = measure_in_turns(*commands, runs=5, cwd=folder)
     for path in folder.glob("memprof.profraw.*"):
         path.unlink()
     return costs
@@ -122,20 +119,6 @@ def show_memory_over_run_length(folder: Path) -> None:
         print_row(f"{200 * each:,} allocations", cell(cost))
 
 
-def show_stall(folder: Path) -> None:
-    program = link("server", [], folder / "server")
-    with subprocess.Popen([PROFMILL, "heap", "run", "-o", folder / "report", "--", program],
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout
-        report = json.loads(run(PROFMILL, "heap", "snapshot", "--json",
-                                server.stdout.readline().strip()))
-        longest, _ = server.communicate("stop")
-    counts = [site["amounts"]["count"] for site in report["sites"]]
-    require_same("the server's blocks", max(counts) >= 5_000_000, True)
-    print_header("A server with 5,000,000 live blocks", "Its longest pause")
-    print_row("During `heap snapshot`", f"{longest.strip()} ms")
-
-
 def main(parts: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -150,9 +133,7 @@ def main(parts: Sequence[str]) -> None:
                 compare_with_heaptrack(work, folder)
         if "stress" in parts:
             show_memory_over_run_length(folder)
-        if "stall" in parts:
-            show_stall(folder)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["llvm", "heaptrack", "stress", "stall"])
+    main(sys.argv[1:] or ["llvm", "heaptrack", "stress"])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Sequence
 
 import coverage_programs as programs
-from harness import (BUILD, Cost, Word, duration, measure, print_comparison,
+from harness import (BUILD, Cost, Word, duration, measure, measure_in_turns, print_comparison,
                      print_comparison_header, print_header, print_row, require_same)
 
 OURS = BUILD / "libexec/profmill/llvm-cov"
@@ -50,8 +50,9 @@ def compare(work: str, *arguments: Word) -> None:
     expected, theirs = timed_digest(THEIRS, *arguments)
     require_same(work, timed_digest(OURS, *arguments)[0], expected)
     if theirs.seconds < 3:
-        theirs = measure(THEIRS, *arguments, runs=1)
-    print_comparison(work, theirs, measure(OURS, *arguments))
+        print_comparison(work, *measure_in_turns([THEIRS, *arguments], [OURS, *arguments], runs=11))
+    else:
+        print_comparison(work, theirs, measure(OURS, *arguments))
 
 
 def print_growth(work: str, small: Sequence[Word], large: Sequence[Word]) -> None:

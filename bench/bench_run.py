@@ -135,7 +135,7 @@ def compare_large(work: str, script: str, scratch: Path, differing: str = "") ->
         ["sh", "-c", f"rm -rf raw; export LLVM_PROFILE_FILE=raw/%m.profraw; {script} 2>/dev/null; "
                      f"{LLVM} merge -o theirs.profdata raw", "./stock"],
         ["sh", "-c", f"{PROFMILL} run -o ours.profdata sh -c '{script}' ./ours 2>/dev/null"],
-        runs=3, cwd=scratch)
+        runs=7, cwd=scratch)
     sides = [{function["name"]: function["counters"] for function in json.loads(
         run(PROFMILL, "show", "--json", scratch / f"{side}.profdata"))["functions"]
         if function["name"] != differing} for side in ("ours", "theirs")]

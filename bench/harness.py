@@ -57,13 +57,16 @@ def measure_in_turns(*commands: Sequence[Word], runs: int = 5,
     """
     def timed(words: Sequence[Word]) -> tuple[float, float]:
         environment = {**os.environ, **(env or {})}
-        start = time.perf_counter()
-        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=environment, cwd=cwd)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            sys.exit(f"{words[0]} failed with status {child.returncode}")
+        with tempfile.TemporaryFile("w+") as said:
+            start = time.perf_counter()
+            child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=said, env=environment,
+                                     cwd=cwd)
+            _, status, usage = os.wait4(child.pid, 0)
+            seconds = time.perf_counter() - start
+            child.returncode = os.waitstatus_to_exitcode(status)
+            if child.returncode:
+                said.seek(0)
+                sys.exit(f"{said.read()}{words[0]} failed with status {child.returncode}")
         return seconds, usage.ru_utime + usage.ru_stime
 
     # A child of Python inherits its peak memory, so a small parent has to take the figure.
