@@ -97,7 +97,8 @@ struct error *parallel_for(size_t count, unsigned width, parallel_task *task, vo
     /* If the system grants fewer threads, those that run do all the work. */
     for (; started < MIN(width, MOST_THREADS); started++) {
         workers[started] = (struct worker){.job = &job, .number = started};
-        if (pthread_create(&workers[started].thread, &attributes, start_worker, &workers[started]) != 0)
+        if (pthread_create(&workers[started].thread, &attributes, start_worker,
+                           &workers[started]) != 0)
             break;
     }
     pthread_attr_destroy(&attributes);
