@@ -162,7 +162,8 @@ def main() -> None:
     harness.INPUTS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=harness.INPUTS) as scratch:
         large_programs(Path(scratch))
-        if sys.argv[1:] != ["large"]:
+    if sys.argv[1:] != ["large"]:
+        with tempfile.TemporaryDirectory(dir=harness.INPUTS) as scratch:
             compare(int(sys.argv[1]) if sys.argv[1:] else 2_000, Path(scratch))
 
 

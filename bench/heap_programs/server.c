@@ -1,45 +1,41 @@
 /*
- * Holds five million blocks, prints its PID, and allocates until its input has something to read.
- * Then it prints the longest time that one round took, in milliseconds.
+ * Holds five million blocks and keeps allocating. For each line of input it prints the longest
+ * time, in microseconds, that one malloc and free have taken since the line before.
  */
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
-    BLOCK_COUNT = 5 * 1000 * 1000
+    LIVE_BLOCKS = 5000000
 };
 
-static void *volatile blocks;
+static void *volatile held[LIVE_BLOCKS];
 
-static double milliseconds(void)
+static long microseconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 int main(void)
 {
-    for (int i = 0; i < BLOCK_COUNT; i++) {
-        void **block = malloc(24);
-        if (!block)
-            return 1;
-        *block = blocks;
-        blocks = block;
+    for (size_t i = 0; i < LIVE_BLOCKS; i++)
+        held[i] = malloc(32);
+    char line[16];
+    for (long longest = 0;; longest = 0) {
+        for (size_t i = 0; poll(&(struct pollfd){.events = POLLIN}, 1, 0) == 0; i++) {
+            const long start = microseconds();
+            free(held[i % LIVE_BLOCKS]);
+            held[i % LIVE_BLOCKS] = malloc(32);
+            const long taken = microseconds() - start;
+            longest = taken > longest ? taken : longest;
+        }
+        if (!fgets(line, sizeof(line), stdin))
+            return 0;
+        printf("%ld\n", longest);
+        fflush(stdout);
     }
-    printf("%d\n", getpid());
-    fflush(stdout);
-    double longest = 0, before = milliseconds();
-    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0) {
-        void *volatile block = malloc(100);
-        free(block);
-        const double now = milliseconds();
-        longest = now - before > longest ? now - before : longest;
-        before = now;
-    }
-    printf("%.1f\n", longest);
-    return 0;
 }
