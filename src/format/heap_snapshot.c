@@ -311,6 +311,7 @@ static void raise_maximum_to_live(struct builder *builder, unsigned kind)
             live += entry->context.extension.live_bytes;
         }
     }
+    builder->snapshot->is_torn |= live > at_peak;
     for (struct entry *entry = builder->entries + 1; live > at_peak && entry < end; entry++)
         if (is_listed(entry, kind))
             entry->at_peak = (int64_t)entry->context.extension.live_bytes;

@@ -45,6 +45,7 @@ struct heap_snapshot {
     size_t launch_count;
     const struct heap_death_record **deaths;
     size_t death_count;
+    bool is_torn; /* more was live than at the maximum, which cannot be at any one instant */
 };
 
 enum heap_snapshot_result {

@@ -10,6 +10,7 @@ from support.heap_reports import report_json
 from support.tools import BUILD, PROFMILL, clang, profmill, run
 
 SOURCE = r"""
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,20 @@ void lose(void) { for (int i = 0; i < 100; i++) *(volatile char *)malloc(64) = 0
 void map(void) { memset(mmap(0, 8 << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 8 << 20); }
 void grow(void) { void **node = malloc(4000); *node = list; list = node; }
 void spike(void) { free(kept = malloc(30 << 20)); }
+void branch(int depth) {
+    if (depth == 0) free(kept = malloc(1));
+    else branch(depth - 1), branch(depth - 1);
+}
+/* One block changes between two contexts, whose records have a thousand others between them. */
+void swap(void) {
+    void *volatile block = 0;
+    for (long i = 0; i % 1000 || poll(&(struct pollfd){.events = POLLIN}, 1, 0) == 0; i++) {
+        free(block), block = malloc(100000);
+        if (i == 0) branch(10);
+        free(block), block = malloc(100000);
+        if (i == 0) printf("%d\n", getpid()), fflush(stdout);
+    }
+}
 long now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -36,6 +51,7 @@ int main(int argc, char **argv) {
         if (IS("lose")) lose();
         if (IS("map")) map();
         if (IS("spike")) spike();
+        if (IS("swap")) swap();
         if (IS("touch")) memset(kept = malloc(200 << 20), 1, 200 << 20);
         if (IS("kill")) raise(SIGKILL);
         if (IS("crash")) raise(SIGSEGV);
@@ -203,6 +219,12 @@ def test_a_snapshot_of_a_running_server():
         both = snapshot(supervisor, pid, "--diff=early")
         assert (both["runs"], amount(both, "hold")) == (2, 2)
     assert "2.93 KiB in 3 blocks" in Path("table").read_text()
+
+
+def test_a_snapshot_of_a_busy_server_invents_no_peak():
+    with server(PROFMILL, "heap", "run", "-o", "table", "./app", "swap") as (_, pid):
+        peaks = [snapshot("--topn=1", pid)["amounts"]["peak_bytes"] for _ in range(30)]
+    assert 100000 <= min(peaks) and max(peaks) < 110000
 
 
 def test_a_snapshot_without_heap_run():

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-    CHUNK_LIMIT = 1 << 30 /* bytes; a larger size is damage */
+    CHUNK_LIMIT = 1 << 30, /* bytes; a larger size is damage */
+    MOST_COPIES = 16,
 };
 
 static bool read_at(int memory, uint64_t position, void *bytes, size_t size)
@@ -56,8 +57,8 @@ static void *allocate(void *arena, size_t size)
     return arena_zalloc(arena, size);
 }
 
-struct error *heap_records_read(struct heap_records *records, int memory, uint64_t position,
-                                double alive_at)
+static struct error *read_once(struct heap_records *records, int memory, uint64_t position,
+                               double alive_at)
 {
     struct heap_records_start start;
     if (!heap_records_peek(memory, position, &start))
@@ -74,6 +75,40 @@ struct error *heap_records_read(struct heap_records *records, int memory, uint64
     const enum heap_snapshot_result result = heap_snapshot_take(&records->snapshot, &source);
     TRY_ALLOC(result != HEAP_SNAPSHOT_NO_MEMORY);
     return result == HEAP_SNAPSHOT_TAKEN ? NULL : damaged();
+}
+
+/* The shares of a maximum stand still for as long as its epoch lasts. */
+static bool has_exact_peaks(const struct heap_snapshot *snapshot, int memory, uint64_t position)
+{
+    struct heap_records_start now;
+    if (snapshot->is_torn || !heap_records_peek(memory, position, &now))
+        return false;
+    for (unsigned kind = 0; kind < HEAP_MEMORY_KINDS; kind++)
+        if (now.process.peaks[kind].epoch != snapshot->process->peaks[kind].epoch)
+            return false;
+    return true;
+}
+
+/*
+ * A copy takes time, so it can hold both a block and the one that replaced it, and show a peak that
+ * never was. If no copy is exact, as in a heap that keeps rising, the lowest invents the least.
+ */
+struct error *heap_records_read(struct heap_records *records, int memory, uint64_t position,
+                                double alive_at)
+{
+    for (unsigned i = 0; i < MOST_COPIES; i++) {
+        AUTO(heap_records) copy = {0};
+        TRY(read_once(&copy, memory, position, alive_at));
+        const bool is_exact = has_exact_peaks(&copy.snapshot, memory, position);
+        if (i == 0 || is_exact ||
+            copy.snapshot.extension.peak_bytes < records->snapshot.extension.peak_bytes) {
+            heap_records_destroy(records);
+            *records = TAKE(copy);
+        }
+        if (is_exact)
+            break;
+    }
+    return NULL;
 }
 
 uint64_t process_status_number(int pid, const char *name)
