@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 from .cov import COVERAGE, write
+from .samples import uleb
 from .tools import BUILD, clang, llvm_profdata, run, tool
 
 LLVM_COV = BUILD / "libexec/profmill/llvm-cov"
@@ -101,16 +102,6 @@ def export(*arguments, profile="profile", **options):
     return json.loads(result.stdout)["data"][0]
 
 
-def leb(*numbers):
-    encoded = bytearray()
-    for number in numbers:
-        while number >= 0x80:
-            encoded.append(number & 0x7f | 0x80)
-            number >>= 7
-        encoded.append(number)
-    return bytes(encoded)
-
-
 def counter(index):
     return index << 2 | 1
 
@@ -121,9 +112,9 @@ def expansion(file_id):
 
 def mapping(*file_ids, expressions=()):
     """Each file id is a list of regions, and each region its numbers. All are in the first path."""
-    return (leb(len(file_ids), *[0] * len(file_ids), len(expressions))
-            + b"".join(leb(*operands) for operands in expressions)
-            + b"".join(leb(len(regions)) + b"".join(leb(*region) for region in regions)
+    return (uleb(len(file_ids), *[0] * len(file_ids), len(expressions))
+            + b"".join(uleb(*operands) for operands in expressions)
+            + b"".join(uleb(len(regions)) + b"".join(uleb(*region) for region in regions)
                        for regions in file_ids))
 
 
@@ -137,11 +128,11 @@ def covmapping(path, functions):
         return hashlib.md5(data).digest()[:8]
 
     text = b"\1".join(name.encode() for name in functions)
-    names = leb(len(text), 0) + text
-    paths = leb(len(path.encode())) + path.encode()
-    table = leb(1, len(paths), 0) + paths
+    names = uleb(len(text), 0) + text
+    paths = uleb(len(path.encode())) + path.encode()
+    table = uleb(1, len(paths), 0) + paths
     header = padded(struct.pack("<4I", 0, len(table), 0, 4) + table)
     records = [padded(md5(name.encode()) + struct.pack("<IQ", len(data), 1) + md5(table) + data)
                for name, data in functions.items()]
-    start = b"llvmcovm" + struct.pack("<Q", 1) + leb(len(names), 0) + names + leb(len(header))
+    start = b"llvmcovm" + struct.pack("<Q", 1) + uleb(len(names), 0) + names + uleb(len(header))
     return padded(start) + header + b"".join(records)
