@@ -47,8 +47,10 @@ def show_stall() -> None:
         seconds, during = time.monotonic() - start, longest_pause()
         time.sleep(seconds)
         without = longest_pause()
-    peaks = {json.loads(report)["amounts"]["peak_bytes"] // 10_000 for report in reports}
-    harness.require_same("the peak, but for stdio's buffers", peaks, {5_000_000 * 32 // 10_000})
+    for amounts in (json.loads(report)["amounts"] for report in reports):
+        harness.require_same("the live blocks", abs(amounts["leaked_count"] - 5_000_000) < 10, True)
+        harness.require_same("the peak, but for stdio's buffers", amounts["peak_bytes"] // 10_000,
+                             5_000_000 * 32 // 10_000)
     harness.print_header("5,000,000 live blocks", "One snapshot takes", "Longest pause meanwhile",
                          "Longest pause without")
     harness.print_row("heap snapshot", duration(seconds / 5), duration(during), duration(without))

@@ -46,6 +46,7 @@ HOT_INLINE struct block begin_life(struct shard *shard, struct context *context,
     shard->totals.allocations++;
     shard->totals.bytes_allocated += size;
     const struct held_tally held = tally_acquire(context, shard->index);
+    tally_save(held.tally);
     share_grow(&held.tally->share, shard->index, size, now.ticks / TICKS_PER_MS);
     held.tally->live_blocks++;
     held.tally->live_births += now.ticks / TICKS_PER_MS;
@@ -71,6 +72,7 @@ HOT_INLINE void end_life(struct shard *shard, struct block block, const void *ad
             return;
     }
     const struct held_tally held = tally_acquire(context, shard->index);
+    tally_save(held.tally);
     sum_life(&held.tally->freed, life);
     if (likely(!is_inherited)) {
         held.tally->live_blocks--;

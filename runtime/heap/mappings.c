@@ -60,6 +60,7 @@ static struct range *covered_from(const struct change *change, uintptr_t address
 
 static void add_bytes(const struct context *context, int64_t bytes)
 {
+    tally_save(context->tally);
     share_save(&context->tally->share, pmh_process->peaks[HEAP_MAPPINGS].epoch);
     context->tally->share.live += bytes;
     context->tally->max_size =
@@ -73,12 +74,13 @@ static void start_counting(struct change *change, struct range *range)
         change->context = shard_find_context(change->shard, change->caller);
         if (!change->context)
             return;
+        tally_save(change->context->tally);
         change->context->tally->freed.alloc_count++;
     }
     const size_t size = range->end - range->start;
     range->context = change->context->id;
-    change->context->tally->freed.total_size += size;
     add_bytes(change->context, (int64_t)size);
+    change->context->tally->freed.total_size += size;
     if (mappings.bytes > mappings.most_bytes) {
         mappings.most_bytes = mappings.bytes;
         pmh_process->peaks[HEAP_MAPPINGS].epoch++;

@@ -3,6 +3,23 @@
 
 #include "format/heap_records.h"
 #include "heap/clock.h"
+#include "heap/records.h"
+
+/* Call this before the tally changes. */
+HOT_INLINE void tally_save(struct heap_tally_record *tally)
+{
+    const uint64_t cut = __atomic_load_n(&pmh_process->cut, __ATOMIC_RELAXED);
+    if (likely(tally->cut.number == cut))
+        return;
+    tally->cut.live = tally->share.live;
+    tally->cut.live_blocks = tally->live_blocks;
+    tally->cut.live_births = tally->live_births;
+    tally->cut.short_lived_blocks = tally->short_lived_blocks;
+    tally->cut.freed_blocks = tally->freed.alloc_count;
+    tally->cut.freed_bytes = tally->freed.total_size;
+    __atomic_store_n(&tally->cut.number, cut, __ATOMIC_RELEASE);
+    atomic_thread_fence(memory_order_release);
+}
 
 /* The whole story of one block. */
 struct life {

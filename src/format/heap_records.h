@@ -20,7 +20,7 @@
 
 #define HEAP_STORE_VARIABLE "PROFMILL_HEAP_STORE"
 /* "pmchunk", and then a byte that counts changes to the layout. */
-#define HEAP_CHUNK_MAGIC UINT64_C(0x026b6e7568636d70)
+#define HEAP_CHUNK_MAGIC UINT64_C(0x036b6e7568636d70)
 
 enum {
     HEAP_RECORD_ALIGNMENT = 8
@@ -63,6 +63,7 @@ struct heap_peak {
 struct heap_process_record {
     struct heap_record_header record;
     uint64_t flags, run_id, sequence, stack_limit; /* these are as in struct heap_extension */
+    uint64_t cut; /* see struct heap_tally_cut; the one field that a reader writes */
     uint32_t pid, parent_pid, ending, ending_code;
     uint64_t clock_origin, start_ms, max_rss_bytes, runtime_bytes, sample_interval, sample_count;
     uint64_t parent_run_id; /* of the process that forked this one, or 0 */
@@ -105,6 +106,17 @@ static inline int64_t heap_share_at_peak(const struct heap_live_share *share, ui
     return share->epoch == epoch ? share->at_peak : share->live;
 }
 
+/*
+ * A copy of a running process's records takes time, yet must show one instant. So the reader first
+ * gives the process a new number, its cut, and a tally saves its counts the first time that it
+ * changes under that number. Until then its present counts stand for both.
+ */
+struct heap_tally_cut {
+    uint64_t number;
+    int64_t live;
+    uint64_t live_blocks, live_births, short_lived_blocks, freed_blocks, freed_bytes;
+};
+
 /* What some threads did in one context. A context's tallies add up. */
 struct heap_tally_record {
     struct heap_record_header record;
@@ -113,6 +125,7 @@ struct heap_tally_record {
     uint64_t min_size, max_size;       /* of blocks; of mappings, max_size is the most at once */
     uint64_t short_lived_blocks;
     struct heap_block freed; /* of mappings, just alloc_count and total_size, and of all of them */
+    struct heap_tally_cut cut; /* last, so that a copy reads it after the counts that it replaces */
 };
 
 /*

@@ -124,22 +124,37 @@ static struct entry *entry_of(const struct builder *builder, uint64_t id)
     return &builder->entries[id <= builder->counts[HEAP_RECORD_CONTEXT] ? id : 0];
 }
 
-static void add_tally(struct entry *entry, const struct heap_tally_record *tally,
-                      const struct heap_process_record *process)
+static struct heap_tally_record tally_at_cut(struct heap_tally_record tally, uint64_t cut)
+{
+    if (cut == 0 || tally.cut.number != cut)
+        return tally;
+    tally.share.live = tally.cut.live;
+    tally.live_blocks = tally.cut.live_blocks;
+    tally.live_births = tally.cut.live_births;
+    tally.short_lived_blocks = tally.cut.short_lived_blocks;
+    tally.freed.alloc_count = tally.cut.freed_blocks;
+    tally.freed.total_size = tally.cut.freed_bytes;
+    return tally;
+}
+
+static void add_tally(const struct builder *builder, struct entry *entry,
+                      const struct heap_tally_record *record)
 {
     if (!entry->context.record)
         return;
+    const struct heap_process_record *process = builder->snapshot->process;
+    const struct heap_tally_record tally = tally_at_cut(*record, builder->source->cut);
     struct heap_extension_context *extension = &entry->context.extension;
     const uint64_t epoch = process->peaks[entry->context.record->kind].epoch;
     entry->at_peak =
-        (int64_t)((uint64_t)entry->at_peak + (uint64_t)heap_share_at_peak(&tally->share, epoch));
-    entry->live_births += tally->live_births;
-    extension->live_bytes += (uint64_t)tally->share.live;
-    extension->live_blocks += tally->live_blocks;
-    extension->short_lived_blocks += tally->short_lived_blocks;
-    extension->min_size = heap_rule_min(extension->min_size, tally->min_size);
-    extension->max_size = heap_rule_max(extension->max_size, tally->max_size);
-    heap_block_join(&entry->context.sum, &tally->freed);
+        (int64_t)((uint64_t)entry->at_peak + (uint64_t)heap_share_at_peak(&record->share, epoch));
+    entry->live_births += tally.live_births;
+    extension->live_bytes += (uint64_t)tally.share.live;
+    extension->live_blocks += tally.live_blocks;
+    extension->short_lived_blocks += tally.short_lived_blocks;
+    extension->min_size = heap_rule_min(extension->min_size, tally.min_size);
+    extension->max_size = heap_rule_max(extension->max_size, tally.max_size);
+    heap_block_join(&entry->context.sum, &tally.freed);
 }
 
 /* A process that died while it merged its points has left some of them twice. */
@@ -167,7 +182,7 @@ static void add_record(struct builder *builder, const struct heap_record_header 
         entry->context.extension.min_size = UINT64_MAX;
         break;
     case HEAP_RECORD_TALLY:
-        add_tally(entry, (const void *)record, snapshot->process);
+        add_tally(builder, entry, (const void *)record);
         break;
     case HEAP_RECORD_CENSUS:
         if (census->census > 0 && census->census == snapshot->process->census)
@@ -311,7 +326,6 @@ static void raise_maximum_to_live(struct builder *builder, unsigned kind)
             live += entry->context.extension.live_bytes;
         }
     }
-    builder->snapshot->is_torn |= live > at_peak;
     for (struct entry *entry = builder->entries + 1; live > at_peak && entry < end; entry++)
         if (is_listed(entry, kind))
             entry->at_peak = (int64_t)entry->context.extension.live_bytes;

@@ -14,6 +14,7 @@ struct heap_snapshot_source {
     const struct heap_chunk *const *chunks; /* in order, aligned, with `used` bytes each */
     size_t chunk_count;
     uint64_t now_ms; /* if the process is known to have lived until then, or else 0 */
+    uint64_t cut;    /* that was given to the process before its chunks were copied, or else 0 */
     /* Returns zeroed, aligned memory, or NULL. The caller frees it all after the snapshot's use. */
     void *(*allocate)(void *allocator, size_t size);
     void *allocator;
@@ -45,7 +46,6 @@ struct heap_snapshot {
     size_t launch_count;
     const struct heap_death_record **deaths;
     size_t death_count;
-    bool is_torn; /* more was live than at the maximum, which cannot be at any one instant */
 };
 
 enum heap_snapshot_result {

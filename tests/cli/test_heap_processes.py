@@ -29,13 +29,15 @@ void branch(int depth) {
     if (depth == 0) free(kept = malloc(1));
     else branch(depth - 1), branch(depth - 1);
 }
-/* One block changes between two contexts, whose records have a thousand others between them. */
-void swap(void) {
-    void *volatile block = 0;
+/* Two contexts take turns to replace one block. Their records have a thousand others between. */
+void swap(int overlaps) {
+    void *volatile block = 0, *volatile next;
     for (long i = 0; i % 1000 || poll(&(struct pollfd){.events = POLLIN}, 1, 0) == 0; i++) {
-        free(block), block = malloc(100000);
+        if (!overlaps) free(block), block = 0;
+        next = malloc(100000), free(block), block = next;
         if (i == 0) branch(10);
-        free(block), block = malloc(100000);
+        if (!overlaps) free(block), block = 0;
+        next = malloc(100000), free(block), block = next;
         if (i == 0) printf("%d\n", getpid()), fflush(stdout);
     }
 }
@@ -51,7 +53,7 @@ int main(int argc, char **argv) {
         if (IS("lose")) lose();
         if (IS("map")) map();
         if (IS("spike")) spike();
-        if (IS("swap")) swap();
+        if (IS("swap")) swap(step[1] != 0);
         if (IS("touch")) memset(kept = malloc(200 << 20), 1, 200 << 20);
         if (IS("kill")) raise(SIGKILL);
         if (IS("crash")) raise(SIGSEGV);
@@ -225,6 +227,12 @@ def test_a_snapshot_of_a_busy_server_invents_no_peak():
     with server(PROFMILL, "heap", "run", "-o", "table", "./app", "swap") as (_, pid):
         peaks = [snapshot("--topn=1", pid)["amounts"]["peak_bytes"] for _ in range(30)]
     assert 100000 <= min(peaks) and max(peaks) < 110000
+
+
+def test_a_snapshot_of_a_busy_server_misses_no_block():
+    with server(PROFMILL, "heap", "run", "-o", "table", "./app", "swap", "overlap") as (_, pid):
+        live = {amount(snapshot(pid), "swap", "leaked_bytes") // 100000 for _ in range(30)}
+    assert live <= {1, 2}
 
 
 def test_a_snapshot_without_heap_run():

@@ -1,8 +1,10 @@
 #include "jobs/heap/records.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -58,17 +60,15 @@ static void *allocate(void *arena, size_t size)
 }
 
 static struct error *read_once(struct heap_records *records, int memory, uint64_t position,
-                               double alive_at)
+                               double alive_at, const struct heap_process_record *process)
 {
-    struct heap_records_start start;
-    if (!heap_records_peek(memory, position, &start))
-        return damaged();
     TRY(copy_chunks(records, memory, position));
-    const double alive_ms = alive_at * 1e3 - (double)start.process.clock_origin / 1e6;
+    const double alive_ms = alive_at * 1e3 - (double)process->clock_origin / 1e6;
     const struct heap_snapshot_source source = {
         .chunks = records->chunks.items,
         .chunk_count = records->chunks.count,
         .now_ms = alive_ms > 0 ? (uint64_t)alive_ms : 0,
+        .cut = process->cut,
         .allocate = allocate,
         .allocator = &records->arena,
     };
@@ -78,29 +78,39 @@ static struct error *read_once(struct heap_records *records, int memory, uint64_
 }
 
 /* The shares of a maximum stand still for as long as its epoch lasts. */
-static bool has_exact_peaks(const struct heap_snapshot *snapshot, int memory, uint64_t position)
+static bool has_same_epochs(const struct heap_process_record *a,
+                            const struct heap_process_record *b)
 {
-    struct heap_records_start now;
-    if (snapshot->is_torn || !heap_records_peek(memory, position, &now))
-        return false;
     for (unsigned kind = 0; kind < HEAP_MEMORY_KINDS; kind++)
-        if (now.process.peaks[kind].epoch != snapshot->process->peaks[kind].epoch)
+        if (a->peaks[kind].epoch != b->peaks[kind].epoch)
             return false;
     return true;
 }
 
 /*
- * A copy takes time, so it can hold both a block and the one that replaced it, and show a peak that
- * never was. If no copy is exact, as in a heap that keeps rising, the lowest invents the least.
+ * A copy that spans two maxima can mix their shares, and show a peak that never was. If each of
+ * them does, as in a heap that keeps rising, the lowest is kept.
  */
 struct error *heap_records_read(struct heap_records *records, int memory, uint64_t position,
                                 double alive_at)
 {
+    struct heap_records_start now;
+    if (!heap_records_peek(memory, position, &now))
+        return damaged();
+    now.process.cut = (uint64_t)(seconds_now() * 1e9);
+    const uint64_t place = position + offsetof(struct heap_records_start, process.cut);
+    if (pwrite(memory, &now.process.cut, sizeof(now.process.cut), (off_t)place) < 0)
+        return error_system(errno, "cannot write to the profiler's records");
     for (unsigned i = 0; i < MOST_COPIES; i++) {
         AUTO(heap_records) copy = {0};
-        TRY(read_once(&copy, memory, position, alive_at));
-        const bool is_exact = has_exact_peaks(&copy.snapshot, memory, position);
-        if (i == 0 || is_exact ||
+        const uint64_t cut = now.process.cut;
+        TRY(read_once(&copy, memory, position, alive_at, &now.process));
+        if (!heap_records_peek(memory, position, &now))
+            return damaged();
+        if (now.process.cut != cut)
+            continue; /* with the cut of the reader that came between, which serves as well */
+        const bool is_exact = has_same_epochs(&now.process, copy.snapshot.process);
+        if (is_exact || !records->snapshot.process ||
             copy.snapshot.extension.peak_bytes < records->snapshot.extension.peak_bytes) {
             heap_records_destroy(records);
             *records = TAKE(copy);
@@ -108,7 +118,9 @@ struct error *heap_records_read(struct heap_records *records, int memory, uint64
         if (is_exact)
             break;
     }
-    return NULL;
+    return records->snapshot.process
+               ? NULL
+               : error_new(ERROR_USAGE, "other snapshots of it are under way; try again");
 }
 
 uint64_t process_status_number(int pid, const char *name)

@@ -20,7 +20,7 @@ struct heap_records_start {
 };
 
 /*
- * In both of these, `memory` is a descriptor in which positions are offsets: a store, or
+ * In both of these, `memory` is a writable descriptor in which positions are offsets: a store, or
  * /proc/PID/mem. This one returns false if no process's records start at `position`.
  */
 bool heap_records_peek(int memory, uint64_t position, struct heap_records_start *start);

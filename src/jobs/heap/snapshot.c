@@ -94,7 +94,7 @@ static bool next_running(int memory, uint64_t *offset, struct store_entry *entry
 /* With `takes_all`, the target is the store's supervisor. */
 static struct error *search_store(struct target *target, const char *path, bool takes_all)
 {
-    CLEANUP(close_descriptor) const int memory = open(path, O_RDONLY | O_CLOEXEC);
+    CLEANUP(close_descriptor) const int memory = open(path, O_RDWR | O_CLOEXEC);
     const uint64_t own_namespace = identity_of(getpid()).pid_namespace;
     uint64_t newest = 0; /* an older process with the target's pid has been killed */
     struct store_entry entry;
@@ -138,7 +138,7 @@ static struct error *search_ancestors(struct target *target)
 static struct error *search_memory(struct target *target)
 {
     CLEANUP(close_descriptor)
-    const int memory = open(proc_path(target->pid, "mem").text, O_RDONLY | O_CLOEXEC);
+    const int memory = open(proc_path(target->pid, "mem").text, O_RDWR | O_CLOEXEC);
     if (memory < 0)
         return error_note(error_system(errno, "cannot read its memory"),
                           "that takes the right to trace it. A process under 'profmill heap run' "
